@@ -8,6 +8,7 @@ from pathlib import Path
 from dgp.errors import InputError
 from dgp.files import is_remote
 from dgp.formats import open_source
+from dgp.formats.files import DamagedFile
 
 from .dataset import Reading
 from .store import Genotypes, is_store, write_store
@@ -52,10 +53,9 @@ def distrusting(locations: Iterable[str]) -> Iterator[None]:
     """If a reader finds a download damaged, have the next run fetch it again."""
     try:
         yield
-    except InputError as error:
-        if "corrupt" in str(error) or "truncated" in str(error):
-            for url in filter(is_remote, locations):
-                from .downloads import discard
+    except DamagedFile as error:
+        for url in filter(is_remote, locations):
+            from .downloads import discard
 
-                discard(url, str(error))
+            discard(url, str(error))
         raise

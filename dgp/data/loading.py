@@ -11,6 +11,7 @@ from dgp.errors import InputError, first_few
 from dgp.files import is_remote, read_arrays, remove, write_arrays
 from dgp.fingerprints import fingerprint, of_files
 from dgp.formats import Table, companions, read_matrix, read_table
+from dgp.formats.files import NoSuchPart
 from dgp.notices import inform
 
 from .dataset import FILE_KEYS, Dataset, Reading
@@ -174,10 +175,9 @@ def _genotypes(
         remove(store)
     try:
         return import_files(files, store, dataset, known_ids)
-    except InputError as error:
+    except NoSuchPart as error:
         no_matrix = "relationship" in dataset.model_fields_set and not dataset.relationship
-        needs_markers = no_matrix or dataset.qc or dataset.components or len(files) > 1
-        if needs_markers or "looks like genotypes" not in str(error):
+        if no_matrix or dataset.qc or dataset.components or len(files) > 1:
             raise
         try:
             read_matrix(files[0], dataset.relationship_matrix)

@@ -7,7 +7,7 @@ import numpy as np
 
 from dgp.errors import InputError
 from dgp.formats import labels
-from dgp.formats.files import beside, decoding, numbered_lines
+from dgp.formats.files import DamagedFile, beside, decoding, numbered_lines
 from dgp.formats.source import MISSING, MarkerBlock, ReadOptions
 
 MARKER_MAJOR, SAMPLE_MAJOR = b"\x6c\x1b\x01", b"\x6c\x1b\x00"
@@ -66,15 +66,16 @@ class Source:
         self._row_bytes = -(-columns // 4)
         size, expected = self._bed.stat().st_size, 3 + rows * self._row_bytes
         if size != expected:
-            raise InputError(
+            raise DamagedFile(
                 f"{self._bed} has {size:,} bytes, but {len(self.sample_id):,} samples and "
                 f"{self._n_markers:,} markers take {expected:,}. It is truncated, or its .bim or "
                 ".fam belongs to another file."
             )
 
     def blocks(self, n_markers: int) -> Iterator[MarkerBlock]:
+        allele = labels.plink_allele
         markers = (
-            (name, chromosome, labels.base_pairs(at) or 0, _allele(first), _allele(second))
+            (name, chromosome, labels.base_pairs(at) or 0, allele(first), allele(second))
             for chromosome, name, _, at, first, second in _records(self._bim, exact=True)
         )
         for number, batch in enumerate(labels.batches(markers, n_markers)):
@@ -91,10 +92,6 @@ class Source:
             calls = _unpack(packed[:, start // 4 : -(-(start + count) // 4)])
             calls = calls[:, start % 4 : start % 4 + count].T
         return np.ascontiguousarray(calls)
-
-
-def _allele(written: str) -> str:
-    return "" if written == "0" else written
 
 
 open_source = Source

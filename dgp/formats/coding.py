@@ -14,6 +14,7 @@ from dgp.formats.text import MISSING_WORDS, NUMBER
 NO_CALL = re.compile(r"-9{1,4}([.,]0*)?|[n.?*]([/|:]?[n.?])*|-([/|:]?-)*|00|nc|nocall|failed|none")
 HETEROZYGOTES = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}
 ALLELES = "ABCDGIT0123+-"
+ZERO_PAIRS = ("0/0", "0|0", "0 0")
 PLUS, GAP = ALLELES.index("+"), ALLELES.index("-")
 
 
@@ -140,6 +141,7 @@ class Letters:
 
     def __init__(self, cells: Cells, called: dict[int, int], options: ReadOptions) -> None:
         written = {code: cells.written(code).upper() for code in called if code != 0}
+        written = _without_zero_pairs(written)
         self._cross = _is_cross(written, called)
         if self._cross:  # R/qtl's C and D are "not A" and "not B", which give no count
             written = {code: word for code, word in written.items() if word not in ("C", "D")}
@@ -149,7 +151,8 @@ class Letters:
             calls = {code: call[0] for code, call in calls.items()}
         calls = {code: call for code, call in calls.items() if not set(call) & set("N.")}
         used = set("".join(calls.values()))
-        self._fixed = next((pair for pair in ("AB", "01") if used <= set(pair + "23")), "")
+        pairs = ("12",) if used == {"1", "2"} else ("AB", "01")
+        self._fixed = next((pair for pair in pairs if used <= set(pair + "23")), "")
         if "+" in used:  # HapMap writes an indel as +, 0 and -
             for code in cells.seen():
                 if cells.written(code) in ("0", "-", "--", "-/-"):
@@ -211,6 +214,22 @@ class Letters:
             dosage[row] = np.where(usable, self.ploidy - of_other, MISSING)[calls]
             described.append((name, chromosome, position, counted, other))
         return dosage, described
+
+
+def _without_zero_pairs(written: dict[int, str]) -> dict[int, str]:
+    """0/0 is a call where alleles are numbered from 0, and a missing one beside letters."""
+    zeros = [code for code, word in written.items() if word in ZERO_PAIRS]
+    calls = {code: _alleles(word) for code, word in written.items() if code not in zeros}
+    numbered = [code for code, call in calls.items() if set(call) & set("0123")]
+    if any(map(str.isalpha, calls.values())):
+        if numbered:
+            raise _stray_codes(numbered, "has numbered alleles, and other calls have letters.")
+        return {code: written[code] for code in calls}
+    if zeros and {"12", "21"} & {*calls.values()} and "0" not in "".join(calls.values()):
+        raise _stray_codes(
+            zeros, "may be a missing call among alleles 1 and 2. If so, name it as missing_code."
+        )
+    return written
 
 
 def _is_cross(written: dict[int, str], called: dict[int, int]) -> bool:

@@ -22,7 +22,7 @@ MAP_ROLES = {
     "name": re.compile(labels.MARKER_HEADING.pattern + "|id|name"),
     "unused": re.compile(
         r"cm|mb|(pos|position)(cm|mb)|stop|end|size|strand|assembly|center|(prot|assay|panel)lsid"
-        r"|panel|qccode|qual|filter|info|format|maf|callrate|a[12]|allele[12]"
+        r"|panel|qccode|qual|filter|info|format|maf|freq|callrate|a[12]|allele[12]"
     ),
 }
 RAW = ["fid", "iid", "pat", "mat", "sex", "phenotype"]
@@ -45,10 +45,10 @@ class Leading:
             other = ""
         return (
             cell("name", ""),
-            cell("chromosome", ""),
+            cell("chromosome", "").removesuffix(".0"),
             labels.base_pairs(cell("position", "")) or 0,
-            cell("counted", ",".join(counted)),
-            cell("other", other),
+            labels.plink_allele(cell("counted", ",".join(counted))),
+            labels.plink_allele(cell("other", other)),
         )
 
 
@@ -136,6 +136,7 @@ def grid_of(
         calls = [column.astype(object) for column in calls]
     grid = Grid.of_array(path, leading.kind, np.array(calls).T)
     rows = list(zip(*map(labels.texts, columns[: leading.width]), strict=True))
+    labels.refuse_summary_row(path, rows[-1] if rows else ())
     label(grid, leading, names, lambda: rows, options)
     return grid
 
@@ -143,7 +144,8 @@ def grid_of(
 def _raw_marker(heading: str) -> Marker:
     """A .raw heading is the marker and its counted allele: `rs1_A`, or `rs1_A(/G)`."""
     found = re.fullmatch(r"(.*)_([^_(]+)(?:\(/(.*)\))?", heading)
-    return (found[1], "", 0, found[2], found[3] or "") if found else (heading, "", 0, "", "")
+    name, counted, other = found.groups("") if found else (heading, "", "")
+    return name, "", 0, labels.plink_allele(counted), labels.plink_allele(other)
 
 
 def _traw_ids(headings: Sequence[str], known: set[str]) -> list[str]:

@@ -46,6 +46,8 @@ def _read(text: TextTable, options: ReadOptions) -> Grid:
         spool.append(codes, small)
         lines.append(number)
         starts.append(start)
+    if lines:
+        labels.refuse_summary_row(text.path, text.cells(lines[-1], starts[-1]))
 
     def leading_cells() -> Iterator[list[str]]:
         return (text.cells(number, start) for number, start in zip(lines, starts, strict=True))

@@ -18,6 +18,14 @@ SHEET_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 HDF5_SUFFIXES = (".h5", ".hdf5", ".h5py", ".hdf")
 
 
+class DamagedFile(InputError):
+    """The bytes are not those that were written, so another copy may be readable."""
+
+
+class NoSuchPart(InputError):
+    """A file of several objects holds none of the kind that was asked for."""
+
+
 def _open_zstd(path: Path, mode: str, **text_options: str) -> IO[Any]:
     return import_extra("zstandard", "pgen", f"Reading {path}").open(path, mode, **text_options)
 
@@ -67,7 +75,7 @@ def decoding(path: Path, kind: str) -> Iterator[None]:
     except (PermissionError, IsADirectoryError) as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
     except Exception as error:
-        raise InputError(
+        raise DamagedFile(
             f"{path} cannot be read as {kind} ({str(error).strip()[:200] or type(error).__name__})."
             " It may be truncated or corrupted: copy or export it again."
         ) from error

@@ -24,6 +24,7 @@ MARKER_NAME = re.compile(
     re.IGNORECASE,
 )
 NOT_A_MARKER = re.compile(r"sex|gender|family|fid|pop|population|group|generation|phenotype|rep")
+NOT_A_SAMPLE = re.compile(r"chr|chrom|chromosome|position|maf|freq", re.IGNORECASE)
 
 
 @dataclass
@@ -123,8 +124,6 @@ class GridSource:
             self._coding = find_coding(grid.cells, options)
         except StrayCell as stray:
             raise grid.explain(stray) from None
-        if grid.rows and labels.SUMMARY_LABEL.fullmatch(grid.rows[-1]):
-            raise InputError(f"{grid.path} ends with a row called {grid.rows[-1]!r}. Remove it.")
         if grid.rows is None and grid.columns is None:
             labels.numbered_ids(grid.path, 0, options)  # the first thing to put right
         orientation = _orientation(grid, options)
@@ -135,6 +134,11 @@ class GridSource:
         if ids is None:
             ids = labels.numbered_ids(grid.path, n_samples, options)
         self.sample_id = labels.sample_ids(grid.path, list(ids))
+        if strays := list(filter(NOT_A_SAMPLE.fullmatch, ids)):
+            raise InputError(
+                f"{grid.path} has {first_few(strays)} among its samples. Remove that: a marker "
+                "map is read only from columns before the calls."
+            )
         self.ploidy = self._coding.ploidy
         self.reading = f"{grid.kind}, {orientation} in rows, {self._coding.phrase}"
         self._check_first_markers(options)

@@ -68,6 +68,16 @@ def plink_ids(families: Sequence[str], individuals: Sequence[str]) -> list[str]:
     ]
 
 
+def plink_allele(written: str) -> str:
+    """PLINK writes 0 for an allele that no sample has."""
+    return "" if written == "0" else written
+
+
+def refuse_summary_row(path: Path, cells: Iterable[str]) -> None:
+    if label := next(filter(SUMMARY_LABEL.fullmatch, cells), None):
+        raise InputError(f"{path} ends with a row called {label!r}. Remove it.")
+
+
 def numbered_ids(path: Path, count: int, options: ReadOptions) -> list[str]:
     if not options.by_position:
         raise InputError(

@@ -67,6 +67,12 @@ def from_arrays(path: Path, group: Any, name: str | None) -> Labelled:
 def _from_rows(path: Path, header: Header, rows: Iterable[Row]) -> Labelled:
     if all(NUMBER.fullmatch(name) and not name.isdigit() for name in header.names[:2]):
         raise InputError(f"{path} has no labels. Put the IDs in its first row and first column.")
+    at_ids = next((at for at, a in enumerate(header.names) if a.lower() == "id"), 0)
+    if at_ids == 1 and not header.names[0]:  # after the row counter of R or pandas
+        header = Header(header.line, header.names[1:])
+        rows = ((line, cells[1:]) for line, cells in rows)
+    elif at_ids:
+        raise InputError(f"{path} has its IDs in column {at_ids + 1}. Put them first.")
     ids, values = [], []
     for line, (label, *cells) in rows:
         ids.append(label)

@@ -55,7 +55,8 @@ class Source:
 
     def _markers(self) -> Iterator[Marker]:
         for a in _records(self._pvar, BIM, set(BIM) - {"CM"}):
-            yield a["ID"], a["CHROM"], labels.base_pairs(a["POS"]) or 0, a["ALT"], a["REF"]
+            alt, ref = labels.plink_allele(a["ALT"]), labels.plink_allele(a["REF"])
+            yield a["ID"], a["CHROM"], labels.base_pairs(a["POS"]) or 0, alt, ref
 
     @contextmanager
     def _open(self) -> Iterator[Any]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from dgp.errors import InputError, first_few
 from dgp.formats import labels
-from dgp.formats.files import choose
+from dgp.formats.files import NoSuchPart, choose
 from dgp.formats.matrix import Labelled
 from dgp.formats.robjects import RTable, tables_in
 from dgp.formats.source import GenotypeSource, ReadOptions
@@ -43,7 +43,7 @@ def _load(path: Path, name: str | None, role: str) -> tuple[str, RTable]:
     tables = {key: a for key, a in tables_in(path).items() if len(a.columns) and len(a.columns[0])}
     likely = [key for key, table in tables.items() if len(tables) == 1 or _role(table) == role]
     if tables and not likely and name is None:
-        raise InputError(
+        raise NoSuchPart(
             f"None of {first_few(tables, 12)} in {path} looks like {role}. If one is, name it."
         )
     name = "" if "" in tables else choose(path, "R object", name, tables, likely)

@@ -9,7 +9,8 @@ from dgp.formats.text import NUMBER, TextTable
 
 def read(text: TextTable) -> Grid | None:
     """The cross as a grid, or None if the table is of another kind."""
-    top = [text.header.names, *(cells for line, cells in text.head if line > text.header.line)]
+    width = len(text.header.names)
+    top = [text.header.names, *(a[:width] for line, a in text.head if line > text.header.line)]
     if len(top) < 3 or min(map(len, top[:3])) < 3 or not top[0][0]:
         return None
     upright = not top[1][0] and all(top[1][-2:]) and "H" in {a for row in top[2:] for a in row}

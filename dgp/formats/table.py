@@ -14,9 +14,11 @@ from dgp.formats.files import R_SUFFIXES, SHEET_SUFFIXES, require, suffix
 from dgp.formats.text import MISSING_WORDS, NUMBER, Header, Row, TextTable, with_point
 from dgp.notices import inform, warn
 
-MISSING_CODES = (-9999, -999, -99, -9)
+LOW_CODES = (-999999, -99999, -9999, -999.99, -999.9, -999, -99.99, -99.9, -99, -9)
+HIGH_CODES = (999, 9999, 99999, 999999)
 # A number with units, a bound or grouped digits: meant as a measurement, though not readable.
 _NEARLY_NUMBER = re.compile(r"[<>~(]?\s*[-+−]?[$€£]?\d[\d.,'’\s]*(\s?[%*€)]|\s[a-zA-Z/]{1,6})?-?")
+_DOTTED_DATE = re.compile(r"\d{1,4}\.\d\d?\.\d{1,4}")
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -98,7 +100,7 @@ class Table:
         written = self._written(column)
         if not written:
             return "empty"
-        numeric = {a for a in written if NUMBER.fullmatch(a) or _NEARLY_NUMBER.fullmatch(a)}
+        numeric = set(filter(_is_meant_as_number, written))
         cells = [cell in numeric for cell in self._cells(column) if cell in written]
         return "numbers" if 2 * sum(cells) > len(cells) else "text"
 
@@ -136,7 +138,9 @@ class Table:
             raise self._bad_cell(column, rarer, f"has another mark than the rest. {advice}")
         marked = commas or points
         if marked and all(map(_GROUPED.fullmatch, marked)):
-            proven = self._decimal_marks or {"," if self._separator == ";" and commas else "."}
+            # Between semicolons, 1.234 beside 987 is how a German spreadsheet groups digits.
+            continental = self._separator == ";" and (commas or marked != written)
+            proven = self._decimal_marks or {"," if continental else "."}
             if ("," if commas else ".") not in proven:
                 raise self._bad_cell(column, marked, f"may be decimal or thousands. {advice}")
 
@@ -156,14 +160,26 @@ class Table:
         )
 
 
-def _codes_in(values: np.ndarray) -> list[int]:
-    """Those of -9, -99, -999 and -9999 that cannot be measurements of this column."""
-    present = [code for code in MISSING_CODES if (values == code).any()]
+def _is_meant_as_number(cell: str) -> bool:
+    nearly = NUMBER.fullmatch(cell) or _NEARLY_NUMBER.fullmatch(cell)
+    return bool(nearly) and not _DOTTED_DATE.fullmatch(cell)
+
+
+def _codes_in(values: np.ndarray) -> list[float]:
+    """Those rows of nines, such as -9 or 9999, that cannot be measurements of this column."""
+    low = _low_codes_in(values)
+    others = np.abs(values[np.isfinite(values) & ~np.isin(values, [*low, *HIGH_CODES])])
+    ceiling = 10 * others.max() if others.any() else np.inf
+    return [*low, *(code for code in HIGH_CODES if code > ceiling and code in values)]
+
+
+def _low_codes_in(values: np.ndarray) -> list[float]:
+    present = [code for code in LOW_CODES if code in values]
     others = values[np.isfinite(values) & ~np.isin(values, present)]
     if not present or not len(others) or others.min() >= 0:
         return present
 
-    def stands_out(code: int) -> bool:
+    def stands_out(code: float) -> bool:
         far_below = others.min() - code > 2 * others.std()
         # Among measurements that do not repeat, one whole number that does is a code.
         ties = np.unique(others, return_counts=True)[1].max()

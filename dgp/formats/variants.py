@@ -7,6 +7,7 @@ import numpy as np
 
 from dgp.errors import InputError
 from dgp.formats import labels
+from dgp.formats.files import DamagedFile
 from dgp.formats.labels import Marker
 from dgp.formats.source import MISSING, MarkerBlock, ReadOptions
 
@@ -22,7 +23,7 @@ def check_complete(path: Path) -> None:
         start = stream.read(14)
         stream.seek(max(0, path.stat().st_size - len(BGZF_END)))
         if start[:4] == BGZF_START and start[12:] == b"BC" and stream.read() != BGZF_END:
-            raise InputError(f"{path} is truncated: it lacks bgzip's end marker. Copy it again.")
+            raise DamagedFile(f"{path} is truncated: it lacks bgzip's end marker. Copy it again.")
 
 
 class VariantSource:

@@ -8,7 +8,7 @@ from numba import njit
 
 from dgp.errors import InputError
 from dgp.formats.cells import parse_number
-from dgp.formats.files import decoding, numbered_lines
+from dgp.formats.files import DamagedFile, decoding, numbered_lines
 from dgp.formats.labels import Marker
 from dgp.formats.source import MISSING, ReadOptions
 from dgp.formats.variants import VariantSource, check_complete
@@ -142,8 +142,8 @@ class Source(VariantSource):
         if len(cells) > 1 and cells[-1].isdigit() and not cells[-2].isdigit():
             raise self._malformed(number, "ends within a call")
 
-    def _malformed(self, number: int, problem: str) -> InputError:
-        return InputError(
+    def _malformed(self, number: int, problem: str) -> DamagedFile:
+        return DamagedFile(
             f"Line {number} of {self.path} {problem}. The file may be truncated or corrupted."
         )
 

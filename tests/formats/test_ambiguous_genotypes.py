@@ -109,3 +109,58 @@ def test_family_is_added_only_to_ids_that_repeat(write, read):
     found = read(write(b"\x6c\x1b\x01\x1f", "x.bed"))
     assert (found.ids, found.marker_id) == (["a#1", "f_b", "g_b"], ["1:12"])
     assert (found.counted_allele, found.dosage.ravel().tolist()) == ([""], [0, 0, -1])
+
+
+@pytest.mark.parametrize(
+    ("calls", "options", "expected"),
+    [
+        ("1/1 1/2 2/2 2/1", {}, [0, 1, 2, 1]),
+        ("1/1 1/2 2/2 0/0", {"missing_code": "0/0"}, [0, 1, 2, -1]),
+        ("0/0 0/1 1/2 2/2", {}, [0, 1, 2, 2]),
+        ("A/A A/G G/G 0/0", {}, [0, 1, 2, -1]),
+        ("A/A A/B B/B 0/0", {}, [0, 1, 2, -1]),
+    ],
+)
+def test_zero_is_an_allele_only_where_alleles_are_numbered_from_it(
+    write, read, calls, options, expected
+):
+    path = write(f"marker,a,b,c,d\nm1,{calls.replace(' ', ',')}\n")
+    assert read(path, **options).dosage.ravel().tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("marker,a,b,c\nm1,1/1,1/2,0/0\n", "'0/0' may be a missing call"),
+        ("marker,a,b,c\nm1,A/A,A/G,0/1\n", "'0/1' has numbered alleles"),
+        ("marker,a,b,chr\nm1,0,2,1\nm2,2,1,2\n", "'chr' among its samples"),
+        ("id,m1,m2\nChrom,1,2\na,0,2\nb,2,1\n", "'Chrom' among its samples"),
+        ("marker,chr,a,b\nm1,1,AA,AG\nTotal,,,\n", "row called 'Total'"),
+        ("id,m1,m2\na,2,1\nb,2,0\nSum,4,1\n", "row called 'Sum'"),
+    ],
+)
+def test_what_is_no_call_is_not_read_as_one(write, read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(write(text))
+
+
+def test_a_map_saved_by_pandas_gives_no_sample_and_plain_chromosomes(write, read):
+    found = read(write("marker,chr,pos,freq,a,b\nm1,1.0,5.0,0.25,0,1\nm2,,,0.75,2,1\n"))
+    assert (found.ids, found.chromosome, found.position) == (["a", "b"], ["1", ""], [5, 0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "FID IID PAT MAT SEX PHENOTYPE m_0(/G)\nf a 0 0 1 -9 0\nf b 0 0 1 -9 0\n",
+        "CHR SNP (C)M POS COUNTED ALT f_a f_b\n1 m 0 5 0 G 0 0\n",
+    ],
+)
+def test_plinks_absent_allele_is_no_allele(write, read, text):
+    found = read(write(text))
+    assert (found.counted_allele, found.other_allele) == ([""], ["G"])
+
+
+def test_a_cross_with_trailing_separators(write, read):
+    found = read(write("y,id,m1,m2,\n,,1,1,\n1.5,a,A,H,\n2.5,b,B,A,\n"))
+    assert (found.ids, found.dosage.tolist()) == (["a", "b"], [[0, 1], [2, 0]])

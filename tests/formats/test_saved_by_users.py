@@ -101,6 +101,8 @@ def column(write, cells, separator="\t"):
         (["-1.2", "0.4", "1.1", "-9"], [-1.2, 0.4, 1.1, np.nan]),
         (["-12", "5", "-9", "-999"], [-12, 5, -9, np.nan]),
         (["-8.5", "-9", "-9", "-9", "4.2"], [-8.5, np.nan, np.nan, np.nan, 4.2]),
+        (["12.5", "-99.9", "-99999", "9999"], [12.5, np.nan, np.nan, np.nan]),
+        (["120", "999", "9999"], [120, 999, np.nan]),
         (["1,234", "0,5"], [1.234, 0.5]),
         (["−1.5", "1e-3"], [-1.5, 0.001]),
     ],
@@ -124,12 +126,15 @@ def test_a_mark_that_may_group_thousands_is_refused(write):
         column(write, ["1,234", "987"]).numbers("y")
     with pytest.raises(InputError, match="thousands"):
         read_table(write("id;y;z\na;1.234;0,5\nb;987;1,5\n")).numbers("y")
+    with pytest.raises(InputError, match="thousands"):
+        column(write, ["1.234", "987"], ";").numbers("y")
     assert column(write, ["1,234", "987"], ";").numbers("y").tolist() == [1.234, 987]
 
 
 def test_kinds(write):
     table = read_table(write("id,sex,cage,none,y\na,F,19F,,1\nb,M,2,NA,2\nc,F,13C,,3\n"))
     assert [table.kind(a) for a in table.names[1:]] == ["text", "text", "empty", "numbers"]
+    assert column(write, ["10.05.2024", "1.6.24"]).kind("y") == "text"
 
 
 @pytest.mark.parametrize(
@@ -185,12 +190,18 @@ def test_from_frame():
         ("id,a,b\na,1,\nb,0,1\n", "Line 2 .* column 'b'"),
         ("id,a,c\na,1,0\nb,0,1\n", "no columns for 'b'"),
         ("id,a,a\na,1,0\na,0,1\n", "more than one sample"),
+        ("a,b,id\n1,0,a\n0,1,b\n", "IDs in column 3"),
         ("1.5 0.5\n0.5 1.5\n", "no labels"),
     ],
 )
 def test_bad_matrices(write, text, message):
     with pytest.raises(InputError, match=message):
         read_matrix(write(text))
+
+
+def test_matrix_after_a_row_counter(write):
+    ids, matrix = read_matrix(write('"","id","a","b"\n"1","a",1,0.5\n"2","b",0.5,2\n'))
+    assert (ids.tolist(), matrix.tolist()) == (["a", "b"], [[1, 0.5], [0.5, 2]])
 
 
 def test_matrix_whose_column_names_r_has_altered(write):
