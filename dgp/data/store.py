@@ -14,7 +14,7 @@ from zarr.codecs import BloscCodec
 
 from dgp.errors import InputError
 from dgp.files import is_remote, written_whole
-from dgp.formats.source import MISSING, GenotypeSource, MarkerBlock
+from dgp.formats.source import GUESSED_HAPLOID, MISSING, SHIFTED, GenotypeSource, MarkerBlock
 from dgp.version import __version__
 
 from .markers import Markers, MarkerStatistics
@@ -45,6 +45,16 @@ class Genotypes:
 
     def __repr__(self) -> str:
         return f"<Genotypes: {self.n_samples:,} samples × {self.n_markers:,} markers>"
+
+    @property
+    def was_centred(self) -> bool:
+        """Whether the imported table held -1/0/1."""
+        return SHIFTED in self.reading
+
+    @property
+    def ploidy_is_guess(self) -> bool:
+        """Whether the ploidy is 1 only because the imported table held no 2."""
+        return GUESSED_HAPLOID in self.reading
 
     def read(self, name: str) -> np.ndarray:
         """One of the store's labels or statistics."""

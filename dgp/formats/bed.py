@@ -45,53 +45,60 @@ class Source:
     reading = "PLINK bed, counts of allele A1"
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        self._bed, self._bim, fam = companions(path)
+        self.path, self._bim, fam = companions(path)
         samples = list(_records(fam, exact=False))
         ids = labels.plink_ids([row[0] for row in samples], [row[1] for row in samples])
         self.sample_id = labels.sample_ids(fam, ids)
-        self.ploidy = labels.check_ploidy(self._bed, 2, options)
+        self.ploidy = labels.check_ploidy(self.path, 2, options)
         self._n_markers = sum(not line.isspace() for _, line in numbered_lines(self._bim))
         if not self._n_markers:
             raise labels.no_markers(self._bim)
-        with decoding(self._bed, "PLINK bed"), self._bed.open("rb") as stream:
-            self._layout = stream.read(3)
-        self._check_size()
+        with decoding(self.path, "PLINK bed"), self.path.open("rb") as stream:
+            layout = stream.read(3)
+        if layout not in (MARKER_MAJOR, SAMPLE_MAJOR):
+            raise InputError(f"{self.path} is not a PLINK bed file: its first bytes are wrong.")
+        self.is_marker_major = layout == MARKER_MAJOR
+        rows, columns = (self._n_markers, len(ids))[:: 1 if self.is_marker_major else -1]
+        self.row_bytes = -(-columns // 4)
+        self._check_size(3 + rows * self.row_bytes)
+        self._bed, self._row_bytes, self._layout = self.path, self.row_bytes, layout
 
-    def _check_size(self) -> None:
-        if self._layout not in (MARKER_MAJOR, SAMPLE_MAJOR):
-            raise InputError(f"{self._bed} is not a PLINK bed file: its first bytes are wrong.")
-        rows, columns = self._n_markers, len(self.sample_id)
-        if self._layout == SAMPLE_MAJOR:
-            rows, columns = columns, rows
-        self._row_bytes = -(-columns // 4)
-        size, expected = self._bed.stat().st_size, 3 + rows * self._row_bytes
-        if size != expected:
+    def _check_size(self, expected: int) -> None:
+        if (size := self.path.stat().st_size) != expected:
             raise DamagedFile(
-                f"{self._bed} has {size:,} bytes, but {len(self.sample_id):,} samples and "
+                f"{self.path} has {size:,} bytes, but {len(self.sample_id):,} samples and "
                 f"{self._n_markers:,} markers take {expected:,}. It is truncated, or its .bim or "
                 ".fam belongs to another file."
             )
 
-    def blocks(self, n_markers: int) -> Iterator[MarkerBlock]:
+    def _markers(self) -> Iterator[labels.Marker]:
         allele = labels.plink_allele
-        markers = (
-            (name, chromosome, labels.base_pairs(at) or 0, allele(first), allele(second))
-            for chromosome, name, _, at, first, second in _records(self._bim, exact=True)
-        )
-        for number, batch in enumerate(labels.batches(markers, n_markers)):
+        for chromosome, name, _, at, first, second in _records(self._bim, exact=True):
+            yield name, chromosome, labels.base_pairs(at) or 0, allele(first), allele(second)
+
+    def markers(self) -> MarkerBlock:
+        """Every marker's labels, for no samples: the calls are not read."""
+        no_calls = np.empty((self._n_markers, 0), np.int8)
+        return labels.marker_block(list(self._markers()), no_calls, 0)
+
+    def blocks(self, n_markers: int) -> Iterator[MarkerBlock]:
+        for number, batch in enumerate(labels.batches(self._markers(), n_markers)):
             start = number * n_markers
             yield labels.marker_block(batch, self._calls(start, len(batch)), start)
 
-    def _calls(self, start: int, count: int) -> np.ndarray:
-        n_samples, width = len(self.sample_id), self._row_bytes
-        if self._layout == MARKER_MAJOR:
-            packed = np.fromfile(self._bed, np.uint8, count * width, offset=3 + start * width)
+    def calls(self, start: int, count: int) -> np.ndarray:
+        """The (count, samples) calls from marker `start` on."""
+        n_samples, width = len(self.sample_id), self.row_bytes
+        if self.is_marker_major:
+            packed = np.fromfile(self.path, np.uint8, count * width, offset=3 + start * width)
             calls = _unpack(packed.reshape(count, width))[:, :n_samples]
         else:
-            packed = np.memmap(self._bed, np.uint8, "r", offset=3, shape=(n_samples, width))
+            packed = np.memmap(self.path, np.uint8, "r", offset=3, shape=(n_samples, width))
             calls = _unpack(packed[:, start // 4 : -(-(start + count) // 4)])
             calls = calls[:, start % 4 : start % 4 + count].T
         return np.ascontiguousarray(calls)
+
+    _calls = calls
 
 
 open_source = Source

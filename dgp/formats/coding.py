@@ -8,7 +8,7 @@ import numpy as np
 
 from dgp.formats.cells import FIRST_WORD, LOWEST, N_CODES, Cells
 from dgp.formats.labels import Marker
-from dgp.formats.source import MISSING, ReadOptions
+from dgp.formats.source import GUESSED_HAPLOID, MISSING, SHIFTED, ReadOptions
 from dgp.formats.text import MISSING_WORDS, NUMBER
 
 NO_CALL = re.compile(r"-9{1,4}([.,]0*)?|[n.?*]([/|:]?[n.?])*|-([/|:]?-)*|00|nc|nocall|failed|none")
@@ -78,9 +78,9 @@ class Numbers:
         steps = "/".join(f"{low + step:g}" for step in range(self.ploidy + 1))
         self.phrase = f"coded {steps}" if self._whole else f"dosages from {low:g} to {high:g}"
         if self.centred:
-            self.phrase += f" and shifted by {self._shift:g}"
+            self.phrase += f" and {SHIFTED} {self._shift:g}"
         elif self.ploidy == 1 and not options.ploidy:
-            self.phrase += ", taken as ploidy 1"
+            self.phrase += f", {GUESSED_HAPLOID}"
         if -1 in self._absent:
             self.phrase += ", -1 as missing"
 

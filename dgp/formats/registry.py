@@ -33,10 +33,15 @@ def _locate(path: Path) -> Path:
     return path
 
 
-def _reader(path: Path) -> ModuleType:
+def format_of(path: Path) -> str:
+    """A key of READERS, or "delimited", for a file, a folder or a PLINK prefix that exists."""
+    path = _locate(path)
     ending = ".vcz" if path.is_dir() else suffix(path)
-    name = next((name for name, endings in READERS.items() if ending in endings), "delimited")
-    return importlib.import_module(f"dgp.formats.{name}")
+    return next((name for name, endings in READERS.items() if ending in endings), "delimited")
+
+
+def _reader(path: Path) -> ModuleType:
+    return importlib.import_module(f"dgp.formats.{format_of(path)}")
 
 
 def open_source(path: Path, options: ReadOptions = ReadOptions()) -> GenotypeSource:  # noqa: B008
@@ -51,6 +56,6 @@ def companions(path: Path) -> list[Path]:
     """Every file that the reading of `path` depends on."""
     path = _locate(Path(path))
     # Only these span several files; the other readers are not worth importing to ask.
-    if path.is_dir() or suffix(path) in READERS["bed"] + READERS["pgen"]:
+    if path.is_dir() or format_of(path) in ("bed", "pgen"):
         return _reader(path).companions(path)
     return [path]

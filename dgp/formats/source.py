@@ -7,6 +7,9 @@ from typing import Literal, Protocol
 import numpy as np
 
 MISSING = -1
+# Phrases of a `reading` that stores keep, and that tell how to read other files alike.
+SHIFTED = "shifted by"
+GUESSED_HAPLOID = "taken as ploidy 1"
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import numpy as np
 from dgp.errors import InputError, first_few, unknown
 from dgp.formats import labels
 from dgp.formats.files import R_SUFFIXES, SHEET_SUFFIXES, require, suffix
+from dgp.formats.registry import format_of
 from dgp.formats.text import MISSING_WORDS, NUMBER, Header, Row, TextTable, with_point
 from dgp.notices import inform, warn
 
@@ -109,6 +110,8 @@ class Table:
         written = self._written(column)
         if words := {cell for cell in written if not NUMBER.fullmatch(cell)}:
             advice = "Write it without units or thousands separators, or write NA."
+            if self.kind(column) == "text":
+                advice = "The column holds text: it can be a covariate, or be coded as numbers."
             raise self._bad_cell(column, words, f"is not a number. {advice}")
         self._check_decimal_marks(column, written)
         values = self._parsed(column)
@@ -230,5 +233,10 @@ def read_table(path: Path, name: str | None = None) -> Table:
         from dgp.formats import sheet
 
         return Table.from_rows(path, *sheet.read_rows(path, name))
+    if format_of(path) != "delimited" and suffix(path) not in (".fam", ".psam", ".zip"):
+        raise InputError(
+            f"By its name, {path} holds genotypes, where a table is needed. Check that the files "
+            "are not swapped, and save the table as CSV."
+        )
     text = TextTable(path)
     return Table.from_rows(path, text.header, text.rows(), text.separator)

@@ -170,6 +170,13 @@ def test_bad_phenotype_files(write, text, message):
         read_table(write(text))
 
 
+def test_genotypes_and_text_are_named_where_numbers_are_needed(write):
+    with pytest.raises(InputError, match="holds genotypes"):
+        read_table(write(b"\x6c\x1b\x01\xff", "mice.bed"))
+    with pytest.raises(InputError, match="holds text: it can be a covariate"):
+        column(write, ["F", "M"]).numbers("y")
+
+
 def test_from_frame():
     frame = pd.DataFrame({"id": [1234.0, 7.0], "y": [0.1 + 0.2, None], "n": pd.array([1, None])})
     for given in (frame, frame.set_index("id")):
