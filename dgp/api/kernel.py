@@ -17,7 +17,6 @@ from dgp.kernels.cache import KernelCache
 from dgp.kernels.coding import dominance_obstacle
 from dgp.kernels.export import export, writer_for
 from dgp.kernels.kinds import Kernel, MarkerKind
-from dgp.kernels.product import takes_bitplanes
 from dgp.notices import inform
 from dgp.validation import validated
 
@@ -72,7 +71,7 @@ def write_kernel(
         if base == "dominance" and (obstacle := dominance_obstacle(markers)):
             raise InputError(f"There is no such kernel: {obstacle}.")
         cache, key = KernelCache(Path(scratch, "tiles"), store.n_samples), Path(scratch).name
-        graph, tiles = cache.graph(key, base, takes_bitplanes(markers, base))
+        graph, tiles = cache.graph(key, base)
         executor.compute(graph | {key: Task(key, _markers, store.path)}, tiles)
         export(cache, kernel, store.sample_id, path)
 

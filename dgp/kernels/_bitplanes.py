@@ -14,31 +14,38 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from dgp.solvers.simd import load, popcount, splat, store
+from dgp.solvers.simd import load, popcount, reinterpret, splat, store
 
 STRIP = 16
+BOTH_PLANES = 2 * STRIP
 WORD = 64
 CACHED_WORDS = 1024  # a strip of this many words stays in the second-level cache
 PANEL_WORDS = 16  # and so does a panel of this many words, decoded to float32
 PANEL = 128
+# A small integer added to this number's bits is added to its value: AVX2 has no conversion.
+OFFSET, OFFSET_BITS = 1.5 * 2**52, 0x4338000000000000
 
 
 @njit(nogil=True, cache=True)
 def pack(
-    calls: np.ndarray, mean: np.ndarray, planes: np.ndarray, first_word: int, margin: np.ndarray
+    calls: np.ndarray, moments: np.ndarray, planes: np.ndarray, first_word: int, margin: np.ndarray
 ) -> None:
-    """Set the bits of a (markers, individuals) block, and add t . mean to each `margin`."""
+    """Set the bits of a (markers, individuals) block, and add t . w m to each `margin`.
+
+    `moments` has each marker's mean m, and w m for its weight w.
+    """
     n = calls.shape[1]
     outer, upper = np.empty(n, np.uint64), np.empty(n, np.uint64)
     for word in range((len(calls) + WORD - 1) // WORD):
         outer[:] = upper[:] = 0
         for j in range(word * WORD, min((word + 1) * WORD, len(calls))):
-            marker, bit, centre = calls[j], np.uint64(1) << np.uint64(j % WORD), mean[j]
+            marker, bit = calls[j], np.uint64(1) << np.uint64(j % WORD)
+            centre, weighted = moments[j]
             for i in range(n):
                 call = marker[i]
                 outer[i] |= bit if (call & 1) == 0 else np.uint64(0)
                 upper[i] |= bit if (call & 2) != 0 else np.uint64(0)
-                margin[i] += centre * (centre if call < 0 else call - 1.0)
+                margin[i] += weighted * (centre if call < 0 else call - 1.0)
         for i in range(n):
             planes[i // STRIP, first_word + word, 0, i % STRIP] = outer[i]
             planes[i // STRIP, first_word + word, 1, i % STRIP] = upper[i]
@@ -52,35 +59,60 @@ def _count(planes: np.ndarray, at: int, outer: Any, upper: Any, shared: Any, opp
 
 
 @njit(inline="always")
-def _add(out: np.ndarray, at: int, shared: Any, opposed: Any) -> None:
-    store(out, at, load(out, at, STRIP) + shared - opposed - opposed)
+def _as_float(shared: Any, opposed: Any) -> Any:
+    return reinterpret(shared - opposed - opposed, np.float64) - OFFSET
+
+
+@njit(inline="always")
+def _add(out: np.ndarray, at: int, total: Any) -> None:
+    store(out, at, load(out, at, STRIP) + total)
 
 
 @njit(nogil=True, cache=True)
-def multiply(rows: np.ndarray, columns: np.ndarray, lower_only: bool) -> np.ndarray:
-    """T_rows T_columns', padded to whole strips, four rows at a time."""
+def multiply(
+    rows: np.ndarray, columns: np.ndarray, run: int, weight: np.ndarray, lower_only: bool
+) -> np.ndarray:
+    """T_rows W T_columns', padded to whole strips, where each `run` of words has one `weight`."""
     words, width, step = rows.shape[1], len(columns) * STRIP, 2 * STRIP
-    out = np.zeros((len(rows) * STRIP, width), np.uint64)
-    flat = rows.reshape(-1)
-    for first in range(0, words, CACHED_WORDS):
+    out = np.zeros((len(rows) * STRIP, width))
+    flat, cached = rows.reshape(-1), CACHED_WORDS // run
+    for first in range(0, len(weight), cached):
         for strip in range(len(columns)):
             for i in range(strip * STRIP if lower_only else 0, len(out), 4):
-                s0 = s1 = s2 = s3 = o0 = o1 = o2 = o3 = splat(np.uint64(0), STRIP)
-                for word in range(first, min(first + CACHED_WORDS, words)):
-                    at = (strip * words + word) * step
-                    outer, upper = load(columns, at, STRIP), load(columns, at + STRIP, STRIP)
-                    row = np.uintp(((i // STRIP) * words + word) * step + i % STRIP)
-                    four = flat[row:]
-                    s0, o0 = _count(four, 0, outer, upper, s0, o0)
-                    s1, o1 = _count(four, 1, outer, upper, s1, o1)
-                    s2, o2 = _count(four, 2, outer, upper, s2, o2)
-                    s3, o3 = _count(four, 3, outer, upper, s3, o3)
+                t0 = t1 = t2 = t3 = splat(0.0, STRIP)
+                for k in range(first, min(first + cached, len(weight))):
+                    s0 = s1 = s2 = s3 = splat(np.uint64(OFFSET_BITS), STRIP)
+                    o0 = o1 = o2 = o3 = splat(np.uint64(0), STRIP)
+                    for word in range(k * run, min((k + 1) * run, words)):
+                        at = (strip * words + word) * step
+                        outer, upper = load(columns, at, STRIP), load(columns, at + STRIP, STRIP)
+                        four = flat[np.uintp(((i // STRIP) * words + word) * step + i % STRIP) :]
+                        s0, o0 = _count(four, 0, outer, upper, s0, o0)
+                        s1, o1 = _count(four, 1, outer, upper, s1, o1)
+                        s2, o2 = _count(four, 2, outer, upper, s2, o2)
+                        s3, o3 = _count(four, 3, outer, upper, s3, o3)
+                    t0, t1 = t0 + _as_float(s0, o0) * weight[k], t1 + _as_float(s1, o1) * weight[k]
+                    t2, t3 = t2 + _as_float(s2, o2) * weight[k], t3 + _as_float(s3, o3) * weight[k]
                 at = i * width + strip * STRIP
-                _add(out, at, s0, o0)
-                _add(out, at + width, s1, o1)
-                _add(out, at + 2 * width, s2, o2)
-                _add(out, at + 3 * width, s3, o3)
-    return out.view(np.int64)
+                _add(out, at, t0)
+                _add(out, at + width, t1)
+                _add(out, at + 2 * width, t2)
+                _add(out, at + 3 * width, t3)
+    return out
+
+
+@njit(nogil=True, cache=True)
+def regroup(planes: np.ndarray, bits: np.ndarray, out: np.ndarray) -> None:
+    """Fill each word of `out` from the bits that a row of `bits` names; -1 names none."""
+    for strip in range(len(planes)):
+        source, target = planes[strip], out[strip]
+        for word in range(len(bits)):
+            both = splat(np.uint64(0), BOTH_PLANES)
+            for bit in bits[word]:
+                if bit >= 0:
+                    own = load(source, (bit >> 6) * BOTH_PLANES, BOTH_PLANES)
+                    both = (both << 1) | ((own >> (bit & 63)) & 1)
+            store(target, word * BOTH_PLANES, both)
 
 
 @njit(nogil=True, cache=True)
@@ -105,8 +137,10 @@ def list_missing(planes: np.ndarray, n_missing: int) -> tuple[np.ndarray, np.nda
 
 
 @njit(inline="always")
-def _decode(planes: np.ndarray, mean: np.ndarray, left: int, first: int, panel: np.ndarray) -> None:
-    """panel[j, i] = mean_j (t_ij + mean_j / 2 where missing), for PANEL individuals."""
+def _decode(
+    planes: np.ndarray, moments: np.ndarray, left: int, first: int, panel: np.ndarray
+) -> None:
+    """panel[j, i] = w_j m_j (t_ij + m_j / 2 where missing), for PANEL individuals."""
     halves = np.zeros((2, 2, PANEL), np.uint32)
     for word in range(first, min(first + PANEL_WORDS, planes.shape[1])):
         for i in range(min(PANEL, len(planes) * STRIP - left)):
@@ -114,8 +148,9 @@ def _decode(planes: np.ndarray, mean: np.ndarray, left: int, first: int, panel: 
                 bits = planes[(left + i) // STRIP, word, plane, i % STRIP]
                 halves[0, plane, i], halves[1, plane, i] = bits, bits >> np.uint64(32)
         for j in range(WORD):
-            centre, bit = np.float32(mean[word * WORD + j]), np.uint32(1 << j % 32)
-            absent, row = centre * centre * np.float32(0.5), (word - first) * WORD + j
+            mean, weighted = moments[word * WORD + j]
+            centre, absent = np.float32(weighted), np.float32(weighted * mean / 2)
+            bit, row = np.uint32(1 << j % 32), (word - first) * WORD + j
             for i in range(len(panel[0])):
                 upper = np.uint32(halves[j // 32, 1, i] & bit) != 0
                 if np.uint32(halves[j // 32, 0, i] & bit):
@@ -126,9 +161,9 @@ def _decode(planes: np.ndarray, mean: np.ndarray, left: int, first: int, panel: 
 
 @njit(nogil=True, cache=True)
 def correct_missing(
-    starts: np.ndarray, markers: np.ndarray, columns: np.ndarray, mean: np.ndarray, n_rows: int
+    starts: np.ndarray, markers: np.ndarray, columns: np.ndarray, moments: np.ndarray, n_rows: int
 ) -> np.ndarray:
-    """A_rows (T + A / 2)_columns', where A is the marker's mean at a missing call and else 0."""
+    """A_rows W (T + A / 2)_columns', where A is the marker's mean at a missing call and else 0."""
     width = len(columns) * STRIP
     out, sums = np.empty((n_rows, width), np.float32), np.empty((n_rows, PANEL), np.float32)
     spare = np.empty(PANEL_WORDS * WORD * PANEL + 16, np.float32)
@@ -137,7 +172,7 @@ def correct_missing(
     for left in range(0, width, PANEL):
         sums[:] = 0
         for first in range(0, columns.shape[1], PANEL_WORDS):
-            _decode(columns, mean, left, first, panel)
+            _decode(columns, moments, left, first, panel)
             own = starts[first // PANEL_WORDS * n_rows :]
             for i in range(n_rows):
                 total = splat(np.float32(0), PANEL)

@@ -1,11 +1,11 @@
-"""Z Z' of hard calls by population counts.
+"""Z W Z' of hard calls by population counts, for the markers' weights W.
 
 Write t = call - 1, m for the marker means of t, and A for the matrix that is m at a missing call
 and 0 elsewhere. With t = 0 at missing calls, Z = T + A - 1 m', and so
 
-    Z Z' = T T' + A (T + A/2)' + (T + A/2) A' - r 1' - 1 r' + m'm,   r = (T + A) m.
+    Z W Z' = T W T' + A W (T + A/2)' + (T + A/2) W A' - r 1' - 1 r' + m'W m,   r = (T + A) W m.
 
-T T' is exact in integers, and the terms in A cost one row operation per missing call.
+The counts in T W T' are exact, and the terms in A cost one row operation per missing call.
 """
 
 from dataclasses import dataclass
@@ -14,13 +14,13 @@ import numpy as np
 
 from dgp.data.markers import Markers
 
+from .coding import Coding
+from .weights import GROUP, WeightGroups
+
 # Past this share of missing calls, the sparse correction costs more than a dense product.
 MOST_MISSING = 0.15
-
-
-def suits(markers: Markers) -> bool:
-    diploid_at_most = markers.ploidy is not None and markers.ploidy <= 2
-    return markers.hard_calls and diploid_at_most and markers.missing_share < MOST_MISSING
+MOST_BITS = 3.5  # for each marker; and so do the groups of weights, past this
+MOST_MISSING_WEIGHT = 2.0  # per call; the correction's rounding grows with it
 
 
 @dataclass(frozen=True)
@@ -28,28 +28,47 @@ class Packed:
     """Some individuals' calls at two bits each."""
 
     planes: np.ndarray
-    mean: np.ndarray  # m, by bit position
-    margin: np.ndarray  # r - m'm / 2, by individual
+    moments: np.ndarray  # m and W m, by bit position
+    margin: np.ndarray  # r - m'W m / 2, by individual
     missing_starts: np.ndarray
     missing_markers: np.ndarray
+    groups: WeightGroups | None  # of bit positions; None where W is the identity
 
     def __sizeof__(self) -> int:
-        return sum(array.nbytes for array in vars(self).values())
+        return self.planes.nbytes + self.moments.nbytes + self.missing_markers.nbytes
 
 
-def pack(markers: Markers) -> Packed:
+def pack(markers: Markers, coding: Coding) -> Packed | None:
+    """None where a dense product is the better way."""
+    diploid_at_most = markers.hard_calls and markers.ploidy is not None and markers.ploidy <= 2
+    if not diploid_at_most or markers.missing_share >= MOST_MISSING or coding == "dominance":
+        return None
+    if coding == "additive":
+        return _pack(markers, None)
+    groups = WeightGroups.of(weights := markers.sd**-2.0)
+    compact = groups.members.size <= MOST_BITS * markers.n_markers
+    precise = markers.missing_share * weights.mean() <= MOST_MISSING_WEIGHT
+    return _pack(markers, groups) if compact and precise else None
+
+
+def _pack(markers: Markers, groups: WeightGroups | None) -> Packed:
     from . import _bitplanes as loops
 
-    n = markers.n_individuals
-    word_starts = np.cumsum([0] + [-(-(s.stop - s.start) // loops.WORD) for s in markers.spans()])
+    n, lengths = markers.n_individuals, np.array([s.stop - s.start for s in markers.spans()])
+    word_starts = np.append(0, np.cumsum(-(-lengths // loops.WORD)))
+    gaps = word_starts[:-1] * loops.WORD - (lengths.cumsum() - lengths)
+    position = np.arange(markers.n_markers) + gaps.repeat(lengths)
     planes = _aligned_zeros((-(-n // loops.STRIP), word_starts[-1], 2, loops.STRIP))
-    mean, margin = np.zeros(word_starts[-1] * loops.WORD), np.zeros(n)
-    for word, (span, calls) in zip(word_starts, markers.blocks(), strict=False):
-        centre = markers.mean[span] - 1
-        mean[word * loops.WORD :][: len(centre)] = centre
-        loops.pack(calls, centre, planes, word, margin)
+    moments, margin = np.zeros((word_starts[-1] * loops.WORD, 2)), np.zeros(n)
+    moments[position] = markers.mean[:, None] - 1
+    if groups:
+        moments[position, 1] *= groups.totals()
+        groups = WeightGroups(np.append(position, -1)[groups.members], groups.weight)
+    for word, (_, calls) in zip(word_starts, markers.blocks(), strict=False):
+        loops.pack(calls, moments[word * loops.WORD :], planes, word, margin)
+    margin -= np.vecdot(*moments.T) / 2
     n_missing = int(np.bitwise_count(planes[:, :, 1] & ~planes[:, :, 0]).sum())
-    return Packed(planes, mean, margin - mean @ mean / 2, *loops.list_missing(planes, n_missing))
+    return Packed(planes, moments, margin, *loops.list_missing(planes, n_missing), groups)
 
 
 def _aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
@@ -59,13 +78,12 @@ def _aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
 
 
 def product(rows: Packed, columns: Packed | None = None) -> np.ndarray:
-    """Z_rows Z_columns', or Z_rows Z_rows'."""
+    """Z_rows W Z_columns', or Z_rows W Z_rows'."""
     from . import _bitplanes as loops
 
     other = columns or rows
     n, m = len(rows.margin), len(other.margin)
-    counts = loops.multiply(rows.planes, other.planes, columns is None)[:n, :m]
-    out = counts - rows.margin[:, None]
+    out = _counts(rows, columns)[:n, :m] - rows.margin[:, None]
     out -= other.margin
     if len(rows.missing_markers):
         correction = _correction(rows, other)[:n, :m]
@@ -79,10 +97,27 @@ def product(rows: Packed, columns: Packed | None = None) -> np.ndarray:
     return out
 
 
+def _counts(rows: Packed, columns: Packed | None) -> np.ndarray:
+    """T_rows W T_columns'. Grouped planes are larger, so they are made only for the moment."""
+    from . import _bitplanes as loops
+
+    sides = [side.planes for side in (rows, columns) if side]
+    if rows.groups:
+        run, weight = GROUP // loops.WORD, rows.groups.weight
+        bits = rows.groups.members.reshape(-1, loops.WORD)
+        for k, planes in enumerate(sides):
+            sides[k] = _aligned_zeros((len(planes), len(bits), *planes.shape[2:]))
+            loops.regroup(planes, bits, sides[k])
+    else:
+        run = loops.CACHED_WORDS
+        weight = np.ones(-(-rows.planes.shape[1] // run))
+    return loops.multiply(sides[0], sides[-1], run, weight, columns is None)
+
+
 def _correction(rows: Packed, columns: Packed) -> np.ndarray:
     from . import _bitplanes as loops
 
     n_rows = len(rows.planes) * loops.STRIP
     return loops.correct_missing(
-        rows.missing_starts, rows.missing_markers, columns.planes, rows.mean, n_rows
+        rows.missing_starts, rows.missing_markers, columns.planes, rows.moments, n_rows
     )

@@ -73,12 +73,10 @@ class KernelCache:
         return matrix
 
     def graph(
-        self, markers_key: Hashable, coding: Coding, packed: bool, device: Device = CPU
+        self, markers_key: Hashable, coding: Coding, device: Device = CPU
     ) -> tuple[Graph, list[Hashable]]:
         """Tasks that compute and write the missing tiles, and the keys of those that write."""
-        graph, tiles = product_graph(
-            markers_key, coding, packed, self.spans, self.missing(), device
-        )
+        graph, tiles = product_graph(markers_key, coding, self.spans, self.missing(), device)
         keys: list[Hashable] = [(f"write-{coding}-{markers_key}", *tile) for tile in tiles]
         for key, (tile, source) in zip(keys, tiles.items(), strict=True):
             # One task for both steps, so that a tile never waits in memory or crosses the network.

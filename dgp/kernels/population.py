@@ -11,7 +11,7 @@ from dgp.solvers.lanczos import Operator
 from .coding import divisor, dominance_obstacle
 from .kinds import Base, Kernel, Margins
 from .product import cross_kernel, marker_kernel, own_products
-from .streamed import Streamed
+from .streamed import Streamed, Tiles
 
 
 class Targets(Protocol):
@@ -129,8 +129,8 @@ class Population:
     def diagonal(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
         base = self.base_of(kernel)
         if kernel.kind == "squared":
-            if self.streams:
-                return self.streams[base].squared_diagonal[rows]
+            if isinstance(stream := self.streams.get(base), Tiles):
+                return stream.squared_diagonal[rows]
             return np.vecdot(self.matrix(base), self.matrix(base))[rows]
         margins = self.margins(base)
         own = margins.diagonal[rows]

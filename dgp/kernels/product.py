@@ -12,6 +12,7 @@ from dgp.devices import CPU, Device
 
 from . import bitplanes
 from .coding import Coding, coded_blocks, divisor
+from .shares import Stored
 
 TILE = 2048
 Graph = dict[Hashable, Any]
@@ -31,7 +32,6 @@ def lower_tiles(spans: list[slice]) -> list[Tile]:
 def product_graph(
     markers_key: Hashable,
     coding: Coding,
-    packed: bool,
     spans: list[slice],
     tiles: list[Tile],
     device: Device = CPU,
@@ -44,7 +44,7 @@ def product_graph(
     graph: Graph = {}
     for i in {side for tile in tiles for side in tile}:
         side = f"side-{name}", i
-        graph[side] = Task(side, _side, markers, spans[i], packed and device.is_numpy)
+        graph[side] = Task(side, _side, markers, spans[i], coding, device)
     keys: dict[Tile, Hashable] = {(i, j): (f"tile-{name}", i, j) for i, j in tiles}
     for (i, j), key in keys.items():
         sides = [TaskRef((f"side-{name}", side)) for side in dict.fromkeys((i, j))]
@@ -52,12 +52,8 @@ def product_graph(
     return graph, keys
 
 
-def takes_bitplanes(markers: Markers, coding: Coding) -> bool:
-    return coding == "additive" and bitplanes.suits(markers)
-
-
-def _side(markers: Markers, span: slice, packed: bool) -> Any:
-    return bitplanes.pack(markers.select(span)) if packed else span
+def _side(markers: Markers, span: slice, coding: Coding, device: Device) -> Any:
+    return (device.is_numpy and bitplanes.pack(markers.select(span), coding)) or span
 
 
 def _tile(markers: Markers, coding: Coding, device: Device, *sides: Any) -> np.ndarray:
@@ -96,8 +92,7 @@ def marker_kernel(markers: Markers, coding: Coding, tile: int = TILE) -> np.ndar
     from dask.local import get_sync
 
     spans = tile_spans(markers.n_individuals, tile)
-    packed = takes_bitplanes(markers, coding)
-    graph, keys = product_graph("markers", coding, packed, spans, lower_tiles(spans))
+    graph, keys = product_graph("markers", coding, spans, lower_tiles(spans))
     graph["markers"] = DataNode("markers", markers)
     tiles = dict(zip(keys, get_sync(graph, list(keys.values())), strict=True))
     return assemble(spans, lambda i, j: tiles.pop((i, j)))
@@ -121,6 +116,4 @@ def cross_kernel(rows: Markers, columns: Markers, coding: Coding) -> np.ndarray:
 
 def own_products(markers: Markers, coding: Coding) -> np.ndarray:
     """The kernel's diagonal alone."""
-    blocks = coded_blocks(markers, coding, np.float64)
-    squares = sum((np.einsum("ji,ji->i", b, b) for b in blocks), np.zeros(markers.n_individuals))
-    return squares / divisor(markers, coding)
+    return Stored(markers, coding).squares() / divisor(markers, coding)

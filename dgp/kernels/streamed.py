@@ -13,9 +13,10 @@ from dgp.devices import CPU, Device
 from dgp.solvers.lanczos import Operator
 
 from .cache import KernelCache
-from .coding import Coding, coded_blocks, divisor
+from .coding import Coding, divisor
 from .kinds import Kernel, Margins
-from .product import lower_tiles, own_products, tile_spans
+from .product import lower_tiles, tile_spans
+from .shares import Patterns, Share, Stored
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,16 @@ class Spread:
     def map(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
         return [function(*arguments) for arguments in calls]
 
+    def keep(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
+        """Like `map`, but the results stay with the workers, to be given to later calls."""
+        return self.map(function, calls)
+
 
 class Streamed(Protocol):
     name: ClassVar[str]
 
     @property
     def margins(self) -> Margins: ...
-
-    @property
-    def squared_diagonal(self) -> np.ndarray:
-        """The diagonal of the matrix's square."""
 
     def operator(self, kernel: Kernel) -> Operator: ...
 
@@ -56,6 +57,7 @@ class Tiles:
 
     @cached_property
     def squared_diagonal(self) -> np.ndarray:
+        """The diagonal of the matrix's square."""
         out, spans = np.zeros(self.cache.size), self.cache.spans
         for i, j in lower_tiles(spans):
             squares = np.square(self.cache.read(i, j), dtype=float)
@@ -126,46 +128,47 @@ def _square(
 
 @dataclass(frozen=True)
 class MarkerSpace:
-    """A linear kernel as C (C' v), which is less work where individuals outnumber markers."""
+    """A linear kernel as C (C' v), with no kernel built.
+
+    The workers share C by individuals, so a vector crosses the network once however many they are.
+    """
 
     name: ClassVar[str] = "markers"
     markers: Markers
     coding: Coding
     spread: Spread
+    resident: bool = False  # as patterns in the workers' memory
+
+    @cached_property
+    def _spans(self) -> list[slice]:
+        n = self.markers.n_individuals
+        return tile_spans(n, ceil(n / self.spread.workers))
+
+    @cached_property
+    def _shares(self) -> list[Any]:
+        calls = [(self.markers.select(span), self.coding) for span in self._spans]
+        return self.spread.keep(Patterns.of if self.resident else Stored, calls)
+
+    @property
+    def _kind(self) -> type[Share]:
+        return Patterns if self.resident else Stored
 
     @cached_property
     def margins(self) -> Margins:
         n = self.markers.n_individuals
         mean = self.operator(Kernel())(np.ones((1, n))).mean() / n
-        return Margins(own_products(self.markers, self.coding), float(mean))
-
-    @property
-    def squared_diagonal(self) -> np.ndarray:
-        raise NotImplementedError("the planner gives the squared kernel tiles")
+        squares = self.spread.map(self._kind.squares, [(share,) for share in self._shares])
+        return Margins(np.concatenate(squares) / divisor(self.markers, self.coding), float(mean))
 
     def operator(self, kernel: Kernel) -> Operator:
         assert kernel.is_linear
-        n, scale = self.markers.n_individuals, divisor(self.markers, self.coding)
-        # By individuals, so that a vector crosses the network once however many workers there are.
-        spans = tile_spans(n, ceil(n / self.spread.workers))
-        shares = [(self.markers.select(span), self.coding) for span in spans]
+        scale, shares, kind = divisor(self.markers, self.coding), self._shares, self._kind
 
         def times(block: np.ndarray) -> np.ndarray:
-            narrow = block.astype(np.float32)
-            calls = [(*share, narrow[:, span]) for share, span in zip(shares, spans, strict=True)]
-            effects = np.sum(self.spread.map(_to_markers, calls), axis=0, dtype=float) / scale
-            calls = [(*share, effects.astype(np.float32)) for share in shares]
-            return np.hstack(self.spread.map(_to_individuals, calls), dtype=float)
+            pieces = [block[:, span].astype(np.float32) for span in self._spans]
+            sums = self.spread.map(kind.to_markers, list(zip(shares, pieces, strict=True)))
+            effects = (np.sum(sums, axis=0, dtype=float) / scale).astype(np.float32)
+            calls = [(share, effects) for share in shares]
+            return np.hstack(self.spread.map(kind.to_individuals, calls), dtype=float)
 
         return Operator(times, precision=np.float32)
-
-
-def _to_markers(markers: Markers, coding: Coding, block: np.ndarray) -> np.ndarray:
-    return np.hstack([block @ coded.T for coded in coded_blocks(markers, coding, np.float32)])
-
-
-def _to_individuals(markers: Markers, coding: Coding, effects: np.ndarray) -> np.ndarray:
-    out = np.zeros((len(effects), markers.n_individuals), np.float32)
-    for span, coded in zip(markers.spans(), coded_blocks(markers, coding, np.float32), strict=True):
-        out += effects[:, span] @ coded
-    return out

@@ -16,7 +16,6 @@ from dgp.files import write_text
 from dgp.fingerprints import fingerprint
 from dgp.kernels.kinds import Base
 from dgp.kernels.population import Population
-from dgp.kernels.product import takes_bitplanes
 from dgp.methods.base import BlendedMethod, Method
 from dgp.methods.registry import name_of
 from dgp.notices import Notice, collected_notices, inform, warn
@@ -55,7 +54,6 @@ class DatasetPlan:
     prepared: Prepared
     work: list[Work]
     done: set[str]
-    takes_bitplanes: bool
     entry: dict[str, Any]  # in the run's manifest
 
 
@@ -117,9 +115,8 @@ def _plan(
         "store": prepared.store_name,
         "exclusions": _save_exclusions(folder, loaded.exclusions),
     }
-    packed = bool(loaded.markers and takes_bitplanes(loaded.markers, "additive"))
     done = finished_cells(folder.cells(dataset.name))
-    return DatasetPlan(prepared, list(work.values()), done, packed, entry)
+    return DatasetPlan(prepared, list(work.values()), done, entry)
 
 
 def check_cell_count(count: int) -> None:
@@ -183,7 +180,7 @@ def _work(method: Method, population: Population, grid: list[Cell], resources: R
         ]
         return Work(method, cells, Placement("memory", 0, CELLS_PER_BLEND), (), ingredients)
     bases = tuple(dict.fromkeys(map(population.base_of, method.kernels())))
-    return Work(method, cells, place(method, population, resources), bases, [])
+    return Work(method, cells, place(method, population, resources, final=False), bases, [])
 
 
 def all_work(work: Sequence[Work]) -> Iterator[Work]:

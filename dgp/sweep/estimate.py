@@ -29,7 +29,9 @@ def estimate(plans: Sequence[DatasetPlan], graph: SweepGraph) -> Estimate:
 def _disk(plan: DatasetPlan) -> int:
     """The store, the kernels and the results."""
     prepared, work = plan.prepared, list(all_work(plan.work))
-    bases = {base for own in work if own.placement.holding != "markers" for base in own.bases}
+    bases = {
+        base for own in work if own.placement.holding in ("memory", "tiles") for base in own.bases
+    }
     files = prepared.store.rglob("*") if prepared.store else ()
     store = sum(path.stat().st_size for path in files if path.is_file())
     kernels = sum(prepared.kernel(base).bytes for base in bases)

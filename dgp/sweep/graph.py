@@ -85,8 +85,7 @@ class SweepGraph:
         prepared = self._plan.prepared
         name = f"tiles-{base}-{prepared.population}"
         if base != "supplied" and name not in self._tiles_of:
-            cache, packed = prepared.kernel(base), self._plan.takes_bitplanes and base == "additive"
-            graph, tiles = cache.graph(self._markers().key, base, packed, self._device)
+            graph, tiles = prepared.kernel(base).graph(self._markers().key, base, self._device)
             self._tiles_of[name] = tiles
             self.graph |= graph
             self.outputs |= {key: [] for key in tiles}

@@ -6,12 +6,14 @@ from typing import Literal
 from dgp.devices import Device
 from dgp.kernels.population import Population
 from dgp.kernels.product import TILE
+from dgp.kernels.shares import pattern_bytes
 from dgp.methods.base import Method
 
-Holding = Literal["memory", "tiles", "markers"]
+Holding = Literal["memory", "tiles", "patterns", "store"]
 
 BASELINE = 300_000_000  # bytes for the libraries, the records and a block of genotypes
 MOST_IN_MEMORY = 30_000  # individuals; beyond this a factorisation takes longer than streaming
+FEWEST_FOR_PATTERNS = 10_000  # individuals; from here they are faster than a kernel in memory
 FEWEST_FOR_DEVICE = 5000  # individuals; below this the exact routes on the processor are as fast
 
 
@@ -29,24 +31,38 @@ class Placement:
     width: int
 
 
-def place(method: Method, population: Population, resources: Resources) -> Placement:
-    """In memory if that fits. Otherwise streamed if the method can be, in batches that fit."""
+def place(
+    method: Method, population: Population, resources: Resources, *, final: bool = True
+) -> Placement:
+    """In memory if that fits. Otherwise streamed if the method can be, in batches that fit.
+
+    A `final` fit gives reliabilities only in memory, so it stays there as long as it can.
+    """
     n, width, kernels = population.size, method.width(population), method.kernels()
     matrices = 8 * n * n * len(set(map(population.base_of, kernels)))
     whole = Placement("memory", BASELINE + matrices + method.memory(population), width)
-    on_processor = Device(resources.device).is_numpy
-    most = MOST_IN_MEMORY if on_processor else FEWEST_FOR_DEVICE
-    if (whole.memory <= resources.memory and n <= most) or not method.streamed_memory(population):
+    if not (each := method.streamed_memory(population)):
         return whole
-    fixed, each = BASELINE + 32 * min(n, TILE) ** 2, method.streamed_memory(population)
+    holding, held = _streaming(method, population, resources)
+    most = FEWEST_FOR_PATTERNS if holding == "patterns" and not final else MOST_IN_MEMORY
+    most = min(most, MOST_IN_MEMORY if Device(resources.device).is_numpy else FEWEST_FOR_DEVICE)
+    if whole.memory <= resources.memory and n <= most:
+        return whole
+    fixed = BASELINE + 32 * min(n, TILE) ** 2 + held
     width = max(min(width, (resources.memory - fixed) // each), 1)
-    linear = all(kernel.is_linear for kernel in kernels)
-    few_markers = population.markers is not None and 2 * population.markers.n_markers < n
-    from_markers = all(population.base_of(kernel) != "supplied" for kernel in kernels)
-    holding: Holding = (
-        "markers" if linear and few_markers and from_markers and on_processor else "tiles"
-    )
     return Placement(holding, fixed + width * each, width)
+
+
+def _streaming(method: Method, population: Population, resources: Resources) -> tuple[Holding, int]:
+    """The fastest way to a product with the kernel, and the bytes that a worker keeps for it."""
+    markers, kernels = population.markers, method.kernels()
+    linear = all(k.is_linear and population.base_of(k) != "supplied" for k in kernels)
+    if not (markers and linear and Device(resources.device).is_numpy):
+        return "tiles", 0
+    held = (pattern_bytes(markers) or 0) // resources.workers
+    if 0 < held <= (resources.memory - BASELINE) / 2 and markers.n_markers <= 2 * population.size:
+        return "patterns", held
+    return "store" if 2 * markers.n_markers < population.size else "tiles", 0
 
 
 def gigabytes(size: float) -> str:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 from typing import Any
 
 from dgp.kernels.streamed import Spread
@@ -16,28 +17,25 @@ class OverThreads(Spread):
 
 class OverWorkers(Spread):
     def map(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
-        from distributed import worker_client
+        from distributed import Future, worker_client
 
         # It frees this task's core while it waits. Scattered data go from worker to worker.
         with worker_client() as client:
-            placed = client.scatter([_Call(function, arguments) for arguments in calls], hash=False)
-            # Left to itself, the scheduler would run every call where its data are: here.
-            hosts = sorted(client.nthreads())
-            futures = [
-                client.submit(
-                    _Call.make, call, workers=hosts[k % len(hosts)], allow_other_workers=True
-                )
-                for k, call in enumerate(placed)
-            ]
-            return list(client.gather(futures, direct=True))
+            given = {id(a): a for call in calls for a in call if not isinstance(a, Future)}
+            placed = dict(zip(given, client.scatter(list(given.values()), hash=False), strict=True))
+            calls = [tuple(placed.get(id(a), a) for a in call) for call in calls]
+            return list(client.gather(self.keep(function, calls), direct=True))
 
+    def keep(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
+        from distributed import get_client
 
-class _Call:
-    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        self.function, self.arguments = function, arguments
-
-    def make(self) -> Any:
-        return self.function(*self.arguments)
+        client = get_client()
+        # Left to itself, the scheduler would run every call where its data are: here.
+        hosts = cycle(sorted(client.nthreads()))
+        return [
+            client.submit(function, *call, workers=host, allow_other_workers=True, pure=False)
+            for call, host in zip(calls, hosts, strict=False)
+        ]
 
 
 def spread_over(workers: int) -> Spread:

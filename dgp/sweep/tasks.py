@@ -85,8 +85,9 @@ def with_streams(
     population, device = context.population, Device(context.population.device)
     spread = spread_over(workers if device.is_numpy else 1)
     for base in bases:
-        if holding == "markers" and population.markers and base != "supplied":
-            population.streams[base] = MarkerSpace(population.markers, base, spread)
+        if holding != "tiles" and population.markers and base != "supplied":
+            resident = holding == "patterns"
+            population.streams[base] = MarkerSpace(population.markers, base, spread, resident)
         else:
             population.streams[base] = Tiles(context.prepared.kernel(base), spread, device)
     return context

@@ -4,10 +4,12 @@ import zarr
 from numpy.testing import assert_allclose
 
 from dgp.data.markers import Markers, MarkerStatistics
+from dgp.kernels import bitplanes
 from dgp.kernels.coding import dominance_obstacle
 from dgp.kernels.kinds import Kernel
 from dgp.kernels.population import Candidates, Population
-from dgp.kernels.product import marker_kernel, takes_bitplanes
+from dgp.kernels.product import marker_kernel
+from dgp.kernels.weights import WeightGroups
 
 
 def random_calls(seed, n, p, ploidy=2, missing=0.0):
@@ -54,7 +56,7 @@ def test_bit_planes_on_random_shapes(seed):
     missing = rng.choice([0, 0.001, 0.1])
     calls = random_calls(seed, n, p, ploidy, missing)
     markers = markers_of(calls, ploidy)
-    assert takes_bitplanes(markers, "additive")
+    assert bitplanes.pack(markers, "additive")
     kernel = marker_kernel(markers, "additive", int(rng.integers(10, 200)))
     assert_allclose(kernel, textbook(calls, "additive", ploidy), atol=1e-6 if missing else 1e-12)
 
@@ -62,6 +64,24 @@ def test_bit_planes_on_random_shapes(seed):
 def test_bit_planes_past_one_cached_run_of_words():
     calls = random_calls(0, 20, 70_000)
     assert_allclose(marker_kernel(markers_of(calls), "additive"), textbook(calls, "additive"))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_groups_add_up_to_any_weights(seed):
+    rng = np.random.default_rng(seed)
+    weights = np.exp(rng.normal(0, rng.choice([0, 0.1, 5]), rng.integers(1, 5000)))
+    assert_allclose(WeightGroups.of(weights).totals(), weights, rtol=1e-7 * len(weights) ** 0.5)
+
+
+@pytest.mark.parametrize("missing", [0, 0.03])
+@pytest.mark.parametrize(("chunks", "tile"), [(None, 2048), ((1000, 30), 23)])
+def test_weighted_bit_planes_give_the_standardized_kernel(missing, chunks, tile):
+    calls = random_calls(6, 70, 40_000, missing=missing)
+    markers = markers_of(calls, chunks=chunks)
+    assert bitplanes.pack(markers, "standardized")
+    kernel = marker_kernel(markers, "standardized", tile)
+    assert_allclose(kernel, textbook(calls, "standardized"), atol=3e-7, rtol=3e-7)
+    assert np.array_equal(kernel, kernel.T)
 
 
 def test_tetraploids_and_fractions():

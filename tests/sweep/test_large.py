@@ -47,11 +47,13 @@ def test_tiles_multiply_like_the_matrix(
     assert_allclose(tiles.squared_diagonal, np.diag(matrix @ matrix), atol=tolerance)
 
 
-@pytest.mark.parametrize("coding", ["additive", "standardized"])
+@pytest.mark.parametrize("coding", ["additive", "standardized", "dominance"])
 @pytest.mark.parametrize("spread", [Spread(), OverThreads(3)])
-def test_marker_space_multiplies_like_the_matrix(coding, spread):
+@pytest.mark.parametrize("resident", [False, True])
+def test_marker_space_multiplies_like_the_matrix(coding, spread, resident):
     population, block = random_population(0, 50, 700), np.random.default_rng(0).normal(size=(3, 50))
-    space, matrix = MarkerSpace(population.markers, coding, spread), population.matrix(coding)
+    space = MarkerSpace(population.markers, coding, spread, resident)
+    matrix = population.matrix(coding)
     assert_allclose(space.operator(Kernel(coding))(block), block @ matrix, atol=1e-5)
     assert_allclose(space.margins.diagonal, matrix.diagonal(), atol=1e-5)
 
@@ -66,14 +68,20 @@ def test_a_devices_cross_product_equals_numpys(study, coding):
 
 
 def test_the_planner_chooses_by_shape_and_memory():
-    wide, tall = random_population(0, 6000, 10), random_population(0, 6000, 10)
-    object.__setattr__(wide.markers, "kept", np.arange(6000))
+    wide, square, tall = (random_population(0, 6000, 10) for _ in range(3))
+    object.__setattr__(wide.markers, "kept", np.arange(20_000))
+    object.__setattr__(square.markers, "kept", np.arange(6000))
     small, large = Resources(memory=700_000_000), Resources(memory=10**10)
     assert place(GBLUP(), wide, large).holding == "memory"
     assert place(GBLUP(), wide, small).holding == "tiles"
-    assert place(Ridge(), tall, small).holding == "markers"
+    assert place(GBLUP(), square, small).holding == "patterns"
     assert place(GBLUP(kernel="gaussian"), tall, small).holding == "tiles"
+    object.__setattr__(tall.markers, "calls", tall.markers.calls / 1)
+    assert place(Ridge(), tall, small).holding == "store"
     assert place(Ridge(), wide, small).memory <= small.memory
+    many = random_population(0, 12_000, 10)
+    holdings = [place(GBLUP(), many, large, final=final).holding for final in (False, True)]
+    assert holdings == ["patterns", "memory"]
     assert "needs about 2.03 GB" in resources.shortage(place(GDBLUP(), wide, small), small)
 
 
@@ -113,7 +121,7 @@ def assert_routes_agree(dense, streamed, routes):
 
 @pytest.mark.parametrize(
     ("n_markers", "routes"),
-    [(400, {"lanczos on tiles"}), (100, {"lanczos on tiles", "lanczos on markers"})],
+    [(900, {"lanczos on tiles"}), (100, {"lanczos on tiles", "lanczos on markers"})],
 )
 @pytest.mark.usefixtures("inner_folds_everywhere")
 def test_streamed_sweeps_agree_with_dense_ones(tmp_path, monkeypatch, n_markers, routes):
@@ -133,10 +141,11 @@ def test_a_sweep_on_a_device_agrees_with_numpy(tmp_path, monkeypatch):
     assert_routes_agree(*results, {"lanczos on tiles"})
 
 
-def test_a_driver_shares_its_products_with_the_workers(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("n_markers", "task"), [(900, "square"), (600, "to_markers")])
+def test_a_driver_shares_its_products_with_the_workers(tmp_path, monkeypatch, n_markers, task):
     from distributed import Client, get_task_stream
 
-    study = Study(tmp_path, 400, 600)
+    study = Study(tmp_path, 400, n_markers)
     monkeypatch.setattr(resources, "MOST_IN_MEMORY", 0)
     monkeypatch.setattr(KernelCache.__init__, "__defaults__", (150,))
     sweep = study.sweep([{"method": "ridge", "grid": [500, 2000]}], {"folds": 2})
@@ -146,9 +155,9 @@ def test_a_driver_shares_its_products_with_the_workers(tmp_path, monkeypatch):
         get_task_stream(client) as stream,
     ):
         spread = dgp.run(sweep, tmp_path / "spread", client, report=False)
-    assert len({task["worker"] for task in stream.data if str(task["key"]).startswith("make")}) == 2
+    assert len({own["worker"] for own in stream.data if task in str(own["key"])}) == 2
     alone = dgp.run(sweep, tmp_path / "alone", workers=1, report=False)
-    assert_allclose(spread.read("predictions")["predicted"], alone.read("predictions")["predicted"])
+    assert_allclose(*(own.read("predictions")["predicted"] for own in (spread, alone)), rtol=1e-6)
 
 
 def test_a_model_too_large_for_its_kernel_is_fitted_in_marker_space(tmp_path, monkeypatch):
