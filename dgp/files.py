@@ -31,9 +31,9 @@ def as_path(location: str | Path) -> Path:
     protocol, _, rest = str(location).partition("://")
     if protocol == "file":
         return as_path(rest)
-    if without_credentials(str(location)) != str(location) and protocol != "abfs":
+    if (shown := without_secrets(str(location))) != str(location) and protocol != "abfs":
         raise InputError(
-            f"Keys do not belong in the URL {without_credentials(str(location))}. Set them in the "
+            f"Keys do not belong in the URL {shown}. Set them in the "
             "environment: for S3, as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
         )
     if protocol in ("s3", "s3a"):
@@ -62,10 +62,16 @@ def check_reachable(path: Any) -> None:
     raise InputError(f"{path} cannot be reached: {reason}. Check the name, endpoint and keys.")
 
 
+def without_secrets(url: str) -> str:
+    """Without its user, password and query, even where they hold characters unescaped."""
+    host_and_port, login = r"https?://[^/:@]*:\d+/", r"(?<=://)([^/:@]*:[^@]*)?[^/?]*@"
+    url = re.sub(f"({host_and_port})|{login}", r"\1", url)
+    return re.sub(r"(?s)(://[^?]*)\?.*", r"\1", url)
+
+
 def without_credentials(text: str) -> str:
-    """With each URL's user, password and query left out."""
-    text = re.sub(r"(?<=://)(?:[^\s/@:]*:[^\s@]*|[^\s/@]*)@", "", text)
-    return re.sub(r"""(://[^\s?"']*)\?[^\s"']*""", r"\1", text)
+    """A message, with the secrets of each URL in it left out."""
+    return re.sub(r"""\b\w+://\S*[^\s"']""", lambda url: without_secrets(url[0]), text)
 
 
 @contextmanager
@@ -74,11 +80,16 @@ def written_whole(path: Path, *, replace_folder: bool = True) -> Iterator[Path]:
 
     A cache passes `replace_folder=False`: an equal folder that got there first may be in use.
     """
-    if is_remote(path):
+    if is_remote(path) or path.is_fifo() or path.is_char_device():
         with tempfile.TemporaryDirectory(prefix="dgp-") as scratch:
             yield (partial := Path(scratch, path.name))
-            _upload(partial, path, replace_folder)
+            if is_remote(path):
+                _upload(partial, path, replace_folder)
+            else:  # such as /dev/stdout, which a rename would replace
+                with partial.open("rb") as source, path.open("wb") as sink:
+                    shutil.copyfileobj(source, sink)
         return
+    path = path.resolve() if path.is_symlink() else path  # a link keeps pointing at the output
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = _hidden(path)
     try:

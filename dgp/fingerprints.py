@@ -13,8 +13,11 @@ def fingerprint(*parts: Any) -> str:
     """Of arrays and JSON values."""
     digest = hashlib.sha256()
     for part in parts:
+        if isinstance(part, np.ndarray) and part.dtype.hasobject:  # its bytes are only addresses
+            part = part.tolist()
         if isinstance(part, np.ndarray):
-            digest.update(f"{part.dtype}{part.shape}".encode() + part.tobytes())
+            digest.update(f"{part.dtype}{part.shape}".encode())
+            digest.update(part.tobytes())
         else:
             digest.update(json.dumps(part, sort_keys=True).encode() + b"\n")
     return digest.hexdigest()[:20]

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from dgp.errors import InputError, first_few, unknown
+from dgp.files import without_secrets
 from dgp.validation import validated
 from dgp.yamlfile import read_yaml
 
 from .dataset import Dataset
-from .locations import file_name, without_secrets
+from .locations import file_name
 
 CATALOG_VARIABLE = "DGP_CATALOG"
 TAG = "tag:"

@@ -20,13 +20,13 @@ from urllib.parse import quote, unquote, urlsplit
 from filelock import FileLock
 
 from dgp.errors import InputError
-from dgp.files import OBJECT_STORES, as_path, remove, write_text, written_whole
+from dgp.files import OBJECT_STORES, as_path, remove, without_secrets, write_text, written_whole
 from dgp.fingerprints import checksum, fingerprint
 from dgp.formats.registry import READERS
 from dgp.notices import warn
 from dgp.version import __version__
 
-from .locations import cache_folder, file_name, is_web, without_secrets
+from .locations import cache_folder, file_name, is_web
 
 log = logging.getLogger(__name__)
 

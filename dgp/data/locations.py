@@ -1,21 +1,14 @@
 """Where a data set's file is: a path, a URL, `bundled:NAME` or `cache:NAME`."""
 
 import os
-import re
 from pathlib import Path
 
 from dgp.errors import InputError
-from dgp.files import as_path, is_remote
+from dgp.files import as_path, is_remote, without_secrets
 
 BUNDLED = "bundled:"
 CACHED = "cache:"
 CACHE_VARIABLE = "DGP_CACHE"
-
-
-def without_secrets(location: str) -> str:
-    """A URL without its user, password and query, even where they hold characters unescaped."""
-    location = re.sub(r"(?<=://)([^/:@]*:(?!\d+/)[^@]*)?[^/?]*@", "", location)
-    return re.sub(r"(?s)(://[^?]*)\?.*", r"\1", location)
 
 
 def file_name(location: str) -> str:

@@ -37,10 +37,8 @@ def write_archive(folder: Path, cells: Mapping[str, Tables]) -> None:
         out.writestr(INDEX, json.dumps(succeeded))
         for name, pieces in by_table.items():
             table = pa.concat_tables(pieces, promote_options="permissive").combine_chunks()
-            sink, options = (
-                pa.BufferOutputStream(),
-                pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False),
-            )
+            sink = pa.BufferOutputStream()
+            options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
             with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
                 writer.write_table(table)
             out.writestr(name, sink.getvalue().to_pybytes())
