@@ -15,10 +15,11 @@ from pydantic import (
     model_validator,
 )
 
+from dgp.files import without_secrets
 from dgp.formats.source import ReadOptions
 from dgp.validation import validated
 
-from .locations import absolute, without_secrets
+from .locations import absolute
 from .simulate import Simulation
 
 FILE_KEYS = ("genotypes", "phenotypes", "relationship", "folds")
@@ -161,9 +162,6 @@ class Dataset(Reading):
             if found := tuple(absolute(location, folder) for location in self.locations(key)):
                 update[key] = found if len(found) > 1 else found[0]
         return self.model_copy(update=update)
-
-    def weights_of(self, trait: str) -> str | None:
-        return self.weights.get(trait) if isinstance(self.weights, dict) else self.weights
 
     def transform_of(self, trait: str) -> Transform:
         by_trait = self.transform

@@ -20,10 +20,10 @@ from .importing import distrusting, import_files, open_store
 from .locations import cache_folder, local_path
 from .markers import Markers
 from .matching import positions, shared_ids, spelt_like, warn_of_near_levels
-from .quality import chosen_markers, screen
+from .quality import chosen_markers, refuse_traits_among_markers, screen
 from .simulate import simulate
 from .store import Genotypes, is_store, write_store
-from .trial import Trial, make_trial, record_ids
+from .trial import Trial, check_first_column_has_the_ids, make_trial, record_ids
 
 Paths = dict[str, list[Path]]  # by key; only genotypes can have several
 
@@ -36,9 +36,7 @@ class Loaded:
     genotypes: Genotypes | None
     markers: Markers | None
     relationship: np.ndarray | None
-    fingerprints: dict[
-        str, str
-    ]  # of the inputs, by key; the genotypes' is of how they were read too
+    fingerprints: dict[str, str]  # of the inputs, by key; the genotypes' covers how they were read
     exclusions: dict[str, np.ndarray] = field(default_factory=dict)  # kind, id and reason
     folds: Path | None = None  # a table of IDs and their folds
     # (components, markers): `markers.scores(loadings).T` gives the design's last columns.
@@ -89,6 +87,8 @@ def _join(
     if dataset.by_position:
         sources = dict.fromkeys(sources, paired_by_position(table, row_ids, sources))
     first, *others = sources
+    if not (dataset.id or dataset.by_position):
+        check_first_column_has_the_ids(table, sources[first])
     row_ids = spelt_like(row_ids, sources[first])
     sources |= {other: spelt_like(sources[other], sources[first]) for other in others}
     if genotypes:
@@ -104,6 +104,8 @@ def _join(
         rows = positions(ids, sources["relationships"])
         matrix = matrix[np.ix_(rows, rows)]
     trial = make_trial(_without_standard_errors(table, dataset), dataset, row_ids, ids, groups)
+    if genotypes and markers:
+        refuse_traits_among_markers(trial, genotypes, markers)
     _tell_of(trial, dataset)
     return Loaded(trial, genotypes, markers, matrix, fingerprints, exclusions.columns())
 
@@ -113,6 +115,13 @@ def _tell_of(trial: Trial, dataset: Dataset) -> None:
         f"{len(trial.ids):,} individuals joined by {'position' if dataset.by_position else 'ID'}, "
         f"with {len(trial.individual):,} records of {first_few(trial.traits, 8)}."
     )
+    n_levels = dict(zip(trial.factors.tolist(), map(len, map(set, trial.levels)), strict=True))
+    if roles := [
+        f"{name} ({n_levels[name]:,} levels)" if name in n_levels else f"{name} (a slope)"
+        for name in dataset.covariates
+    ]:
+        advice = " List one under `categorical` if its numbers are labels."
+        inform(f"Covariates: {', '.join(roles)}.{advice * (len(roles) > len(n_levels))}")
     for column, labels in trial.groupings().items():
         warn_of_near_levels(column, labels)
 
@@ -129,10 +138,8 @@ def _paths(dataset: Dataset, keys: Sequence[str], cache: Path) -> Paths:
     paths = {key: [found[at] for at in locations] for key, locations in wanted.items()}
     if dataset.simulated:
         options = dataset.simulated.model_dump()
-        folder = (
-            cache_folder() if is_remote(cache) else cache
-        ) / f"simulated-{fingerprint(options)}"
-        if not folder.exists():
+        local_cache = cache_folder() if is_remote(cache) else cache
+        if not (folder := local_cache / f"simulated-{fingerprint(options)}").exists():
             simulate(folder, **options)
         paths["genotypes"] = [folder / "genotypes.bed"]
         paths["phenotypes"] = [folder / "phenotypes.csv"]
@@ -162,10 +169,8 @@ def _genotypes(
         return None
     if len(files) == 1 and is_store(files[0]):
         return open_store(files[0], dataset)
-    content, reading = (
-        fingerprints["genotypes"],
-        dataset.model_dump(include=set(Reading.model_fields)),
-    )
+    content = fingerprints["genotypes"]
+    reading = dataset.model_dump(include=set(Reading.model_fields))
     fingerprints["genotypes"] = key = fingerprint(content, reading)
     if is_store(store := cache / f"{key}.zarr"):
         cached = Genotypes(store)

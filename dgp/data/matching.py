@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from dgp.errors import InputError, first_few
-from dgp.notices import warn
+from dgp.notices import inform, warn
 
 from .exclusions import Exclusions
 
@@ -62,15 +62,19 @@ def shared_ids(
     if not shared:
         examples = "; ".join(f"the {source} have {first_few(ids)}" for source, ids in alone.items())
         as_many = len(set(map(len, distinct.values()))) == 1 and not hint
+        pairing = " If the files have the same order, set by_position." if as_many else ""
         raise InputError(
-            f"No ID is in all the files: {examples}.{hint} Check that `id` names the right column."
-            + " If the files have the same order, set by_position." * as_many
+            f"No ID is in all the files: {examples}.{hint} "
+            f"Check that `id` (--id) names the right column.{pairing}"
         )
+    # Candidates that have no phenotypes yet are usual, unless phenotypes are left over too.
+    tell = warn if hint or alone.get("phenotypes") else inform
     for source, ids in alone.items():
         if ids:
-            warn(
+            lack = " or ".join(other for other, own in distinct.items() if set(ids) - own.keys())
+            tell(
                 f"Left out {len(ids):,} of {len(distinct[source]):,} IDs in the {source}, "
-                f"which another file lacks: {first_few(ids)}."
+                f"which the {lack} lack: {first_few(ids)}."
             )
     if hint:
         warn(hint.strip())

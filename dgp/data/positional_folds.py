@@ -21,9 +21,6 @@ def folds_by_id(path: Path, phenotypes: Table, row_ids: np.ndarray, cache: Path)
     """
     table, name = read_table(path), phenotypes.path.stem
     if not COLUMNS.issubset(table.names):
-        for column in table.names[1:]:
-            if table.kind(column) == "numbers":
-                table.numbers(column)  # a stray word would otherwise be a fold of its own
         return path
     if not (own := table.text("DataSet") == name).any():
         error = unknown("data set", name, table.text("DataSet").tolist())

@@ -14,6 +14,7 @@ from .dataset import QualityControl
 from .exclusions import Exclusions
 from .markers import Markers, MarkerStatistics
 from .store import Genotypes
+from .trial import Trial
 
 ROUNDING = 1e-12  # a share that equals its threshold passes, whichever allele is counted
 SUSPICIOUS_SHARE = 0.5
@@ -55,6 +56,22 @@ def screen(
     if qc and qc.duplicates:
         _list_duplicates(markers, ids[samples], qc.duplicates, exclusions)
     return markers
+
+
+def refuse_traits_among_markers(trial: Trial, genotypes: Genotypes, markers: Markers) -> None:
+    """In a table of both, a 0/1 trait passes for a marker, and would then predict itself."""
+    for trait, response in zip(trial.traits.tolist(), trial.responses, strict=True):
+        if np.nanmax(np.abs(response)) > genotypes.ploidy:
+            continue
+        for at in np.flatnonzero(genotypes.read("marker_id")[markers.kept] == trait).tolist():
+            [(_, calls)] = markers.window(at, at + 1).blocks()
+            dosage = calls[0, trial.individual]
+            shifts = (dosage - response)[(dosage >= 0) & ~np.isnan(response)]
+            if len(shifts) and np.ptp(shifts) < 1e-5:
+                raise InputError(
+                    f"The trait {trait!r} is also among the markers, and would predict itself. "
+                    "Remove the phenotypes from the genotype file."
+                )
 
 
 def chosen_markers(

@@ -1,6 +1,5 @@
 """A population with families, linkage and traits of known architecture, written as files."""
 
-import csv
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -11,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from dgp.errors import InputError
 from dgp.files import written_whole
+from dgp.spreadsheet import write_csv
 from dgp.validation import validated
 
 from .architecture import Trait, draw_terms
@@ -191,10 +191,8 @@ def _write_traits(
 
 
 def _write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(header)
-        writer.writerows([f"{x:.8g}" if isinstance(x, float) else x for x in row] for row in rows)
+    rounded = ([float(f"{x:.8g}") if isinstance(x, float) else x for x in row] for row in rows)
+    write_csv(path, header, rounded)
 
 
 def _write_sweep(path: Path, plan: Simulation) -> None:

@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from dgp.errors import InputError, first_few
 from dgp.formats import read_table
+from dgp.formats.labels import is_sample_heading
 from dgp.formats.text import NUMBER, with_point
 from dgp.notices import inform, warn
 
@@ -200,12 +201,16 @@ def _periods(name: str, labels: np.ndarray) -> np.ndarray:
 def read_splits(path: Path, trial: Trial) -> Splits:
     """From a table of IDs with a column per repeat. An empty cell is never held out."""
     table = read_table(path)
-    ids, repeats = table.text(table.names[0]), table.names[1:]
+    id_column = next(filter(is_sample_heading, table.names), table.names[0])
+    ids, repeats = table.text(id_column), [name for name in table.names if name != id_column]
     if not repeats:
         raise InputError(f"{path} needs a column of IDs, and then a column of folds per repeat.")
     distinct, counts = np.unique(ids, return_counts=True)
     if counts.max() > 1:
-        raise InputError(f"{path} lists {first_few(distinct[counts > 1])} more than once.")
+        raise InputError(
+            f"{path} lists {first_few(distinct[counts > 1])} more than once in {id_column!r}. "
+            "It needs a column of IDs first, with a row for each."
+        )
     rows = positions(trial.ids[trial.individual], ids)
     if (rows < 0).any():
         absent = np.unique(trial.ids[trial.individual[rows < 0]])
@@ -215,6 +220,8 @@ def read_splits(path: Path, trial: Trial) -> Splits:
         )
     folds = np.full((len(repeats), len(ids)), NEVER)
     for repeat, name in enumerate(repeats):
+        if table.kind(name) == "numbers":
+            table.numbers(name)  # refuses a stray word, which would be a fold of its own
         given = ~table.missing(name)
         folds[repeat, given] = _fold_numbers(table.text(name)[given])
         if len(np.unique(folds[repeat, rows])) < 2:

@@ -7,6 +7,7 @@ import numpy as np
 
 from dgp.errors import InputError, first_few, unknown
 from dgp.formats import Table
+from dgp.formats.labels import is_sample_heading
 from dgp.notices import warn
 
 from .dataset import Dataset
@@ -49,6 +50,24 @@ def record_ids(table: Table, dataset: Dataset) -> np.ndarray:
     if (ids == "").any():
         raise InputError(f"Line {table.lines[ids == ''][0]} of {table.path} has no ID.")
     return ids
+
+
+def check_first_column_has_the_ids(table: Table, known: np.ndarray) -> None:
+    """Plot numbers before the column of IDs can match numbered samples as well as the IDs do."""
+    first, *others = table.names
+
+    def matches(column: str) -> int:
+        return int(np.sum(positions(np.unique(table.text(column)), known) >= 0))
+
+    for other in filter(is_sample_heading, others):
+        lead = matches(other) - matches(first)
+        tied = not lead and matches(other) and not is_sample_heading(first)
+        if lead > 0 or (tied and (table.text(other) != table.text(first)).any()):
+            raise InputError(
+                f"In {table.path}, {matches(first):,} values of the first column, {first!r}, are "
+                f"IDs of samples, and {matches(other):,} of {other!r}. Name the column of IDs "
+                "with `id` (--id)."
+            )
 
 
 def make_trial(
@@ -135,9 +154,10 @@ def _trait(
 
 def _weights(table: Table, dataset: Dataset, trait: str, rows: np.ndarray) -> np.ndarray:
     """As given, or 1 / (standard error)²."""
-    errors = dataset.standard_errors
-    errors = errors.get(trait) if isinstance(errors, dict) else errors
-    weights = dataset.weights_of(trait)
+    weights, errors = (
+        by.get(trait) if isinstance(by, dict) else by
+        for by in (dataset.weights, dataset.standard_errors)
+    )
     if weights and errors:
         raise InputError(f"Trait {trait!r} has both weights and standard errors. Give only one.")
     if not (column := weights or errors):

@@ -41,3 +41,42 @@ def test_a_workspace_without_markers_cannot_train_a_model(shared_data):
     workspace = shared_data / "maize/Maize_AL.RData"
     with pytest.raises(dgp.InputError, match="looks like genotypes"):
         dgp.fit(workspace, workspace, trait="Y", method="gblup")
+
+
+def test_plot_numbers_before_numbered_ids_are_not_joined(study):
+    study.genotypes.index = study.phenotypes.index = pd.Index(np.arange(80) + 1, name="line")
+    study.save()
+    clean = study.run("clean", traits="height")
+    plots = pd.Index(np.arange(80, 0, -1), name="plot")
+    study.phenotypes = study.phenotypes.reset_index().set_index(plots)
+    study.save()
+    with pytest.raises(dgp.InputError, match=r"'plot'.* 80 of 'line'"):
+        study.run(traits="height")
+    assert_same_results(clean, study.run(traits="height", id="line"))
+
+
+def test_folds_may_have_their_ids_last(study):
+    folds = pd.DataFrame({"fold": np.arange(80) % 3, "id": study.phenotypes.index})
+    folds.to_csv(path := study.folder / "folds.csv", index=False)
+    rows = study.run(folds=str(path)).read("predictions")
+    assert (rows.fold == rows.id.map(folds.set_index("id").fold)).all()
+
+
+def test_a_trait_among_the_markers_is_refused_and_a_namesake_is_not(study):
+    study.phenotypes["sick"] = study.genotypes["sick"] = np.arange(80) % 2
+    study.save()
+    with pytest.raises(dgp.InputError, match="'sick' is also among the markers"):
+        study.run(traits="sick")
+    study.genotypes["sick"] = np.arange(80) % 3
+    study.save()
+    assert len(study.run(traits="sick").summary()) == 2
+
+
+def test_notices_say_who_lacks_what_and_how_covariates_are_read(study, caplog):
+    caplog.set_level("INFO", "dgp")
+    study.phenotypes = study.phenotypes.iloc[2:].assign(year=np.arange(78) % 3 + 2020)
+    study.save()
+    study.run(covariates=["sex", "year"])
+    assert "2 of 80 IDs in the genotypes, which the phenotypes lack" in caplog.text
+    assert "sex (2 levels), year (a slope)" in caplog.text
+    assert "WARNING" not in caplog.text
