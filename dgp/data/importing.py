@@ -16,6 +16,9 @@ from .store import Genotypes, is_store, write_store
 
 def open_store(path: Path, reading: Reading) -> Genotypes:
     genotypes = Genotypes(path)
+    # Zarr would read an absent chunk as missing calls. A server may not list its files.
+    if not is_remote(path) and len(list(path.glob("dosage/c/*/*"))) < genotypes.calls.nchunks:
+        raise DamagedFile(f"{path} lacks some of its files. Copy or import it again.")
     if reading.ploidy not in (None, genotypes.ploidy):
         raise InputError(
             f"{path} was imported with ploidy {genotypes.ploidy}, not {reading.ploidy}. "

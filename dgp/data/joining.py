@@ -4,7 +4,6 @@ Files with the same samples make a batch, and add to its markers. Batches add sa
 markers that all of them have, counting the allele that the first one counts.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import numpy as np
 
 from dgp.errors import InputError, first_few
 from dgp.formats import MISSING, MarkerBlock
+from dgp.formats.labels import plain_chromosome
 from dgp.notices import inform, warn
 
 from .matching import positions
@@ -42,7 +42,7 @@ class Batch:
     def _check_distinct(self, parts: Sequence[Part]) -> None:
         owners: dict[tuple[str, str], int] = {}
         files = np.searchsorted(self._ends, np.arange(self._ends[-1]), "right").tolist()
-        chromosomes = map(_chromosome, self.labels["chromosome"].tolist())
+        chromosomes = map(plain_chromosome, self.labels["chromosome"].tolist())
         for *marker, file in zip(self.labels["marker_id"], chromosomes, files, strict=True):
             if (owner := owners.setdefault((marker[0], marker[1]), file)) != file:
                 raise InputError(
@@ -177,16 +177,12 @@ def _shared_markers(batches: Sequence[Batch]) -> list[np.ndarray]:
     return [np.array([own[key] for key in shared]) for own in rows]
 
 
-def _chromosome(name: str) -> str:
-    return re.sub(r"^(chr(om(osome)?)?)?_?0*", "", name.lower())
-
-
 def _merge_places(joined: dict[str, np.ndarray], own: dict[str, np.ndarray], files: str) -> None:
     for key, unknown in ("chromosome", ""), ("position", 0):
         ours, theirs = joined[key], own[key]
         ours[ours == unknown] = theirs[ours == unknown]
         for j in np.flatnonzero((ours != theirs) & (theirs != unknown)):
-            if len({_chromosome(str(place[j])) for place in (ours, theirs)} - {""}) > 1:
+            if len({plain_chromosome(str(place[j])) for place in (ours, theirs)} - {""}) > 1:
                 raise InputError(
                     f"{files} disagree on the {key} of {joined['marker_id'][j]!r}: {ours[j]} and "
                     f"{theirs[j]}. Put both on one map."

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from dgp.errors import InputError, first_few
-from dgp.files import is_remote, read_arrays, remove, write_arrays
+from dgp.files import is_remote, read_arrays, write_arrays
 from dgp.fingerprints import fingerprint, of_files
 from dgp.formats import Table, companions, read_matrix, read_table
 from dgp.formats.files import NoSuchPart
@@ -174,10 +174,12 @@ def _genotypes(
     fingerprints["genotypes"] = key = fingerprint(content, reading)
     if is_store(store := cache / f"{key}.zarr"):
         cached = Genotypes(store)
-        # A table's orientation is told from the phenotyped IDs, so other IDs may tell otherwise.
         if dataset.by_position or not known_ids.isdisjoint(cached.sample_id.tolist()):
             return cached
-        remove(store)
+        # Other IDs may tell a table's orientation otherwise. Another data set may use this store.
+        fingerprints["genotypes"] = key = fingerprint(key, sorted(known_ids))
+        if is_store(store := cache / f"{key}.zarr"):
+            return Genotypes(store)
     try:
         return import_files(files, store, dataset, known_ids)
     except NoSuchPart as error:

@@ -30,6 +30,11 @@ def plain(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.lower())
 
 
+def plain_chromosome(name: str) -> str:
+    """One spelling for `chr01`, `Chrom_1` and `1`."""
+    return re.sub(r"^(chr(om(osome)?)?)?_?0*", "", name.lower())
+
+
 def is_sample_heading(heading: str) -> bool:
     return bool(SAMPLE_HEADING.fullmatch(plain(heading)))
 

@@ -6,6 +6,8 @@ import zarr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import dgp
+from dgp.data.dataset import Dataset
+from dgp.data.loading import load
 from dgp.data.store import write_store
 from dgp.data.transforms import OrderedQuantile
 from dgp.formats import open_source
@@ -60,3 +62,24 @@ def test_ordered_quantiles_are_normal_scores_and_can_be_undone():
     new = np.linspace(-2, 9, 40)
     assert (np.diff(transform.apply(new)) > 0).all()
     assert_allclose(transform.undo(transform.apply(new)), new, atol=1e-12)
+
+
+def test_a_store_that_was_copied_in_part_is_refused(study):
+    study.genotypes["m3"] = np.nan  # a chunk with no calls is a file too
+    study.save()
+    path = study.folder / "store.zarr"
+    write_store(open_source(study.folder / "genotypes.csv"), path, (1, 80))
+    assert dgp.open_genotypes(path).n_markers == 120
+    (path / "dosage/c/7/0").unlink()
+    with pytest.raises(dgp.InputError, match="lacks some of its files"):
+        dgp.open_genotypes(path)
+
+
+def test_a_data_set_with_other_ids_leaves_a_shared_store_alone(study):
+    study.genotypes = study.genotypes.rename_axis("").add_prefix("q")  # only IDs orient it
+    study.save()
+    markers = load(Dataset(**study.dataset()), study.folder / "cache").markers
+    before = markers.centred()
+    with pytest.raises(dgp.InputError, match="samples or markers"):
+        load(Dataset(**study.dataset(id="sex")), study.folder / "cache")
+    assert_array_equal(markers.centred(), before)
