@@ -90,8 +90,8 @@ def _map_columns(plain: list[str]) -> tuple[dict[str, int], int]:
 
 
 def _wells(plain: list[str]) -> set[str]:
-    """A1 and A2 are samples, not alleles, in a file that also has A3."""
-    return {"a1", "a2"} if "a3" in plain else set()
+    """A1 and A2 are samples, not alleles, in a file that also has A3 or B1."""
+    return {"a1", "a2"} if {"a3", "b1"} & set(plain) else set()
 
 
 def label(

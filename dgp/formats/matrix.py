@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
@@ -88,6 +89,7 @@ def _from_rows(path: Path, header: Header, rows: Iterable[Row]) -> Labelled:
 
 
 def _column_order(path: Path, rows: Sequence[str], columns: Sequence[str]) -> list[int]:
+    rows, columns = ([normalize("NFC", label) for label in own] for own in (rows, columns))
     place = {label: at for at, label in enumerate(columns)}
     if all(label in place for label in rows):
         return [place[label] for label in rows]

@@ -11,7 +11,7 @@ from dgp.formats.files import DamagedFile
 from dgp.formats.labels import Marker
 from dgp.formats.source import MISSING, MarkerBlock, ReadOptions
 
-NO_ALLELE, PADDING = -1, -2  # as htslib and VCF Zarr write them
+NO_ALLELE = -1  # as htslib and VCF Zarr write it; they pad a short call with -2
 ROUNDING = 0.01  # by which a printed dosage may exceed the ploidy
 BGZF_START = b"\x1f\x8b\x08\x04"
 BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")

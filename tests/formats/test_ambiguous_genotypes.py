@@ -164,3 +164,7 @@ def test_plinks_absent_allele_is_no_allele(write, read, text):
 def test_a_cross_with_trailing_separators(write, read):
     found = read(write("y,id,m1,m2,\n,,1,1,\n1.5,a,A,H,\n2.5,b,B,A,\n"))
     assert (found.ids, found.dosage.tolist()) == (["a", "b"], [[0, 1], [2, 0]])
+
+
+def test_samples_named_after_wells_are_not_taken_for_alleles(write, read):
+    assert read(write("marker,chr,A1,A2,B1\nm1,1,0,1,2\n")).ids == ["A1", "A2", "B1"]

@@ -211,6 +211,10 @@ def test_matrix_after_a_row_counter(write):
     assert (ids.tolist(), matrix.tolist()) == (["a", "b"], [[1, 0.5], [0.5, 2]])
 
 
+def test_matrix_with_both_forms_of_an_accent(write):
+    assert read_matrix(write("id,b,\xe9\ne\u0301,0,1\nb,2,0\n"))[1].tolist() == [[1, 0], [0, 2]]
+
+
 def test_matrix_whose_column_names_r_has_altered(write):
     assert read_matrix(write(",X33.16,b\n33-16,1,0\nb,0,2\n"))[0].tolist() == ["33-16", "b"]
 
