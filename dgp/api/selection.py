@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dgp.cluster import Executor, open_executor
+from dgp.cluster import open_executor
 from dgp.data.catalog import make_dataset
+from dgp.devices import Device
 from dgp.errors import InputError
 from dgp.formats import Table
 from dgp.methods.registry import make_method
@@ -25,11 +27,13 @@ if TYPE_CHECKING:
 
     from dgp.data.store import Genotypes
 
+    from .genotypes import Files
+
 __all__ = ["fit", "load_model", "predict"]
 
 
 def fit(
-    genotypes: str | Path | Genotypes | None = None,
+    genotypes: Files | Genotypes | None = None,
     phenotypes: str | Path | pd.DataFrame | None = None,
     trait: str | Sequence[str] | None = None,
     method: Any = None,
@@ -39,6 +43,7 @@ def fit(
     output: str | Path | None = None,
     seed: int | None = None,
     workers: int | None = None,
+    device: str = "cpu",
     **keys: Any,
 ) -> Model:
     """Train on all the records.
@@ -49,10 +54,12 @@ def fit(
     from_run : a finished run, to refit each trait's best method. `dataset` and `method` then
         choose among the run's own.
     output : a folder to save the model in.
+    device : "cuda" trains networks on a GPU.
     keys : any other key of a data set, such as `covariates`, `weights` or `transform`.
     """
     if seed is not None and seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
+    Device(device).check()
     if output is not None:
         check_replaceable(Path(output).expanduser())
     trait = keys.pop("traits", trait)
@@ -60,16 +67,17 @@ def fit(
     files = {"genotypes": genotypes, "phenotypes": phenotypes}
     keys |= {key: given for key, given in files.items() if given is not None}
     with open_executor(workers=workers) as executor:
+        train = partial(fit_model, executor=executor, device=device)
         if from_run is not None:
             if keys:
                 raise InputError(f"A run names its own data, so leave {next(iter(keys))!r} out.")
-            model = _refit(from_run, dataset, traits, method, seed, executor)
+            model = _refit(from_run, dataset, traits, method, seed, train)
         else:
             chosen = make_method("gblup" if method is None else method)
             if output is not None and not can_be_saved(chosen):
                 raise InputError(NO_SKLEARN)
             entry, table = _entry(dataset, keys | ({"traits": traits} if traits else {}))
-            model = fit_model(entry, chosen, 1 if seed is None else seed, executor, table)
+            model = train(entry, chosen, 1 if seed is None else seed, table=table)
     if output is not None:
         model.save(output)
     return model
@@ -95,12 +103,12 @@ def _refit(
     traits: list[str],
     label: Any,
     seed: int | None,
-    executor: Executor,
+    train: Callable[..., Model],
 ) -> Model:
     if not isinstance(label, str | None):
         raise InputError("A run's methods have their own parameters: name one by its label alone.")
     best = winners(run if isinstance(run, Results) else load_results(run), dataset, traits, label)
-    model = fit_model(best.dataset, best.methods, best.seed if seed is None else seed, executor)
+    model = train(best.dataset, best.methods, best.seed if seed is None else seed)
     for key, fingerprint in model.provenance["inputs"].items():
         if best.inputs.get(key, fingerprint) != fingerprint:
             warn(f"The {key} have changed since the run. The model has them as they are now.")

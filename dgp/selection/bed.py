@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from dgp.formats import bed
-from dgp.formats.source import ReadOptions
 
-from .alignment import Alignment, Labels
+from .alignment import Alignment
 from .panel import Panel
 
 BYTES_AT_ONCE = 2**21
@@ -27,10 +26,8 @@ class Rows:
         from ._packed import GROUP, add_scores
 
         step = max(BYTES_AT_ONCE // self.width // GROUP, 1) * GROUP
-        packed, sums = (
-            np.zeros((step, self.width), np.uint8),
-            np.zeros((len(values), 4 * self.width)),
-        )
+        packed = np.zeros((step, self.width), np.uint8)
+        sums = np.zeros((len(values), 4 * self.width))
         values = np.pad(values, [(0, 0), (0, -len(rows) % GROUP), (0, 0)])
         with self.path.open("rb") as file:
             for top in range(0, len(rows), step):
@@ -42,28 +39,14 @@ class Rows:
         return sums
 
 
-class PackedBed(bed.Source):
-    """A bed file whose labels are read as usual, and whose calls stay packed."""
-
-    def __init__(self, path: Path, options: ReadOptions) -> None:
-        super().__init__(path, options)
-        self.rows = Rows(self._bed.absolute(), self._row_bytes)
-        self.is_marker_major = self._layout == bed.MARKER_MAJOR
-
-    def _calls(self, start: int, count: int) -> np.ndarray:
-        return np.empty((count, 0), np.int8)
-
-    def labels(self) -> Labels:
-        [block] = self.blocks(self._n_markers)
-        return vars(block)
-
-    def frequencies(self, rows: np.ndarray) -> np.ndarray:
-        found = np.full(len(rows), np.nan)
-        for k, row in enumerate(rows.tolist()):
-            calls = super()._calls(row, 1)
-            if called := np.count_nonzero(calls >= 0):
-                found[k] = (np.count_nonzero(calls > 0) + np.count_nonzero(calls > 1)) / called / 2
-        return found
+def frequencies(file: bed.Source, rows: np.ndarray) -> np.ndarray:
+    """Of allele A1 at some markers, and NaN where nothing is called."""
+    found = np.full(len(rows), np.nan)
+    for k, row in enumerate(rows.tolist()):
+        calls = file.calls(row, 1)
+        if called := np.count_nonzero(calls >= 0):
+            found[k] = (np.count_nonzero(calls > 0) + np.count_nonzero(calls > 1)) / called / 2
+    return found
 
 
 def code_values(panel: Panel, found: Alignment, effects: np.ndarray) -> np.ndarray:

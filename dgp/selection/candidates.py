@@ -11,9 +11,7 @@ from dgp.data.importing import open_store
 from dgp.data.markers import Markers
 from dgp.data.store import Genotypes, is_store, write_store
 from dgp.errors import InputError
-from dgp.formats import GenotypeSource, ReadOptions, companions, open_source
-from dgp.formats.files import suffix
-from dgp.formats.registry import READERS
+from dgp.formats import GenotypeSource, ReadOptions, format_of, open_source
 from dgp.notices import inform
 
 from .alignment import Alignment
@@ -22,18 +20,11 @@ from .panel import Panel
 STATE_THEIR_PLOIDY = ("bed", "pgen", "vcf", "bcf", "vcz")
 
 
-def reader_of(path: Path) -> str | None:
-    if path.is_dir():
-        return "vcz"
-    ending = suffix(companions(path)[0])
-    return next((name for name, endings in READERS.items() if ending in endings), None)
-
-
 def open_candidates(path: Path, panel: Panel, reading: Reading, store: Path) -> Genotypes:
     """The store at `path`, or else a new one at `store`."""
     if is_store(path):
         return open_store(path, reading)
-    if reader_of(path) in STATE_THEIR_PLOIDY:
+    if format_of(path) in STATE_THEIR_PLOIDY:
         return write_store(open_source(path, reading.read_options()), store)
     return write_store(_open_table(path, panel, reading.read_options()), store)
 
@@ -64,10 +55,8 @@ def _readings(panel: Panel, given: ReadOptions) -> Iterator[ReadOptions]:
             yield replace(options, orientation="markers")
 
 
-def ploidy_of(ploidy: int, reading: str, panel: Panel) -> int:
-    """The candidates' ploidy, which must be one that converts to the model's."""
-    if "taken as ploidy 1" in reading:  # only a guess, from a table with no 2 in it
-        return panel.ploidy
+def check_ploidy(ploidy: int, panel: Panel) -> None:
+    """The candidates' ploidy must be one that converts to the model's."""
     if ploidy != panel.ploidy:
         if {ploidy, panel.ploidy} != {1, 2}:
             raise InputError(
@@ -75,7 +64,6 @@ def ploidy_of(ploidy: int, reading: str, panel: Panel) -> int:
                 "Call their genotypes as those of the training set were."
             )
         inform(f"Dosages of ploidy {ploidy} are rescaled to the model's ploidy, {panel.ploidy}.")
-    return ploidy
 
 
 def aligned_markers(

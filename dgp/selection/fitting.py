@@ -17,7 +17,7 @@ from dgp.data.loading import load
 from dgp.data.locations import file_name
 from dgp.data.splits import NEVER, Splits
 from dgp.data.trial import Trial
-from dgp.errors import InputError, first_few
+from dgp.errors import InputError
 from dgp.formats import Table
 from dgp.kernels.coding import Coding
 from dgp.kernels.kinds import Kernel
@@ -52,6 +52,7 @@ def fit_model(
     seed: int,
     executor: Executor,
     table: Table | None = None,
+    device: str = "cpu",
 ) -> Model:
     """`methods` is one for all traits, or one by trait. `table` stands for the phenotype file."""
     dataset = _without_matrix(dataset)
@@ -60,7 +61,8 @@ def fit_model(
         assert loaded.genotypes and loaded.markers
         panel, calls, kept = training_panel(loaded.genotypes, loaded.markers)
     trial, loadings = loaded.trial, None if loaded.loadings is None else loaded.loadings[:, kept]
-    population = Population(panel.markers(calls), np.argsort(trial.ids), repeats=trial.has_repeats)
+    order = np.argsort(trial.ids)
+    population = Population(panel.markers(calls), order, device=device, repeats=trial.has_repeats)
     jobs = [
         _job(dataset, trial, k, methods if isinstance(methods, Method) else methods[name], seed)
         for k, name in enumerate(trial.traits.tolist())
@@ -196,13 +198,16 @@ def _trait_model(
         moved = Records(np.zeros(len(steps), int), design + steps, np.ones(len(steps)))
         structure = (predictor.predict(average, moved).predicted - at_mean.predicted) @ loadings
         effects = None if effects is None else effects + structure
+    notes = tuple(note.message for note in [*fit.notes, *fold.notes])
+    for note in notes:
+        warn(f"{job.trait}: {note}.")
     return TraitModel(
         job.trait,
         {"method": name_of(job.method), **job.method.identity()},
         n_individuals=len(np.unique(records.individual)),
         n_records=len(records),
         parameters=fold.fixed_effects(trial, fit) | dict(fit.parameters),
-        notes=_notes(job, fit, trial),
+        notes=notes,
         transform=fold.transform,
         design=design,
         weight=weight,
@@ -211,15 +216,6 @@ def _trait_model(
         structure=structure,
         predictor=predictor,
     )
-
-
-def _notes(job: Job, fit: Fit, trial: Trial) -> tuple[str, ...]:
-    notes = [note.message for note in fit.notes]
-    if len(lost := np.delete(trial.effects, job.fold.columns)):
-        notes.append(f"the effects of {first_few(lost)} cannot be estimated, and were left out")
-    for note in notes:
-        warn(f"{job.trait}: {note}.")
-    return tuple(notes)
 
 
 def _by_effects(predictor: Predictor, effects: np.ndarray | None) -> Predictor:

@@ -89,7 +89,7 @@ def training_panel(genotypes: Genotypes, chosen: Markers) -> tuple[Panel, np.nda
         sd=own.sd,
         ploidy=genotypes.ploidy,
         missing_share=own.missing_share,
-        centred_coding="shifted by" in genotypes.reading,
+        centred_coding=genotypes.was_centred,
         far=0,
         most_rare_alleles=_most_rare_alleles(own, genotypes.ploidy),
     )

@@ -12,17 +12,17 @@ import pandas as pd
 from dgp.cluster import Executor, open_executor
 from dgp.data.locations import absolute, local_path
 from dgp.data.store import LABELS, Genotypes, is_store
-from dgp.errors import InputError
-from dgp.formats import companions
+from dgp.formats import bed, companions, format_of
 from dgp.notices import inform, warn
 from dgp.validation import validated
 
-from .alignment import Alignment, Labels, align, check_frequencies, check_overlap
-from .bed import PackedBed
-from .candidates import open_candidates, ploidy_of, reader_of
+from .alignment import Alignment, Labels, align, check_overlap
+from .bed import frequencies as bed_frequencies
+from .candidates import check_ploidy, open_candidates
 from .folder import MANIFEST, write_tree
+from .frequencies import check_frequencies
 from .model import Model, load_model, write_frame
-from .ranking import Choices, ranked_list
+from .ranking import Choices, check_output, ranked_list
 from .scoring import Scorer, Scores, score_bed, score_store
 
 Scored = tuple[np.ndarray, Alignment, Scores]  # with the candidates' IDs first
@@ -41,7 +41,7 @@ def predict(
     """Rank the candidates in `genotypes`: a row per trait and candidate, best first.
 
     model : a model, or its folder.
-    output : a CSV file to write the list to as well.
+    output : a CSV file to write the list to as well. Only an earlier list is replaced.
     client, cluster, workers : where to run, as for `dgp.run`. Workers must see `genotypes`, and
         the folder of `output` (without one, the temporary folder).
     scores_only : leave out reliabilities and intervals, which is much faster for linear models.
@@ -59,7 +59,9 @@ def predict(
     choices = validated(Choices, options, "the options")
     choices.check_traits([trait.name for trait in model.traits])
     path = genotypes.path if isinstance(genotypes, Genotypes) else _located(genotypes)
-    target = None if output is None else _checked_output(Path(output).expanduser().absolute(), path)
+    target = None if output is None else Path(output).expanduser().absolute()
+    if target:
+        check_output(target)
     elsewhere = client is not None or cluster != "threads"
     # Beside the output, since that is where the workers are known to reach.
     beside = next(filter(Path.exists, target.parents)) if target and elsewhere else None
@@ -80,33 +82,20 @@ def _located(genotypes: str | Path) -> Path:
     return local_path(absolute(str(genotypes), Path.cwd()))
 
 
-def _checked_output(output: Path, genotypes: Path) -> Path:
-    if output.is_dir():
-        raise InputError(f"{output} is a folder. Name a file for the list, such as ranked.csv.")
-    if (
-        output.exists()
-        and not genotypes.is_dir()
-        and any(map(output.samefile, companions(genotypes)))
-    ):
-        raise InputError(f"{output} holds the candidates. Name another file for the ranked list.")
-    return output
-
-
 def _from_bed(model: Model, path: Path, choices: Choices, executor: Executor) -> Scored | None:
     """None unless the scores can be summed from a bed file's bytes."""
     linear = all(trait.effects is not None for trait in model.traits)
-    if not (choices.scores_only and linear) or is_store(path) or reader_of(path) != "bed":
+    if not (choices.scores_only and linear) or is_store(path) or format_of(path) != "bed":
         return None
-    file = PackedBed(companions(path)[0], choices.read_options())
+    file = bed.Source(companions(path)[0], choices.read_options())
     if not file.is_marker_major:
         return None
-    labels = file.labels()
+    labels = vars(file.markers())
     inform(
         f"{len(file.sample_id):,} samples × {len(labels['position']):,} markers ({file.reading})."
     )
-    ploidy_of(file.ploidy, file.reading, model.panel)
-    found = _aligned(model, labels, file.frequencies, len(file.sample_id), choices)
-    executor.require_visible(file.rows.path)
+    check_ploidy(file.ploidy, model.panel)
+    found = _aligned(model, labels, partial(bed_frequencies, file), len(file.sample_id), choices)
     return file.sample_id, found, score_bed(model, file, found, executor)
 
 
@@ -115,7 +104,8 @@ def _from_store(
 ) -> Scored:
     store = open_candidates(path, model.panel, choices, scratch / "store")
     inform(f"{store.describe()}.")
-    ploidy, statistics = ploidy_of(store.ploidy, store.reading, model.panel), store.statistics
+    ploidy, statistics = (model.panel if store.ploidy_is_guess else store).ploidy, store.statistics
+    check_ploidy(ploidy, model.panel)
     frequencies = np.where(statistics.called > 0, statistics.mean / ploidy, np.nan)
     labels = {name: store.read(name) for name in LABELS}
     found = _aligned(model, labels, frequencies.take, store.n_samples, choices)

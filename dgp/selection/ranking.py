@@ -1,6 +1,7 @@
 """The ranked list."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -8,14 +9,15 @@ import pandas as pd
 from pydantic import Field
 
 from dgp.data.dataset import Names, Reading
-from dgp.errors import InputError, unknown
-from dgp.notices import warn
+from dgp.errors import InputError, first_few, unknown
+from dgp.notices import inform, warn
 
 from .model import Model, TraitModel
 from .scoring import Scores, Values
 
 INDEX = "index"
 COLUMNS = ("predicted", "gebv", "reliability", "lower", "upper", "rank", "genetic", "pev")
+CHECKS = ("call_rate", "distance", "flags")
 UNCERTAINTY = ("reliability", "lower", "upper", "pev")
 
 
@@ -43,6 +45,31 @@ class Choices(Reading):
                 )
 
 
+def check_output(path: Path) -> None:
+    """Only an earlier list is replaced, and not one that the user has added columns to."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file for the list, such as ranked.csv.")
+    if path.suffix.lower() not in ("", ".csv", ".txt"):
+        raise InputError(f"The ranked list is a CSV file, so its name should end in .csv: {path}.")
+    if path.exists() and not _is_empty_or_a_list(path):
+        raise InputError(
+            f"{path} already holds something other than a ranked list. Name a new file."
+        )
+
+
+def _is_empty_or_a_list(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        header = file.readline(1000).strip()
+    written = (",".join(["id", "trait", *_columns(only), *CHECKS]) for only in (False, True))
+    return not path.stat().st_size or header in map(str.encode, written)
+
+
+def _columns(scores_only: bool) -> list[str]:
+    return [name for name in COLUMNS if not (scores_only and name in UNCERTAINTY)]
+
+
 def ranked_list(
     model: Model, ids: np.ndarray, scores: Scores, found: np.ndarray, choices: Choices
 ) -> pd.DataFrame:
@@ -50,17 +77,21 @@ def ranked_list(
     by_trait = {
         t.name: _in_units(t, own) for t, own in zip(model.traits, scores.traits, strict=True)
     }
+    lacking = [trait for trait, values in by_trait.items() if "reliability" not in values]
+    if lacking and not choices.scores_only:
+        inform(
+            f"The reliability of {first_few(lacking)} is empty: a method such as gblup gives one."
+        )
     if choices.index:
         weights, names = np.array(list(choices.index.values())), ("predicted", "gebv", "genetic")
         index = {name: weights @ [by_trait[t][name] for t in choices.index] for name in names}
         by_trait = {INDEX: index} | by_trait
-    columns = [name for name in COLUMNS if not (choices.scores_only and name in UNCERTAINTY)]
     checks, by_id, tables = _checks(model, scores, found, choices), np.argsort(ids), []
     for trait, values in by_trait.items():
         worse = values[choices.rank_by] * (1 if trait in choices.lower_is_better else -1)
         order = by_id[np.argsort(worse[by_id], kind="stable")]
         values = values | {"rank": np.argsort(order) + 1}
-        own = {name: values.get(name, np.nan) for name in columns}
+        own = {name: values.get(name, np.nan) for name in _columns(choices.scores_only)}
         tables.append(pd.DataFrame({"id": ids, "trait": trait} | own | checks).take(order))
     return pd.concat(tables, ignore_index=True)
 
@@ -88,4 +119,4 @@ def _checks(model: Model, scores: Scores, found: np.ndarray, choices: Choices) -
     if distant.any():
         warn(f"{distant.sum():,} candidates are far from the training set: see `flags`.")
     flags = np.array(["", "low_call_rate", "distant", "low_call_rate distant"])
-    return {"call_rate": call_rate, "distance": distance, "flags": flags[sparse + 2 * distant]}
+    return dict(zip(CHECKS, (call_rate, distance, flags[sparse + 2 * distant]), strict=True))

@@ -13,11 +13,12 @@ from dask.task_spec import Task, TaskRef
 from dgp.cluster import Executor
 from dgp.data.markers import Markers
 from dgp.data.store import Genotypes
+from dgp.formats import bed
 from dgp.kernels.population import Candidates, Population
 from dgp.methods.batch import Records
 
 from .alignment import Alignment
-from .bed import PackedBed, code_values
+from .bed import Rows, code_values
 from .candidates import aligned_markers
 from .model import Model, TraitModel
 
@@ -107,14 +108,15 @@ def score_store(
     return Scores.concatenate(executor.compute(shared | blocks, list(blocks)))
 
 
-def score_bed(model: Model, file: PackedBed, found: Alignment, executor: Executor) -> Scores:
+def score_bed(model: Model, file: bed.Source, found: Alignment, executor: Executor) -> Scores:
     """For a model whose traits are all linear in the markers."""
     name, effects = uuid.uuid4().hex[:8], np.array([trait.effects for trait in model.traits])
-    graph: dict[Hashable, Any] = {}
+    rows, graph = Rows(file.path.absolute(), file.row_bytes), dict[Hashable, Any]()
+    executor.require_visible(rows.path)
     for top in range(0, len(found), MARKERS_PER_TASK):
         key, own = (f"score-{name}", top), found[top : top + MARKERS_PER_TASK]
         values = code_values(model.panel, own, effects)
-        graph[key] = Task(key, partial(file.rows.sums, own.rows, values))
+        graph[key] = Task(key, partial(rows.sums, own.rows, values))
     total: Any = sum(executor.compute(graph, list(graph)))
     called, squares, *genetic = total[:, : len(file.sample_id)]
     return Scores(called, squares, list(map(_linear, model.traits, genetic)))

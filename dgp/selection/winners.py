@@ -11,9 +11,8 @@ from dgp.methods.base import Method
 from dgp.methods.registry import make_method, name_of
 from dgp.notices import inform, warn
 from dgp.sweep.results import Results
+from dgp.sweep.summary import ranked
 from dgp.validation import validated
-
-TINY_FOLD = 10  # records; the correlation within a smaller fold is mostly noise
 
 
 @dataclass(frozen=True)
@@ -45,13 +44,11 @@ def winners(
     if label is not None and label not in entries:
         raise unknown("method of the run", label, entries)
     usable = {own: _method(entries[own]) for own in ([label] if label else entries)}
-    metrics, methods = results.read("metrics"), {}
+    summary, methods = ranked(summary, results.read("metrics")), {}
     for trait in traits or summary["trait"].unique().tolist():
         if not len(rows := summary[summary["trait"] == trait]):
             raise unknown("trait", trait, summary["trait"])
-        sizes = metrics["n_test"][(metrics["dataset"] == name) & (metrics["trait"] == trait)]
-        by = "cor_pooled" if sizes.median() < TINY_FOLD else "cor"
-        methods[trait] = _best(trait, rows[rows["method"].isin(list(usable))], by, usable)
+        methods[trait] = _best(trait, rows if label else rows[rows["complete"]], usable)
     dataset = validated(Dataset, datasets[name] | {"traits": list(methods)}, f"data set {name}")
     return Winners(dataset, methods, sweep["seed"], results.manifest["datasets"][name]["inputs"])
 
@@ -67,12 +64,10 @@ def _has_estimator(entry: dict) -> bool:
     return entry["method"] == "sklearn" or any(map(_has_estimator, entry.get("members", ())))
 
 
-def _best(trait: str, rows: pd.DataFrame, by: str, usable: dict[str, Method | None]) -> Method:
-    """Only methods that fitted every fold compete: the others' means are over other folds."""
-    complete = rows[rows["folds"] == rows["folds"].max()].dropna(subset=by)
-    for row in complete.sort_values(by, ascending=False, kind="stable").to_dict("records"):
+def _best(trait: str, rows: pd.DataFrame, usable: dict[str, Method | None]) -> Method:
+    for row in rows[rows["method"].isin(list(usable))].dropna(subset="r").to_dict("records"):
         if method := usable[row["method"]]:
-            inform(f"{trait}: refitting {row['method']}, which had r = {row[by]:.3f} in the run.")
+            inform(f"{trait}: refitting {row['method']}, which had r = {row['r']:.3f} in the run.")
             return method
         warn(f"{trait}: passing over {row['method']}, as scikit-learn estimators cannot be saved.")
     raise InputError(f"No method of the run that can be saved has a correlation for {trait}.")

@@ -7,6 +7,7 @@ import numpy as np
 from dgp.data.splits import Splits
 from dgp.data.transforms import OrderedQuantile
 from dgp.data.trial import FEWEST_RECORDS, Trial
+from dgp.errors import first_few
 from dgp.fingerprints import seed_from
 from dgp.methods.base import Method
 from dgp.methods.batch import Fit, FitError, Note, Prediction, Predictor, Records, TrainingSet
@@ -66,7 +67,7 @@ class Fold:
             covariate_effects=effects,
             group=group,
             tested=tested if splits.parts_records(trial) else None,
-            notes=_notes(len(columns) < len(trial.effects), group),
+            notes=_notes(_lost_effects(trial, train, columns), group),
         )
 
     def predictor(self, fit: Fit) -> Predictor:
@@ -87,14 +88,26 @@ class Fold:
         return Scored(observed, predicted, lower, upper, self.group, mean)
 
 
-def _notes(lost_rank: bool, group: np.ndarray) -> list[Note]:
-    applies = {
-        "some training sets cannot estimate every covariate effect, so left some out": lost_rank,
-        "records of a level unseen in training are scored by correlation within it": (
-            group != SEEN
-        ).any(),
-    }
-    return [Note("design", message) for message, holds in applies.items() if holds]
+def _notes(lost: list[str], group: np.ndarray) -> list[Note]:
+    messages = []
+    if lost:
+        messages.append(f"left out {first_few(lost)}, as constant or implied by other covariates")
+    if (group != SEEN).any():
+        messages.append("records of a level unseen in training are scored by correlation within it")
+    return [Note("design", message) for message in messages]
+
+
+def _lost_effects(trial: Trial, train: np.ndarray, columns: np.ndarray) -> list[str]:
+    """Those that the training records confound. A level without such records is no loss."""
+    if not (dropped := np.delete(trial.effects, columns).tolist()):
+        return []
+    spare = set()
+    for factor, own in zip(trial.factors, trial.levels, strict=True):
+        levels, present = sorted(set(own.tolist())), set(own[train].tolist())
+        # Without the first level, the last one that has records takes its place as the baseline.
+        baseline = levels[0] if levels[0] in present else max(present)
+        spare |= {f"{factor}={level}" for level in {*levels} - present | {baseline}}
+    return [name for name in dropped if name not in spare]
 
 
 def _covariate_effects(training: TrainingSet) -> np.ndarray:

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 import dgp
 from dgp.data.catalog import catalog
 from dgp.data.transforms import OrderedQuantile
+from dgp.methods.ridge import Ridge
 from tests.selection.support import Chip, assert_same_list
 
 
@@ -131,6 +132,44 @@ def test_a_run_gives_each_trait_its_best_method(study, caplog):
     study.save()
     dgp.fit(from_run=results)
     assert "phenotypes have changed since the run" in caplog.text
+
+
+@pytest.mark.parametrize("folds", [3, 12, 26])
+def test_the_refit_is_of_the_method_that_the_report_names(study, folds):
+    methods = [{"method": "ridge", "grid": [10.0**k], "label": f"ridge{k}"} for k in range(5)]
+    results = study.run(methods=methods, validation={"folds": folds})
+    best = dgp.report.compare_methods(results).query("rank == 1").set_index("trait").method
+    for trait in dgp.fit(from_run=results).traits:
+        assert list(trait.method["grid"]) == [10.0 ** int(best[trait.name][-1])]
+
+
+@pytest.mark.parametrize("empty", "abd")
+def test_a_level_without_records_is_no_loss_but_a_confounded_one_is(study, empty):
+    study.phenotypes["site"] = np.tile(list("abcd"), 20)
+    study.phenotypes.loc[study.phenotypes["site"] == empty, "height"] = np.nan
+    study.phenotypes["male"] = 1 * (study.phenotypes["sex"] == "M")
+    study.save()
+    for more, expected in ([], 0), (["male"], 1):
+        keys = {"traits": "height", "covariates": ["site", "sex", *more]}
+        results = study.run(methods=["gblup"], **keys)
+        notes = set(results.read("notes").query("kind == 'design'").message)
+        assert len(notes) == expected and all("'male'" in note for note in notes)
+        assert {n for n in dgp.fit(from_run=results).traits[0].notes if "left out" in n} == notes
+
+
+def test_a_fit_is_given_its_device(training, monkeypatch):
+    pytest.importorskip("torch")
+    seen, original = [], Ridge.fit
+
+    def spy(method, batch):
+        seen.append(batch.population.device)
+        return original(method, batch)
+
+    monkeypatch.setattr(Ridge, "fit", spy)
+    dgp.fit(*training, "y", "ridge", device="torch")
+    assert seen == ["torch"]
+    with pytest.raises(dgp.InputError, match="Unknown device 'gpu'"):
+        dgp.fit(*training, device="gpu")
 
 
 def test_a_method_that_cannot_apply_is_refused():

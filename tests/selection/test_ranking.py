@@ -85,7 +85,8 @@ def test_the_commands_write_what_python_returns_and_formulas_stay_text(training,
         ("fit --from-run model --covariate sex -o new", "names its own data"),
         ("predict absent c.csv -o new", "does not exist"),
         ("predict model absent.vcf -o new", "does not exist"),
-        ("predict model c.csv -o c.csv", "holds the candidates"),
+        ("predict model c.csv -o c.csv", "other than a ranked list"),
+        ("predict model c.csv -o new.xlsx", "should end in .csv"),
         ("predict model c.csv -o model", "is a folder"),
         ("predict model c.csv --index y=much -o new", "'index'"),
         ("predict model c.csv --min-overlap 50 -o new", "less than or equal to 1"),
@@ -98,6 +99,19 @@ def test_bad_input_gets_one_message(model, chip, tmp_path, monkeypatch, argument
     result = invoke(*arguments.split())
     assert result.exit_code == 2 and message in result.stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["c.csv", "model"]
+
+
+def test_only_an_untouched_list_is_replaced(model, training, candidates, tmp_path):
+    path = tmp_path / "ranked.csv"
+    path.touch()
+    for scores_only in False, True, False:
+        found = model.predict(candidates, output=path, scores_only=scores_only)
+        assert list(pd.read_csv(path)) == list(found)
+    for precious in training[1], found.set_index("id").assign(keep="yes"):
+        precious.to_csv(path)
+        with pytest.raises(dgp.InputError, match="other than a ranked list"):
+            model.predict(candidates, output=path)
+        assert path.read_text() == precious.to_csv()
 
 
 def test_the_tutorial_runs(shared_data, tmp_path, monkeypatch):
