@@ -68,7 +68,8 @@ def _pack(markers: Markers, groups: WeightGroups | None) -> Packed:
         loops.pack(calls, moments[word * loops.WORD :], planes, word, margin)
     margin -= np.vecdot(*moments.T) / 2
     n_missing = int(np.bitwise_count(planes[:, :, 1] & ~planes[:, :, 0]).sum())
-    return Packed(planes, moments, margin, *loops.list_missing(planes, n_missing), groups)
+    starts, missing = loops.list_missing(planes, n_missing)
+    return Packed(planes, moments, margin, starts, missing, groups)
 
 
 def _aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:

@@ -50,8 +50,10 @@ class Population:
     bases: dict[Base, np.ndarray] = field(default_factory=dict)
     device: str = "cpu"  # the name of a `Device`
     repeats: bool = False  # for planning: whether an individual may have several records
+    one_by_one: bool = False  # whether each fold holds out a single record
     streams: dict[Base, Streamed] = field(default_factory=dict)
     _margins: dict[Base, Margins] = field(default_factory=dict)
+    _squares: dict[Base, np.ndarray] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -85,16 +87,20 @@ class Population:
         base = self.base_of(kernel)
         return 1.0 if base == "supplied" or not self.markers else divisor(self.markers, base)
 
-    def kernel(self, kernel: Kernel) -> np.ndarray:
+    def kernel(self, kernel: Kernel, dtype: type = np.float64) -> np.ndarray:
         """The whole n × n kernel. It may be shared with other tasks: do not write to it."""
-        base = self.base_of(kernel)
-        matrix = self.matrix(base)
-        if kernel.is_linear:
+        if kernel.is_linear or kernel.kind == "squared":
+            return self._source(kernel).astype(dtype, copy=False)
+        return self.among(kernel, np.arange(self.size), dtype)
+
+    def _source(self, kernel: Kernel) -> np.ndarray:
+        """The matrix of which the kernel is a function, entry by entry."""
+        matrix = self.matrix(base := self.base_of(kernel))
+        if kernel.kind != "squared":
             return matrix
-        if kernel.kind == "squared":
-            return matrix @ matrix.T
-        margins = self.margins(base)
-        return kernel.derive(matrix, margins.diagonal[:, None], margins.diagonal, margins)
+        if base not in self._squares:
+            self._squares[base] = matrix @ matrix.T
+        return self._squares[base]
 
     def operator(self, kernel: Kernel, dtype: type = np.float64) -> Operator:
         """Products of (vectors, n) blocks with the kernel, taken in `dtype`."""
@@ -102,29 +108,27 @@ class Population:
             return self.operator(Kernel("relationship"), dtype).squared()
         if self.streams:
             return self.streams[self.base_of(kernel)].operator(kernel)
-        matrix: np.ndarray = self.kernel(kernel).astype(dtype, copy=False)
+        matrix = self.kernel(kernel, dtype)
         return Operator(lambda block: block.astype(dtype, copy=False) @ matrix, precision=dtype)
 
     def times(
         self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray, dual: np.ndarray
     ) -> np.ndarray:
-        if kernel.is_linear or kernel.kind == "squared" or self.streams:
+        ready = kernel.is_linear or kernel.kind == "squared"
+        if self.streams or (ready and 20 * len(rows) > self.size):
             return self.operator(kernel)(np.bincount(columns, dual, self.size)[None])[0, rows]
         return self.between(kernel, rows, columns) @ dual
 
     def among(self, kernel: Kernel, rows: np.ndarray, dtype: type = np.float64) -> np.ndarray:
         """A new copy of the kernel among `rows`."""
-        if kernel.is_linear:
-            return submatrix(self.kernel(kernel), rows, rows, dtype)
-        return self.between(kernel, rows, rows).astype(dtype, copy=False)
+        return self.between(kernel, rows, rows, dtype)
 
-    def between(self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        base = self.base_of(kernel)
-        matrix, margins = self.matrix(base), self.margins(base)
-        if kernel.kind == "squared":
-            return matrix[rows] @ matrix[columns].T
-        left, right = margins.diagonal[rows, None], margins.diagonal[columns]
-        return kernel.derive(submatrix(matrix, rows, columns), left, right, margins)
+    def between(
+        self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray, dtype: type = np.float64
+    ) -> np.ndarray:
+        margins = self.margins(self.base_of(kernel))
+        source = self._source(kernel)
+        return _derived(kernel, source, margins.diagonal, margins, rows, columns, dtype)
 
     def diagonal(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
         base = self.base_of(kernel)
@@ -140,13 +144,25 @@ class Population:
         return rows[:, None] == columns
 
 
-def submatrix(
-    matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, dtype: type = np.float64
+def _derived(
+    kernel: Kernel,
+    source: np.ndarray,
+    own: np.ndarray,
+    margins: Margins,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    dtype: type = np.float64,
 ) -> np.ndarray:
-    """`matrix[np.ix_(rows, columns)]`, several times faster and with no large temporary."""
+    """The kernel from `source[np.ix_(rows, columns)]`, whose rows' G_ii are `own`.
+
+    It goes in bands that stay in the cache, which is several times faster.
+    """
     out: np.ndarray = np.empty((len(rows), len(columns)), dtype)
-    for top in range(0, len(rows), 32):
-        out[top : top + 32] = matrix[rows[top : top + 32]].take(columns, axis=1)
+    right, step = margins.diagonal[columns], max(2**16 // source.shape[1], 8)
+    for top in range(0, len(rows), step):
+        band = rows[top : top + step]
+        values = source[band].take(columns, axis=1)
+        out[top : top + step] = kernel.derive(values, own[band, None], right, margins)
     return out
 
 
@@ -172,8 +188,7 @@ class Candidates:
         if kernel.kind == "squared":
             return self._cross[base][rows] @ self.training.matrix(base)[columns].T
         margins = self.training.margins(base)
-        left, right = self._own[base][rows, None], margins.diagonal[columns]
-        return kernel.derive(submatrix(self._cross[base], rows, columns), left, right, margins)
+        return _derived(kernel, self._cross[base], self._own[base], margins, rows, columns)
 
     def times(
         self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray, dual: np.ndarray

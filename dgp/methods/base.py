@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
 
-from dgp.kernels.kinds import Kernel
+from dgp.kernels.kinds import Base, Kernel
 from dgp.kernels.population import Population
 
 from .batch import Arrays, Batch, Fit, FitError, Prediction
@@ -32,8 +32,12 @@ class Method(BaseModel):
     uses_device: ClassVar[bool] = False  # for more than products with a kernel
 
     def kernels(self) -> Sequence[Kernel]:
-        """The kernels that it reads. The planner computes their bases once per data set."""
+        """The kernels that it reads."""
         return ()
+
+    def bases(self, population: Population) -> tuple[Base, ...]:
+        """The matrices behind them, which the planner computes once per data set."""
+        return tuple(dict.fromkeys(map(population.base_of, self.kernels())))
 
     def obstacle(self, population: Population) -> str | None:
         """Why it cannot apply. Asked before the run, so it must not compute a kernel."""

@@ -156,7 +156,12 @@ class GBLUP(Mixed):
             return [Kernel(self.kernel)]
         return [Kernel("gaussian", bandwidth=h) for h in np.atleast_1d(self.bandwidth).tolist()]
 
+    def width(self, population: Population) -> int:
+        return 512 if population.one_by_one else super().width(population)
+
     def memory(self, population: Population) -> int:
+        if population.one_by_one:
+            return population.size * (40 * population.size + 100 * self.width(population))
         derived = not self.kernels()[0].is_linear
         return 8 * population.size**2 * (3 if population.repeats or derived else 1)
 

@@ -16,10 +16,13 @@ from .batch import Batch, Note, TrainingSet
 from .predictors import ResidualInterval
 
 MOST_FOR_EIGEN = 700  # individuals; beyond this Lanczos is faster
+MOST_FOR_EIGEN_ALONE = 200  # the same under leave-one-out, where batches are long and alike
 MOST_TO_RETRY = 6000  # individuals; up to this, direct solvers take over where Lanczos stalls
 MOST_TO_FACTORISE = 6  # stalled penalties; for more, one eigendecomposition is cheaper
 TUNING_STEPS = 250
 LONG_STEPS = 1200
+LOOK_STEPS = 10  # between looks at whether a path is past its best
+ENOUGH_RECORDS = 10_000  # left-out errors that rank the penalties as well as more would
 STALLED = Note("not_converged", "the solver did not converge at the chosen λ; try larger penalties")
 
 
@@ -54,12 +57,26 @@ class _Inner:
     def chosen(self) -> int:
         return int(np.nanargmin(self.scores()))
 
-    def is_settled(self) -> bool:
-        """Whether the best penalty has a solved neighbour below it, or none at all."""
+    def is_settled(self, least: float = 0) -> bool:
+        """Whether the best penalty's neighbour below is solved, if it has one from `least` up."""
         chosen = self.chosen()
-        below = np.flatnonzero(self.penalties < self.penalties[chosen])
+        below = np.flatnonzero((least <= self.penalties) & (self.penalties < self.best()))
         neighbour = below[self.penalties[below].argmax()] if len(below) else chosen
         return bool(self.solved[neighbour])
+
+    def best(self) -> float:
+        return float(self.penalties[self.chosen()])
+
+    def is_past_its_best(self, typical: float) -> bool:
+        """Errors can rise and then fall, so a path must have gained, and passed a `typical` λ."""
+        reached, scores = self.penalties[self.solved].min(initial=np.inf), self.scores()
+        gained = scores[self.chosen()] < 0.99 * scores[self.penalties.argmax()]
+        return gained and reached <= min(typical, self.best() / 2) and self.is_settled()
+
+    def within_reach(self) -> float:
+        """The least penalty to wait for. One far below the rest would multiply the steps."""
+        least, *others = np.unique(self.penalties).tolist()
+        return others[0] if others and others[0] > 30 * least else least
 
     def path(self, dual: np.ndarray, genetic: np.ndarray, route: str) -> Path:
         records, scored = self.training.records, self.folds >= 0
@@ -75,27 +92,49 @@ def lanczos_bytes(n: int, n_problems: int) -> int:
 
 def mean_eigenvalues(batch: Batch, kernel: Kernel) -> list[float]:
     """Of each set's `Spectrum`, from its trace: one product instead of a decomposition."""
-    population, problems = batch.population, [training.problem() for training in batch.sets]
-    run = lanczos.Lanczos(problems, population.size)
+    return _mean_eigenvalues(batch, kernel, batch.population.operator(kernel), batch.sets)
+
+
+def _mean_eigenvalues(
+    batch: Batch, kernel: Kernel, operator: lanczos.Operator, sets: Sequence[TrainingSet]
+) -> list[float]:
+    if not sets:
+        return []
+    population = batch.population
+    run = lanczos.Lanczos([training.problem() for training in sets], population.size)
     directions = run.basis * run.root[:, None] ** 2
-    images = population.operator(kernel)(directions.reshape(-1, population.size))
+    images = operator(directions.reshape(-1, population.size))
     of_design = np.sum(images.reshape(directions.shape) * directions, axis=(1, 2))
     return [
         (len(own.records) * own.mean_diagonal(population, kernel) - trace)
         / np.subtract(*own.records.design.shape)
-        for own, trace in zip(batch.sets, of_design, strict=True)
+        for own, trace in zip(sets, of_design, strict=True)
     ]
 
 
 def fit_paths(
-    batch: Batch, kernel: Kernel, penalties: np.ndarray, n_folds: int, enough: float = np.inf
+    batch: Batch,
+    kernel: Kernel,
+    penalties: np.ndarray,
+    n_folds: int,
+    *,
+    whole: bool = False,
+    enough: int = ENOUGH_RECORDS,
 ) -> Iterator[tuple[int, Path]]:
-    """Each set's path over its row of `penalties`, on as many folds as give `enough` errors."""
+    """Each set's path over its row of `penalties`, on as many folds as give `enough` errors.
+
+    A path by Lanczos ends once it is past its best, unless it is wanted `whole` and can be had so.
+    """
     left = {k: _inner(s, penalties[k], n_folds, enough) for k, s in enumerate(batch.sets)}
-    streamed = bool(batch.population.streams)
-    large = {k: own for k, own in left.items() if streamed or len(own.folds) > MOST_FOR_EIGEN}
-    for k, path in _by_lanczos(batch, kernel, large) if large else ():
-        if path.settled or not _is_direct(batch.population, left[k]):
+    population = batch.population
+    most = min(MOST_FOR_EIGEN, MOST_FOR_EIGEN_ALONE if population.one_by_one else np.inf)
+    for direct in True, False:
+        large = {
+            k: own
+            for k, own in left.items()
+            if _is_direct(population, own) == direct and (not direct or len(own.folds) > most)
+        }
+        for k, path in _by_lanczos(batch, kernel, large, direct, whole) if large else ():
             yield k, path
             del left[k]
     for done, sharing in enumerate(groups := _sharing(left), 1):
@@ -140,43 +179,33 @@ def _by_eigen(
 
 
 def _by_lanczos(
-    batch: Batch, kernel: Kernel, inners: dict[int, _Inner]
+    batch: Batch, kernel: Kernel, inners: dict[int, _Inner], direct: bool, whole: bool
 ) -> Iterator[tuple[int, Path]]:
-    population, every = batch.population, list(inners.values())
-    operator = batch.monitor.watching(population.operator(kernel, np.float32))
-    _tune(
-        operator, population.size, every, [_within_reach(i.penalties) for i in every], TUNING_STEPS
-    )
-    for sharing in _sharing({k: i for k, i in inners.items() if _is_direct(population, i)}):
-        _factorise_stalled(population, kernel, list(sharing.values()))
-        batch.monitor.advance(0)
-    for inner in every:
-        if not (inner.is_settled() or _is_direct(population, inner)):
-            # Alone, so that the longer run takes no more memory than the batch did.
-            _tune(operator, population.size, [inner], [inner.penalties.min()], LONG_STEPS)
-    del operator
+    """Of `direct` sets, those that stall are left for an eigendecomposition."""
+    population, whole = batch.population, whole and direct
+    limit = TUNING_STEPS if direct else LONG_STEPS
+    _tune(batch, kernel, list(inners.values()), limit, whole)
+    if direct:
+        for sharing in _sharing({k: i for k, i in inners.items() if whole or not i.is_settled()}):
+            _factorise_stalled(population, kernel, list(sharing.values()))
+            batch.monitor.advance(0)
+        if not (inners := {k: inner for k, inner in inners.items() if inner.is_settled()}):
+            return
     operator = batch.monitor.watching(population.operator(kernel))
-    chosen = np.array([inner.penalties[inner.chosen()] for inner in every])
-    problems = [inner.training.problem() for inner in every]
-    duals, solved = lanczos.solve(operator, population.size, problems, chosen, LONG_STEPS)
+    problems = [inner.training.problem() for inner in inners.values()]
+    best = np.array([inner.best() for inner in inners.values()])
+    duals, solved = lanczos.solve(operator, population.size, problems, best, LONG_STEPS)
     route = " on ".join(["lanczos", *{stream.name for stream in population.streams.values()}])
-    for (k, inner), dual, genetic, ok in zip(
-        inners.items(), duals, operator(duals), solved, strict=True
-    ):
-        rows = inner.training.records.individual
-        path = inner.path(dual[rows], genetic[rows], route)
-        yield k, replace(path, settled=bool(ok) and inner.is_settled())
+    outcomes = zip(inners.items(), duals, operator(duals), solved.tolist(), strict=True)
+    for (k, inner), dual, genetic, converged in outcomes:
+        if converged or not direct:
+            rows = inner.training.records.individual
+            settled = converged and inner.is_settled(inner.within_reach())
+            yield k, replace(inner.path(dual[rows], genetic[rows], route), settled=settled)
 
 
-def _within_reach(penalties: np.ndarray) -> float:
-    """The least penalty to wait for. One far below the rest would multiply the steps."""
-    least, *others = np.unique(penalties).tolist()
-    return others[0] if others and others[0] > 30 * least else least
-
-
-def _tune(
-    operator: lanczos.Operator, n: int, inners: Sequence[_Inner], least: Sequence[float], limit: int
-) -> None:
+def _tune(batch: Batch, kernel: Kernel, inners: Sequence[_Inner], limit: int, whole: bool) -> None:
+    """Fill in the inner errors of the penalties that one Lanczos run reaches."""
     held = [
         (j, own.folds == f)
         for j, own in enumerate(inners)
@@ -184,14 +213,30 @@ def _tune(
     ]
     owner = np.array([j for j, _ in held])
     problems = [inners[j].training.problem(mask) for j, mask in held]
-    penalties = np.array([inner.penalties for inner in inners])[owner]
-    found, converged = lanczos.held_out_errors(
-        operator, n, problems, penalties, np.array(least)[owner], limit
-    )
-    for (j, mask), errors in zip(held, found, strict=True):
-        inners[j].errors[:, mask] = errors
-    for j, inner in enumerate(inners):
-        inner.solved[:] = converged[owner == j].all(axis=0)
+    run = lanczos.HeldOut(problems, batch.population.size)
+
+    def score(sets: Sequence[int]) -> None:
+        which = np.flatnonzero(np.isin(owner, sets))
+        found, converged = run.errors(which, np.array([inners[j].penalties for j in owner[which]]))
+        for k, errors in zip(which, found, strict=True):
+            inners[owner[k]].errors[:, held[k][1]] = errors
+        for j in sets:
+            inners[j].solved[:] = converged[owner[which] == j].all(axis=0)
+
+    operator = batch.monitor.watching(batch.population.operator(kernel, np.float32))
+    going = [] if whole else [j for j, own in enumerate(inners) if len(own.penalties) > 1]
+    typical = _mean_eigenvalues(batch, kernel, operator, [inners[j].training for j in going])
+    least = np.array([inner.within_reach() for inner in inners])[owner]
+    for count in run.advance(operator, least, limit):
+        if not count or count % LOOK_STEPS:
+            continue
+        for j, usual in zip(going, typical, strict=True):
+            if run.length[owner == j].max() == count:  # it is still running
+                score([j])
+                run.stopped[owner == j] = inners[j].is_past_its_best(usual)
+    unscored = np.unique(owner[~run.stopped])
+    for sets in [unscored] if whole else unscored[:, None]:
+        score(sets.tolist())
 
 
 def _factorise_stalled(population: Population, kernel: Kernel, sharing: list[_Inner]) -> None:

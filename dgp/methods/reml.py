@@ -7,8 +7,10 @@ from itertools import chain
 
 import numpy as np
 
+from dgp.fingerprints import fingerprint
 from dgp.kernels.kinds import Kernel
 from dgp.kernels.population import Population
+from dgp.solvers.left_out import LeftOut
 from dgp.solvers.mixed import Means, Solution
 from dgp.solvers.reml_multi import solve_multi
 from dgp.solvers.reml_single import (
@@ -18,11 +20,11 @@ from dgp.solvers.reml_single import (
     solve_exact,
     solve_probed,
 )
-from dgp.solvers.spectral import Spectrum
+from dgp.solvers.spectral import Spectrum, fixed_effects
 
-from .batch import Batch, TrainingSet
+from .batch import Batch, Records, TrainingSet
 from .paths import fit_paths
-from .predictors import ResidualInterval
+from .predictors import NORMAL_95, ResidualInterval
 
 INTERVAL_RECORDS = 4000  # left-out errors that are enough for two percentiles
 USUAL_HERITABILITY = 0.8  # at most; a higher one takes Lanczos more steps
@@ -50,7 +52,11 @@ def estimates(batch: Batch, kernels: Sequence[Kernel]) -> Iterator[tuple[int, Es
     if population.streams:
         yield from _streamed(batch, *kernels)
         return
-    for positions in batch.by_layout():
+    alone = _wholes(batch) if len(kernels) == 1 else []
+    for whole, positions in alone:
+        yield from _left_out(batch, kernels[0], whole, positions)
+    done = {k for _, positions in alone for k in positions}
+    for positions in (own for own in batch.by_layout() if own[0] not in done):
         means = {k: _means(batch.sets[k]) for k in positions}
         shared = means[positions[0]]
         if len(kernels) > 1 or shared.n_within:
@@ -72,6 +78,44 @@ def estimates(batch: Batch, kernels: Sequence[Kernel]) -> Iterator[tuple[int, Es
 def _means(training: TrainingSet) -> Means:
     records = training.records
     return Means.of(records.individual, records.design, records.weight, training.response)
+
+
+def _wholes(batch: Batch) -> list[tuple[Records, list[int]]]:
+    """Under leave-one-out, the sets that lack one each of the same records."""
+    groups: dict[str, tuple[Records, list[int]]] = {}
+    if batch.population.one_by_one and not batch.population.repeats:
+        for k, own in enumerate(batch.sets):
+            sides = zip(vars(own.records).values(), vars(own.held_out).values(), strict=True)
+            whole = Records(*map(np.concatenate, sides))
+            whole = whole[np.argsort(whole.individual)]
+            if len(own.held_out) == 1:
+                groups.setdefault(fingerprint(*vars(whole).values()), (whole, []))[1].append(k)
+    return list(groups.values())
+
+
+def _left_out(
+    batch: Batch, kernel: Kernel, whole: Records, positions: list[int]
+) -> Iterator[tuple[int, Estimate]]:
+    matrix = batch.population.among(kernel, whole.individual)
+    spectrum = Spectrum.of(matrix, whole.design, whole.weight)
+    absorbed = fixed_effects(whole.design, whole.weight, matrix)
+    del matrix
+    for k in positions:
+        training = batch.sets[k]
+        rows = np.searchsorted(whole.individual, training.records.individual)
+        [record] = np.searchsorted(whole.individual, training.held_out.individual)
+        response = np.full(len(whole), training.response.mean())
+        response[rows] = training.response
+        likelihood = LeftOut.of(spectrum, response, record)
+        ratio = likelihood.best_ratio()
+        genetic = likelihood.quadratic(ratio) / likelihood.counts.sum()
+        dual = spectrum.vectors @ (likelihood.rest(ratio) / (spectrum.values + ratio))
+        response[record] -= likelihood.effect(ratio)
+        fixed = fixed_effects(whole.design, whole.weight, response) - absorbed @ dual
+        solve = partial(solution_at, likelihood, ratio, genetic, fixed, dual[rows])
+        reach = NORMAL_95 * np.sqrt(genetic / likelihood.precision(ratio) * whole.weight[record])
+        interval = ResidualInterval(-reach, reach)
+        yield k, Estimate("eigen", _means(training), solve, likelihood, interval)
 
 
 def _solve_multi(

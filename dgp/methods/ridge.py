@@ -69,7 +69,7 @@ class Ridge(Method):
         # The kernel is the predictors' cross-product over this, and so its penalties are too.
         unit = 1.0 if kernel.kind == "squared" else batch.population.divisor(kernel)
         grids = self._grids(batch, kernel, unit)
-        for k, path in fit_paths(batch, kernel, grids / unit, self.inner_folds):
+        for k, path in fit_paths(batch, kernel, grids / unit, self.inner_folds, whole=True):
             yield k, _fit(batch.sets[k], kernel, grids[k], path)
 
     def _grids(self, batch: Batch, kernel: Kernel, unit: float) -> np.ndarray:

@@ -72,6 +72,7 @@ class Lanczos:
         self._diagonal: list[np.ndarray] = []
         self._off_diagonal: list[np.ndarray] = []
         self.length = np.zeros(len(problems), int)
+        self.stopped = np.zeros(len(problems), bool)  # the caller may set it between steps
 
     def steps(
         self, operator: Operator, shift: np.ndarray, tolerance: float, limit: int, enough: float = 0
@@ -102,20 +103,13 @@ class Lanczos:
             residual *= beta / np.abs(pivot)
             self._record(active, alpha, beta)
             wanted = max(tolerance, enough * (len(self._diagonal) > QUICK))
-            if len(going := np.flatnonzero(residual > wanted)) < len(active):
-                state: tuple[Any, ...] = (
-                    active,
-                    root,
-                    basis,
-                    vector,
-                    following,
-                    beta,
-                    pivot,
-                    residual,
+            going = np.flatnonzero((residual > wanted) & ~self.stopped[active])
+            if len(going) < len(active):
+                root, basis, vector, following = (
+                    a[going] for a in (root, basis, vector, following)
                 )
-                active, root, basis, vector, following, beta, pivot, residual = (
-                    array[going] for array in state
-                )
+                active, beta = active[going], beta[going]
+                pivot, residual = pivot[going], residual[going]
             following /= put(beta[:, None])
             previous, vector = vector, following
 
@@ -125,13 +119,17 @@ class Lanczos:
             history[-1][active] = values
         self.length[active] += 1
 
-    def solutions(self, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def solutions(
+        self, penalties: np.ndarray, which: np.ndarray | slice = slice(None)
+    ) -> tuple[np.ndarray, np.ndarray]:
         """For (problems, penalties): the weights of the steps, and the relative residuals."""
-        count = len(self._diagonal)
+        length = self.length[which]
+        count = length.max()
         alpha, beta = (
-            np.reshape(h, (count, len(penalties), 1)) for h in (self._diagonal, self._off_diagonal)
+            np.reshape(history[:count], (count, len(self.length), 1))[:, which]
+            for history in (self._diagonal, self._off_diagonal)
         )
-        onward = beta * (self.length[:, None] > np.arange(1, count + 1)[:, None, None])
+        onward = beta * (length[:, None] > np.arange(1, count + 1)[:, None, None])
         weights, ratios = np.empty((2, count, *penalties.shape))
         carried, lost = np.ones(penalties.shape), np.zeros(penalties.shape)
         for k in range(count):
@@ -140,12 +138,12 @@ class Lanczos:
             np.multiply(-onward[k], inverse, out=ratios[k])
             lost = -onward[k] * ratios[k]
             carried *= ratios[k]
-        residuals, (moved,) = np.zeros(penalties.shape), self.length.nonzero()
-        last = self.length[moved] - 1, moved
+        residuals, (moved,) = np.zeros(penalties.shape), length.nonzero()
+        last = length[moved] - 1, moved
         residuals[moved] = np.abs(weights[last]) * beta[last]
         for k in range(count - 2, -1, -1):
             weights[k] += ratios[k] * weights[k + 1]
-        weights *= self.norm[:, None]
+        weights *= self.norm[which, None]
         return weights.transpose(1, 2, 0), residuals
 
     def quadrature(self, problem: int) -> tuple[np.ndarray, np.ndarray]:
@@ -159,37 +157,39 @@ class Lanczos:
         return nodes, (vectors[0] * self.norm[problem]) ** 2
 
 
-def held_out_errors(
-    operator: Operator,
-    n: int,
-    problems: Sequence[Problem],
-    penalties: np.ndarray,
-    least: np.ndarray,
-    limit: int,
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """Each problem's (penalties, records of weight 0) errors, and which penalties converged.
+class HeldOut(Lanczos):
+    """A run that keeps what the errors on each problem's records of weight 0 need."""
 
-    A problem goes on until its `least` penalty has.
-    """
-    held = [problem.individual[problem.weight == 0] for problem in problems]
-    columns = np.array([np.resize(own, max(map(len, held))) for own in held])
-    run = Lanczos(problems, n)
-    basis = np.take_along_axis(run.basis, columns[:, None], axis=2)
-    images: list[np.ndarray] = []
-    for step in run.steps(operator, least, 1e-5, limit, enough=CONVERGED):
-        images.append(np.zeros(columns.shape, operator.precision))
-        own = operator.device.get(
-            step.image[np.arange(len(step.active))[:, None], columns[step.active]]
-        )
-        images[-1][step.active] = own - np.einsum(
-            "se,sen->sn", step.coordinates, basis[step.active]
-        )
-    weights, residuals = run.solutions(penalties)
-    errors = []
-    for k, own in enumerate(held):
-        path = np.array([image[k, : len(own)] for image in images]).reshape(-1, len(own))
-        errors.append(run.remainder[k, own] - weights[k] @ path)
-    return errors, residuals <= CONVERGED
+    def __init__(self, problems: Sequence[Problem], n: int) -> None:
+        super().__init__(problems, n)
+        self._held = [problem.individual[problem.weight == 0] for problem in problems]
+        widest = max(map(len, self._held))
+        self._columns = np.array([np.resize(own, widest) for own in self._held])
+        self._images: list[list[np.ndarray]] = [[] for _ in problems]
+
+    def advance(self, operator: Operator, least: np.ndarray, limit: int) -> Iterator[int]:
+        """Count the steps, until each problem's `least` penalty has converged."""
+        columns = self._columns
+        basis = np.take_along_axis(self.basis, columns[:, None], axis=2)
+        for count, step in enumerate(self.steps(operator, least, 1e-5, limit, enough=CONVERGED)):
+            own = step.image[np.arange(len(step.active))[:, None], columns[step.active]]
+            fitted = np.einsum("se,sen->sn", step.coordinates, basis[step.active])
+            images = (operator.device.get(own) - fitted).astype(operator.precision)
+            for k, image in zip(step.active.tolist(), images, strict=True):
+                self._images[k].append(image)
+            yield count
+
+    def errors(
+        self, which: np.ndarray, penalties: np.ndarray
+    ) -> tuple[list[np.ndarray], np.ndarray]:
+        """These problems' (penalties, records) errors so far, and which penalties converged."""
+        weights, residuals = self.solutions(penalties, which)
+        errors = []
+        for k, own in zip(which.tolist(), weights, strict=True):
+            held, length = self._held[k], self.length[k]
+            path = np.reshape(self._images[k][:length], (length, self._columns.shape[1]))
+            errors.append(self.remainder[k, held] - own[:, :length] @ path[:, : len(held)])
+        return errors, residuals <= CONVERGED
 
 
 def solve(

@@ -31,7 +31,7 @@ class Likelihood:
     counts: np.ndarray  # sums to m
     response_values: np.ndarray
     response_squares: np.ndarray
-    bias: float = 0.0  # of `slope`, in units of a (1 - a) for a = mean(δ / (d + δ))
+    bias: float = 0.0  # of `slope`, in units of a (1 - a) for a = `share`
 
     @classmethod
     def exact(cls, spectrum: Spectrum, response: np.ndarray) -> "Likelihood":
@@ -46,22 +46,25 @@ class Likelihood:
     def quadratic(self, ratio: float, power: int = 1) -> float:
         return float(np.sum(self.response_squares / (self.response_values + ratio) ** power))
 
-    def deviance(self, ratio: float) -> float:
-        log_determinant = self.counts @ np.log(self.values + ratio)
-        return float(self.counts.sum() * np.log(self.quadratic(ratio)) + log_determinant)
+    def log_determinant(self, ratio: float) -> float:
+        return float(self.counts @ np.log(self.values + ratio))
 
-    def _share(self, ratio: float) -> float:
+    def deviance(self, ratio: float) -> float:
+        return self.counts.sum() * np.log(self.quadratic(ratio)) + self.log_determinant(ratio)
+
+    def share(self, ratio: float) -> float:
+        """mean(δ / (d + δ))."""
         return float(self.counts @ (ratio / (self.values + ratio)) / self.counts.sum())
 
     def slope(self, ratio: float) -> float:
         """Of the deviance in log δ, per degree of freedom."""
-        share = self._share(ratio)
+        share = self.share(ratio)
         fitted = ratio * self.quadratic(ratio, 2) / self.quadratic(ratio)
         return share - fitted - self.bias * share * (1 - share)
 
     def corrected(self, ratio: float, slope: float) -> "Likelihood":
         """Made to have the true `slope` at `ratio`."""
-        share = self._share(ratio)
+        share = self.share(ratio)
         return replace(self, bias=self.bias + (self.slope(ratio) - slope) / (share * (1 - share)))
 
     def grid(self) -> np.ndarray:
@@ -75,12 +78,19 @@ class Likelihood:
         sign = np.sign(self.slope(near))
         for far in grid[grid < near][::-1] if sign > 0 else grid[grid > near]:
             if self.slope(far) * sign <= 0:
-                for _ in range(36):
-                    middle = np.sqrt(near * far)
-                    near, far = (middle, far) if self.slope(middle) * sign > 0 else (near, middle)
-                break
+                return self._root(near, far)
             near = far
         return float(near)
+
+    def _root(self, *bracket: float) -> float:
+        """Of the slope, by false position with the Illinois rule."""
+        (kept, last), (at_kept, at_last) = np.log(bracket), map(self.slope, bracket)
+        while abs(last - kept) > 1e-10 and at_last:
+            new = last - at_last * (last - kept) / (at_last - at_kept)
+            at_new = self.slope(np.exp(new))
+            kept, at_kept = (kept, at_kept / 2) if at_new * at_last > 0 else (last, at_last)
+            last, at_last = new, at_new
+        return float(np.exp(last))
 
     def heritability(self) -> float:
         return self.typical / (self.typical + self.best_ratio())

@@ -96,8 +96,7 @@ def _plan(
     splits = read_splits(loaded.folds, trial) if loaded.folds else validation.draw(loaded, seed)
     check_cell_count(len(splits.pairs()) * len(trial.traits) * len(methods))
     prepared = Prepared.save(folder, dataset.name, loaded, splits)
-    population = Population(loaded.markers, np.argsort(trial.ids), prepared.has_matrix)
-    population.repeats = trial.has_repeats
+    population = prepared.individuals(loaded.markers, trial, splits)
     grid = list(_grid(prepared, dataset, trial, splits, seed))
     _explain_empty_nrmse(dataset, trial)
     work, skipped = _applicable(methods, population, grid, resources)
@@ -179,8 +178,8 @@ def _work(method: Method, population: Population, grid: list[Cell], resources: R
             _work(m, population, grid, resources) for m in method.ingredients(population)
         ]
         return Work(method, cells, Placement("memory", 0, CELLS_PER_BLEND), (), ingredients)
-    bases = tuple(dict.fromkeys(map(population.base_of, method.kernels())))
-    return Work(method, cells, place(method, population, resources, final=False), bases, [])
+    placement = place(method, population, resources, final=False)
+    return Work(method, cells, placement, method.bases(population), [])
 
 
 def all_work(work: Sequence[Work]) -> Iterator[Work]:

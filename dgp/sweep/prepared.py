@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dgp.data.loading import Loaded
 from dgp.data.markers import Markers
 from dgp.data.splits import Splits
@@ -14,6 +16,7 @@ from dgp.files import as_path, read_arrays, write_arrays
 from dgp.fingerprints import fingerprint
 from dgp.kernels.cache import KernelCache
 from dgp.kernels.kinds import Base
+from dgp.kernels.population import Population
 from dgp.version import __version__
 
 from .folder import RunFolder
@@ -75,6 +78,17 @@ class Prepared:
         if not (genotypes := self.genotypes()):
             return None
         return Markers(genotypes.calls, **_read(self.folder.population_file(self.population)))
+
+    def individuals(self, markers: Markers | None, trial: Trial, splits: Splits) -> Population:
+        """With no matrices yet."""
+        held_out = splits.folds[0][splits.folds[0] >= 0]
+        return Population(
+            markers,
+            np.argsort(trial.ids),
+            self.has_matrix,
+            repeats=trial.has_repeats,
+            one_by_one=len(np.unique(held_out)) == len(held_out) and not splits.forward,
+        )
 
     def records(self) -> tuple[Trial, Splits]:
         arrays = _read(self.folder.trial_file(self.trial))

@@ -38,8 +38,8 @@ def place(
 
     A `final` fit gives reliabilities only in memory, so it stays there as long as it can.
     """
-    n, width, kernels = population.size, method.width(population), method.kernels()
-    matrices = 8 * n * n * len(set(map(population.base_of, kernels)))
+    n, width = population.size, method.width(population)
+    matrices = 8 * n * n * len(method.bases(population))
     whole = Placement("memory", BASELINE + matrices + method.memory(population), width)
     if not (each := method.streamed_memory(population)):
         return whole

@@ -73,8 +73,8 @@ def make_context(
     bases: Sequence[Base],
     *matrices: np.ndarray,
 ) -> Context:
-    order, given = np.argsort(records[0].ids), dict(zip(bases, matrices, strict=True))
-    population = Population(markers, order, prepared.has_matrix, given, device)
+    population = prepared.individuals(markers, *records)
+    population.bases, population.device = dict(zip(bases, matrices, strict=True)), device
     return Context(prepared, *records, population, seed)
 
 

@@ -104,6 +104,26 @@ def test_a_pilot_fit_and_single_precision_reach_the_textbook(monkeypatch, repeat
     assert_textbook(fit, prediction, expected, 5e-3)
 
 
+@pytest.mark.parametrize("method", [GBLUP(), GBLUP(kernel="gaussian", bandwidth=(0.5, 2, 8))])
+def test_leaving_one_out_equals_fitting_each_set_alone(method):
+    population = random_population(3, 80, 100)
+    whole = random_set(population, 3)
+    sets = [
+        replace(whole, records=whole.records[~one], response=y[~one], held_out=whole.records[one])
+        for one in np.eye(len(whole.records), dtype=bool)[::9]
+        for y in (whole.response, 1e4 + whole.response**2)
+    ]
+    together = dict(method.fit(Batch(replace(population, one_by_one=True), sets)))
+    for k, training in enumerate(sets):
+        fit, expected = fitted(method, population, training)
+        found = together[k].predictor.predict(population, training.held_out)
+        assert not hasattr(together[k].predictor, "errors")
+        assert together[k].parameters == pytest.approx(fit.parameters, rel=1e-6)
+        assert together[k].standard_errors == pytest.approx(fit.standard_errors, rel=0.05)
+        assert_allclose(together[k].predictor.fixed, fit.predictor.fixed, rtol=1e-6)
+        assert_allclose([found.lower, found.upper], [expected.lower, expected.upper], rtol=1e-7)
+
+
 def test_a_date_as_covariate_loses_no_precision(monkeypatch):
     monkeypatch.setattr(reml, "MOST_FOR_EIGEN", 0)
     population = random_population(2, 200, 150)

@@ -108,16 +108,37 @@ def test_the_eigen_route_takes_over_where_lanczos_stalls(monkeypatch):
     assert [note.kind for note in fit.notes] == ["not_converged"]
 
 
-def test_a_penalty_out_of_reach_gets_no_score_where_it_cannot_be_factorised(monkeypatch):
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("hump", [False, True])
+def test_a_path_that_ends_early_chooses_as_the_whole_one_does(monkeypatch, seed, hump):
     monkeypatch.setattr(paths, "MOST_FOR_EIGEN", 0)
-    population = random_population(0, 200, 170)
-    batch = Batch(population, [random_set(population, 0)])
-    [(_, whole)] = Ridge().fit(batch)
+    monkeypatch.setattr(paths, "LOOK_STEPS", 1)
+    population = random_population(seed, 200, 170)
+    training = random_set(population, seed)
+    if hump:  # families that differ in their markers and not in the trait
+        family = np.arange(200) % 8
+        population.bases["standardized"] = population.matrix("standardized") + 30 * (
+            family[:, None] == family
+        )
+        own, y = family[training.records.individual], training.response
+        training = replace(training, response=y - (np.bincount(own, y) / np.bincount(own))[own])
+    [(_, whole)] = Ridge().fit(Batch(population, [training]))
     monkeypatch.setattr(paths, "MOST_TO_RETRY", 0)
-    [(_, fit)] = Ridge().fit(batch)
-    assert np.isnan(fit.tuning["score"][-1]) and np.isfinite(whole.tuning["score"]).all()
-    assert_allclose(fit.tuning["score"][:-1], whole.tuning["score"][:-1], rtol=1e-4)
-    assert not fit.notes
+    [(_, fit)] = Ridge().fit(Batch(population, [training]))
+    scores, expected = fit.tuning["score"], whole.tuning["score"]
+    assert (hump or np.isnan(scores[-1])) and np.isfinite(expected).all()
+    assert_allclose(scores[~np.isnan(scores)], expected[~np.isnan(scores)], rtol=1e-3)
+    assert fit.parameters == whole.parameters and fit.notes == whole.notes
+
+
+def test_many_records_are_tuned_on_the_first_inner_folds():
+    population = random_population(0, 100, 80)
+    training, kernel = random_set(population, 0), Kernel("standardized")
+    batch, folds = Batch(population, [training]), training.inner_folds(10)
+    [(_, path)] = paths.fit_paths(batch, kernel, np.array([[2.0]]), 10, enough=20)
+    predictors = predictors_of(population, "standardized")
+    expected = inner_score(predictors, training, 160.0, np.where(folds < 3, folds, -1))
+    assert path.scores[0] == pytest.approx(expected, rel=1e-5)
 
 
 def test_leaving_out_folds_of_one_equals_leave_one_out_on_a_long_grid():

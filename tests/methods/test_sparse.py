@@ -105,7 +105,7 @@ def test_noise_selects_no_marker_and_says_so():
     assert [note.kind for note in fit.notes] == ["boundary"]
 
 
-@pytest.mark.parametrize("p", [15, 150])
+@pytest.mark.parametrize("p", [15, 35, 150])
 def test_least_squares_is_the_pseudo_inverse_and_its_interval_leaves_one_out(p):
     population = random_population(5, 50, p)
     training = random_set(population, 5)
