@@ -61,7 +61,6 @@ class Source:
         rows, columns = (self._n_markers, len(ids))[:: 1 if self.is_marker_major else -1]
         self.row_bytes = -(-columns // 4)
         self._check_size(3 + rows * self.row_bytes)
-        self._bed, self._row_bytes, self._layout = self.path, self.row_bytes, layout
 
     def _check_size(self, expected: int) -> None:
         if (size := self.path.stat().st_size) != expected:
@@ -84,7 +83,7 @@ class Source:
     def blocks(self, n_markers: int) -> Iterator[MarkerBlock]:
         for number, batch in enumerate(labels.batches(self._markers(), n_markers)):
             start = number * n_markers
-            yield labels.marker_block(batch, self._calls(start, len(batch)), start)
+            yield labels.marker_block(batch, self.calls(start, len(batch)), start)
 
     def calls(self, start: int, count: int) -> np.ndarray:
         """The (count, samples) calls from marker `start` on."""
@@ -97,8 +96,6 @@ class Source:
             calls = _unpack(packed[:, start // 4 : -(-(start + count) // 4)])
             calls = calls[:, start % 4 : start % 4 + count].T
         return np.ascontiguousarray(calls)
-
-    _calls = calls
 
 
 open_source = Source
