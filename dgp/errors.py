@@ -20,6 +20,11 @@ def first_few(names: Iterable[object], limit: int = 3) -> str:
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a name that does not exist, with the nearest one that does."""
     by_folded = {option.casefold(): option for option in known}
+    parts = [part.strip() for part in str(name).casefold().split(",")]
+    if len(parts) > 1 and by_folded.keys() >= set(parts):
+        return InputError(
+            f"Unknown {kind} {name!r}. For several, repeat the option, or write a [list] in YAML."
+        )
     nearest = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
     if nearest:
         return InputError(f"Unknown {kind} {name!r}. Did you mean {by_folded[nearest[0]]!r}?")

@@ -19,17 +19,27 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(f"There is no file {path}.")
     if path.stat().st_size > MOST_BYTES:
         raise InputError(f"{path} is over the limit of {MOST_BYTES:,} bytes for a YAML file.")
+    text = path.read_bytes()
     try:
-        text = path.read_bytes()
         _check(path, text)
         content = yaml.load(text, _Loader)
     except InputError:
         raise
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(path, text, error) from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(content, dict):
         raise InputError(f"{path} should hold keys and values, such as `datasets: [wheat]`.")
     return content
+
+
+def _syntax_error(path: Path, text: bytes, error: yaml.MarkedYAMLError) -> InputError:
+    number = error.problem_mark.line if error.problem_mark else 0
+    line = b"".join(text.splitlines()[number : number + 1])
+    is_tabbed = line.lstrip(b" ").startswith(b"\t")
+    problem = "indent with spaces, not tabs" if is_tabbed else error.problem
+    return InputError(f"{path} is not valid YAML at line {number + 1}: {problem}.")
 
 
 def _check(path: Path, text: bytes) -> None:

@@ -13,17 +13,18 @@ from dgp.data.catalog import catalog
 from dgp.data.dataset import FILE_KEYS, Dataset, QualityControl, Reading
 from dgp.data.exclusions import Exclusions
 from dgp.data.loading import paired_by_position
-from dgp.data.locations import CACHED, local_path, without_secrets
+from dgp.data.locations import CACHED, local_path
 from dgp.data.matching import shared_ids, spelt_like
 from dgp.data.quality import screen
 from dgp.data.store import Genotypes, is_store
 from dgp.errors import InputError, first_few
-from dgp.files import is_remote
-from dgp.formats import Table, read_matrix, read_table
-from dgp.formats.files import HDF5_SUFFIXES, R_SUFFIXES, SHEET_SUFFIXES, suffix
-from dgp.formats.registry import READERS
+from dgp.files import is_remote, without_secrets
+from dgp.formats import Table, format_of, read_matrix, read_table
+from dgp.formats.files import HDF5_SUFFIXES, R_SUFFIXES, SHEET_SUFFIXES, NoSuchPart, suffix
 from dgp.formats.text import CALL, MISSING_WORDS, TextTable
 from dgp.notices import collected_notices
+from dgp.selection import describe_model
+from dgp.sweep.folder import RunFolder
 from dgp.validation import validated
 
 from .genotypes import open_genotypes
@@ -84,14 +85,14 @@ def _of_file(
 ) -> Iterator[str]:
     """Everything that the file can be read as. Its samples' IDs are put in `sources`."""
     path, name, lines = local_path(location), without_secrets(location), []
-    if not is_store(path) and (model := _model(path)):
-        yield model
+    if not is_store(path) and (folder := _of_own_folder(name, path)):
+        yield folder
         return
     try:
         genotypes = open_genotypes(path, known_ids=known_ids, **reading)
     except InputError as error:
         holds_several = suffix(path) in R_SUFFIXES
-        unsettled = reading or qc or (holds_several and "looks like" not in str(error))
+        unsettled = reading or qc or (holds_several and not isinstance(error, NoSuchPart))
         if unsettled or not (lines := list(_of_other_parts(name, path, sources))):
             raise
     else:
@@ -102,10 +103,12 @@ def _of_file(
     yield from lines
 
 
-def _model(path: Path) -> str | None:
-    from dgp.selection import describe_model
-
-    return describe_model(path)
+def _of_own_folder(name: str, path: Path) -> str | None:
+    """A model's or a run's."""
+    if not (run := RunFolder(path)).manifest_file.is_file():
+        return describe_model(path)
+    datasets = first_few(run.manifest()["datasets"]) or "no data yet"
+    return f"{name}: a run on {datasets}. See `dgp status` and `dgp report`."
 
 
 def _of_other_parts(name: str, path: Path, sources: dict[str, np.ndarray]) -> Iterator[str]:
@@ -114,7 +117,7 @@ def _of_other_parts(name: str, path: Path, sources: dict[str, np.ndarray]) -> It
         is_table = is_matrix = True
     elif path.is_dir() or ending in HDF5_SUFFIXES:
         is_matrix = True
-    elif ending in SHEET_SUFFIXES or not any(ending in own for own in READERS.values()):
+    elif format_of(path) in ("sheet", "delimited"):
         with suppress(InputError):
             is_matrix, is_table = _glance(path)
     if is_matrix:

@@ -5,7 +5,6 @@ import logging
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -17,7 +16,7 @@ from dgp.cluster.profiles import Kubernetes, Profile
 from dgp.data.dataset import FILE_KEYS
 from dgp.errors import InputError
 from dgp.files import as_path
-from dgp.sweep.config import Sweep, make_sweep
+from dgp.sweep.config import Source, Sweep, make_sweep
 from dgp.sweep.folder import RunFolder
 from dgp.sweep.lease import wait_until_free
 from dgp.sweep.results import SUMMARY, Results
@@ -26,8 +25,6 @@ from dgp.sweep.status import status_of
 from dgp.yamlfile import read_yaml
 
 log = logging.getLogger(__name__)
-
-Source = str | Path | Mapping[str, Any] | Sweep
 
 
 def manifest(

@@ -1,20 +1,17 @@
 """`dgp.run`."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, overload
 
 from dgp.cluster import available_cores, open_executor, planned_size, profile_of
 from dgp.devices import Device
 from dgp.files import as_path
-from dgp.sweep.config import Sweep, make_sweep
+from dgp.sweep.config import Source, make_sweep
 from dgp.sweep.estimate import Estimate
 from dgp.sweep.folder import RunFolder
 from dgp.sweep.resources import Resources
 from dgp.sweep.results import Results
 from dgp.sweep.runner import Progress, estimate_sweep, fit_sweep, write_results
-
-Source = str | Path | Mapping[str, Any] | Sweep
 
 
 @overload

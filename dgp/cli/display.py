@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+from dgp.files import is_remote
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 MOST_ROWS = 80
 MOST_REMARKS = 12
+MOST_CANDIDATES = 5  # of each trait
 HEADINGS = {
     "cor": "r",
     "cor_sd": "± sd",
@@ -28,6 +31,9 @@ HEADINGS = {
     "coverage": "90% cover",
     "seconds": "seconds",
 }
+FORMATS = {"coverage": ".0%", "seconds": ".1f"} | dict.fromkeys(
+    ["rmse", "predicted", "gebv"], "#.4g"
+)
 
 
 @contextmanager
@@ -51,7 +57,7 @@ def progress_bars() -> Iterator[Callable[[str, float, float], None]]:
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int) -> None:
     """Columns after the first `text_columns` hold numbers."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for k, heading in enumerate(headings):
         table.add_column(heading, justify="left" if k < text_columns else "right", overflow="fold")
     for row in rows:
@@ -59,21 +65,48 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_col
     # Without markup, a name such as [bold] stays text.
     console = Console(markup=False, highlight=False, emoji=False)
     console.width = console.width if console.is_terminal else 160
+    console.line()
     console.print(table)
+    console.line()
 
 
 def show_results(results: Results) -> bool:
     """Print the comparison and what to worry about. Returns whether anything failed."""
+    from dgp.sweep.results import REPORT
+    from dgp.sweep.summary import KEYS
+
     summary, notes, failures = results.summary(), results.read("notes"), results.read("failures")
     doubtful = notes[notes["kind"] == "not_converged"]
     if len(summary):
-        _print_summary(summary, set(doubtful[["dataset", "trait", "method"]].itertuples(False)))
+        _print_summary(results, summary, set(doubtful[KEYS].itertuples(False)))
     _print_remarks("Not converged (!)", doubtful, "message")
     _print_remarks("Note", notes[notes["kind"] != "not_converged"], "message")
     _print_remarks("Failed", failures, "reason")
-    place = results.path if "://" in str(results.path) else os.path.relpath(results.path)
-    click.echo(f"Results are in {place}", err=True)
+    click.echo(f"Results are in {shortened(results.path)}", err=True)
+    if (report := results.path / REPORT).exists():
+        click.echo(f"The report is {shortened(report)}", err=True)
     return bool(len(failures))
+
+
+def shortened(path: Path) -> str:
+    """Relative, where it lies in the current folder."""
+    here = not is_remote(path) and path.is_relative_to(Path.cwd())
+    return str(path.relative_to(Path.cwd()) if here else path)
+
+
+def show_best(ranked: pd.DataFrame) -> None:
+    """The top of a ranked list, without the columns that are empty there."""
+    best = ranked[ranked["rank"] <= MOST_CANDIDATES]
+    texts = {"trait": best["trait"].where(best["rank"] == 1, ""), "best": best["id"]}
+    if (best["flags"] != "").any():
+        texts["flags"] = best["flags"]
+    numbers = {
+        name: [_number(name, value) for value in best[name]]
+        for name in ("predicted", "gebv", "reliability")
+        if name in best and best[name].notna().any()
+    }
+    columns = texts | numbers
+    print_table(list(columns), zip(*columns.values(), strict=True), len(texts))
 
 
 def show_estimate(estimate: Estimate) -> None:
@@ -85,22 +118,23 @@ def show_estimate(estimate: Estimate) -> None:
     click.echo(f"Disk:    about {gigabytes(estimate.disk_bytes)}")
 
 
-def _print_summary(summary: pd.DataFrame, doubtful: set[tuple[str, ...]]) -> None:
+def _print_summary(results: Results, summary: pd.DataFrame, doubtful: set[tuple[str, ...]]) -> None:
     """Each trait's methods, best first; or, for a large sweep, each method's mean."""
+    from dgp.sweep.summary import ranked
+
     keys = ["dataset", "trait"]
     if len(summary) > MOST_ROWS:
         means = summary.groupby("method").agg({"cor": ["mean", "size"], "seconds": "sum"})
-        ranked = means.sort_values(("cor", "mean"), ascending=False).itertuples()
+        ordered = means.sort_values(("cor", "mean"), ascending=False).itertuples()
         flagged = {method for _, _, method in doubtful}
         rows = [
-            [m + " !" * (m in flagged), f"{r:.3f}", f"{n}", f"{s:.1f}"] for m, r, n, s in ranked
+            [m + " !" * (m in flagged), f"{r:.3f}", f"{n}", f"{s:.1f}"] for m, r, n, s in ordered
         ]
         print_table(["method", "mean r", "traits", "seconds"], rows, 1)
         return
     rows = []
-    for (dataset, trait), own in summary.groupby(keys, sort=False):
-        by = "cor" if own["cor"].notna().any() else "cor_pooled"
-        for k, row in enumerate(own.sort_values(by, ascending=False).to_dict("records")):
+    for (dataset, trait), own in ranked(summary, results.read("metrics")).groupby(keys, sort=False):
+        for k, row in enumerate(own.to_dict("records")):
             method = row["method"] + " !" * ((dataset, trait, row["method"]) in doubtful)
             numbers = (_number(name, row[name]) for name in HEADINGS)
             rows.append([*(("", "") if k else (dataset, trait)), method, *numbers])
@@ -108,8 +142,7 @@ def _print_summary(summary: pd.DataFrame, doubtful: set[tuple[str, ...]]) -> Non
 
 
 def _number(name: str, value: float) -> str:
-    formats = {"rmse": "#.4g", "coverage": ".0%", "seconds": ".1f"}
-    return "–" if value != value else format(value, formats.get(name, ".3f"))
+    return "–" if value != value else format(value, FORMATS.get(name, ".3f"))
 
 
 def _print_remarks(title: str, rows: pd.DataFrame, column: str) -> None:

@@ -5,15 +5,20 @@ from typing import Any
 import click
 
 import dgp
-from dgp.data.dataset import Reading, Thresholds
 
-from .options import given, options_from
+from .command import Command
+from .options import (
+    given,
+    quality_options,
+    reading_options,
+    table_options,
+)
 
 
-@click.command("import")
+@click.command("import", cls=Command)
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("-o", "--output", required=True, metavar="STORE", help="Such as genotypes.zarr.")
-@options_from(Reading)
+@reading_options
 def import_command(files: tuple[str, ...], output: str, **reading: Any) -> None:
     """Convert genotypes to a store, which later commands open at once.
 
@@ -23,17 +28,16 @@ def import_command(files: tuple[str, ...], output: str, **reading: Any) -> None:
     click.echo(f"{output}: {genotypes.describe()}", err=True)
 
 
-@click.command("info")
+@click.command("info", cls=Command)
 @click.argument("path", required=False)
-@click.option("--phenotypes", metavar="FILE", help="Also describe this table, and match the IDs.")
-@click.option("--id", metavar="COLUMN", help="The phenotypes' IDs.  [default: the first column]")
-@click.option("--phenotype-table", metavar="NAME", help="Their sheet or R object.")
-@options_from(Reading)
-@options_from(Thresholds)
+@table_options
+@quality_options
+@reading_options
 def info_command(path: str | None, phenotypes: str | None, **options: Any) -> None:
     """Say what dgp understands of genotypes, phenotypes, a matrix, a model or a named data set.
 
-    With thresholds such as --maf, also say what quality control would drop.
+    With --phenotypes, also match the IDs. With thresholds such as --maf, also say what quality
+    control would drop.
     """
     from dgp.api.info import describe
 

@@ -1,57 +1,41 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal, get_args, get_origin
 
 import click
 from pydantic import BaseModel
 
+from dgp.data.dataset import Reading, Thresholds
+
+from .command import Option
+
 Decorator = Callable[[Any], Any]
 
 
-def cluster_options(command: Any) -> Any:
-    command = click.option(
-        "--workers",
-        type=int,
-        help="How many threads, processes, jobs or Pods.  [default: all cores]",
-    )(command)
-    return click.option(
-        "--cluster",
-        default="threads",
-        show_default=True,
-        metavar="threads|local|ADDRESS|PROFILE.yaml",
-        help="Where to run: this process, local processes, a Dask scheduler, SLURM or Kubernetes.",
-    )(command)
-
-
-def resource_options(command: Any) -> Any:
-    command = click.option(
-        "--device",
-        type=click.Choice(["cpu", "cuda"]),
-        default="cpu",
-        show_default=True,
-        help="Where large kernels and networks are computed.",
-    )(command)
-    return click.option(
-        "--memory", metavar="SIZE", help="Each worker's limit, such as 8GB.  [default: its share]"
-    )(command)
-
-
-def options_from(model: type[BaseModel]) -> Decorator:
-    """An option for each of the model's fields. Those not given arrive as None."""
-
+def _together(*options: Decorator) -> Decorator:
     def decorate(command: Any) -> Any:
-        for name, field in reversed(model.model_fields.items()):
-            shown = not field.is_required() and field.default not in (None, False)
-            command = click.option(
-                f"--{name.replace('_', '-')}",
-                help=f"{field.description}{f'  [default: {field.default}]' if shown else ''}",
-                required=field.is_required(),
-                **_kind(field.annotation),
-            )(command)
+        for option in reversed(options):
+            command = option(command)
         return command
 
     return decorate
+
+
+def options_from(model: type[BaseModel], heading: str = "Options") -> Decorator:
+    """An option for each of the model's fields. Those not given arrive as None."""
+    options = []
+    for name, field in model.model_fields.items():
+        shown = not field.is_required() and field.default not in (None, False)
+        text = f"{field.description}{f'  [default: {field.default}]' if shown else ''}"
+        settings = {"help": text, "required": field.is_required(), **_kind(field.annotation)}
+        options.append(_under(heading)(f"--{name.replace('_', '-')}", **settings))
+    return _together(*options)
+
+
+def _under(heading: str, **shared: Any) -> Callable[..., Decorator]:
+    return partial(click.option, cls=Option, heading=heading, **shared)
 
 
 def _kind(annotation: Any) -> dict[str, Any]:
@@ -64,3 +48,63 @@ def _kind(annotation: Any) -> dict[str, Any]:
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value not in (None, ())}
+
+
+def dataset_keys(options: dict[str, Any]) -> dict[str, Any]:
+    """The `data_options` that were given, as a sweep file has them. Others stay as they are."""
+    keys = given(options)
+    if qc := {key: keys.pop(key) for key in Thresholds.model_fields if key in keys}:
+        keys["qc"] = qc
+    if labels := keys.get("categorical"):
+        keys["covariates"] = tuple(dict.fromkeys(keys.get("covariates", ()) + labels))
+    return keys
+
+
+_data, _where = _under("Data", metavar="COLUMN"), _under("Where to run")
+
+reading_options = options_from(Reading, "Only where a genotype file is ambiguous")
+quality_options = options_from(Thresholds, "Quality control")
+table_options = _together(
+    _data("--phenotypes", metavar="FILE", help="A table with IDs and traits."),
+    _data("--phenotype-table", metavar="NAME", help="Its sheet or R object, if it has several."),
+    _data("--id", help="Its IDs.  [default: the first column]"),
+)
+data_options = _together(
+    _data(
+        "--genotypes", multiple=True, metavar="FILE", help="A file or store. Several are joined."
+    ),
+    table_options,
+    _data("--trait", "traits", multiple=True, help="To predict.  [default: every numeric column]"),
+    _data("--covariate", "covariates", multiple=True, help="To adjust for. Numbers are a slope."),
+    _data("--categorical", multiple=True, help="A covariate whose numbers are labels, as a year."),
+    _data("--weights", help="The records' weights."),
+    _data("--standard-errors", help="The records' standard errors, in place of weights."),
+    _data(
+        "--transform", type=click.Choice(["ordered_quantile"]), metavar=None, help="Of each trait."
+    ),
+)
+relationship_option = _data(
+    "--relationship", metavar="FILE", help="A labelled relationship matrix."
+)
+workers_option = _where("--workers", type=int, help="How many cores to use.  [default: all]")
+cluster_options = _together(
+    _where(
+        "--cluster",
+        default="threads",
+        show_default=True,
+        metavar="WHERE",
+        help="threads, local for processes, a Dask scheduler's address, or the YAML profile of "
+        "SLURM or Kubernetes.",
+    ),
+    _where("--workers", type=int, help="Threads, processes, jobs or Pods.  [default: all cores]"),
+)
+memory_option = _where(
+    "--memory", metavar="SIZE", help="Each worker's limit, such as 8GB.  [default: its share]"
+)
+device_option = _where(
+    "--device",
+    type=click.Choice(["cpu", "cuda"]),
+    default="cpu",
+    show_default=True,
+    help="cuda puts networks, and a sweep's large kernels, on a GPU.",
+)

@@ -12,25 +12,42 @@ import click
 
 import dgp
 from dgp.cluster.executors import tasks_still_run
-from dgp.data.dataset import Reading, Thresholds
+from dgp.yamlfile import read_yaml
 
+from .command import DEFAULT_FOLDER, Command
 from .display import progress_bars, show_estimate, show_results
-from .options import cluster_options, given, options_from, resource_options
+from .options import (
+    cluster_options,
+    data_options,
+    dataset_keys,
+    device_option,
+    given,
+    memory_option,
+    quality_options,
+    reading_options,
+    relationship_option,
+)
 
 
-@click.command("run")
+@click.command("run", cls=Command)
 @click.argument("sweep_file", required=False, type=Path, metavar="[SWEEP.yaml]")
-@click.option("-o", "--output", default="dgp-results", show_default=True, help="The run's folder.")
-@click.option("--dataset", "datasets", multiple=True, help="A name from `dgp datasets`.")
-@click.option("--genotypes", metavar="FILE", help="A genotype file or store.")
-@click.option("--phenotypes", metavar="FILE", help="A table with IDs and traits.")
-@click.option("--relationship", metavar="FILE", help="A labelled relationship matrix.")
-@click.option("--id", metavar="COLUMN", help="The phenotypes' IDs.  [default: the first column]")
-@click.option("--trait", "traits", multiple=True, help="A column to predict.  [default: all]")
-@click.option("--covariate", "covariates", multiple=True, help="A column to adjust for.")
-@click.option("--weights", metavar="COLUMN", help="The records' weights.")
 @click.option(
-    "--method", "methods", multiple=True, help="From `dgp methods`.  [default: gblup, ridge]"
+    "-o",
+    "--output",
+    default=DEFAULT_FOLDER,
+    show_default=True,
+    metavar="FOLDER",
+    help="For the results.",
+)
+@click.option(
+    "--dataset", "datasets", multiple=True, metavar="NAME", help="A name from `dgp datasets`."
+)
+@click.option(
+    "--method",
+    "methods",
+    multiple=True,
+    metavar="NAME",
+    help="From `dgp methods`.  [default: gblup, ridge]",
 )
 @click.option("--folds", metavar="NUMBER|FILE", help="How many, or a table of them.  [default: 5]")
 @click.option("--repeats", type=int, help="Times to draw the folds.  [default: 1]")
@@ -39,10 +56,13 @@ from .options import cluster_options, given, options_from, resource_options
 @click.option(
     "--dry-run", is_flag=True, help="Print cells, tasks, memory and disk, and fit nothing."
 )
+@data_options
+@relationship_option
+@quality_options
 @cluster_options
-@resource_options
-@options_from(Thresholds)
-@options_from(Reading)
+@memory_option
+@device_option
+@reading_options
 def run_command(
     sweep_file: Path | None,
     output: str,
@@ -52,15 +72,13 @@ def run_command(
 ) -> None:
     """Compare methods by cross-validation.
 
-    Give a sweep file, or --dataset, or --genotypes with --phenotypes. Repeat --dataset, --trait,
-    --covariate and --method for several. The same command again continues a stopped run.
+    Give a sweep file, or --dataset, or --genotypes with --phenotypes. Repeat an option for several
+    values, as in --method gblup --method lasso. The same command again continues a stopped run.
     """
     where = {key: options.pop(key) for key in ("cluster", "workers", "memory", "device")}
-    chosen = given(options)
-    if sweep_file and chosen:
-        raise dgp.InputError(
-            f"Give a sweep file or options, not both: put {next(iter(chosen))!r} in {sweep_file}."
-        )
+    chosen = dataset_keys(options)
+    if sweep_file:
+        _check_sweep_file(sweep_file, chosen)
     sweep = sweep_file or _sweep_from(**chosen)
     with _stopping_at_once(), progress_bars() as progress:
         outcome = dgp.run(
@@ -70,6 +88,21 @@ def run_command(
         show_estimate(outcome)
     elif show_results(outcome):
         raise click.exceptions.Exit(1)
+
+
+def _check_sweep_file(path: Path, chosen: dict[str, Any]) -> None:
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        try:
+            read_yaml(path)
+        except dgp.InputError:
+            raise dgp.InputError(
+                f"{path} is not a sweep file in YAML. Give data with --dataset, or --genotypes "
+                "and --phenotypes, and repeat an option before each of its values."
+            ) from None
+    if chosen:
+        raise dgp.InputError(
+            f"Give a sweep file or options, not both: put {next(iter(chosen))!r} in {path}."
+        )
 
 
 @contextmanager
@@ -96,12 +129,10 @@ def _sweep_from(
     seed: int | None = None,
     **keys: Any,
 ) -> dict[str, Any]:
-    if not datasets and not {"genotypes", "relationship"} & set(keys):
+    if not datasets and not ("phenotypes" in keys and {"genotypes", "relationship"} & set(keys)):
         raise dgp.InputError(
             "Say what to run: a sweep file, --dataset NAME, or --genotypes with --phenotypes."
         )
-    if qc := {key: keys.pop(key) for key in Thresholds.model_fields if key in keys}:
-        keys["qc"] = qc
     if folds and not folds.lstrip("-").isdigit():
         if repeats:
             raise dgp.InputError("A file of folds has a column per repeat: leave --repeats out.")

@@ -5,12 +5,19 @@ from typing import Any
 import click
 
 import dgp
-from dgp.data.dataset import Reading
 
-from .display import print_table
-from .options import cluster_options, given, options_from
-
-SHOWN = 5  # candidates of each trait
+from .command import Command
+from .display import show_best
+from .options import (
+    cluster_options,
+    data_options,
+    dataset_keys,
+    device_option,
+    given,
+    quality_options,
+    reading_options,
+    workers_option,
+)
 
 
 def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
@@ -19,21 +26,10 @@ def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ..
     return dict(text.rsplit("=", 1) for text in texts) or None
 
 
-@click.command("fit")
+@click.command("fit", cls=Command)
 @click.option("-o", "--output", required=True, metavar="MODEL", help="The folder to save it in.")
 @click.option("--from-run", metavar="FOLDER", help="Refit each trait's best method in this run.")
 @click.option("--dataset", metavar="NAME", help="One from `dgp datasets`, or one of the run's.")
-@click.option("--genotypes", metavar="FILE", help="A genotype file or store.")
-@click.option("--phenotypes", metavar="FILE", help="A table with IDs and traits.")
-@click.option("--id", metavar="COLUMN", help="The phenotypes' IDs.  [default: the first column]")
-@click.option("--trait", multiple=True, metavar="COLUMN", help="[default: every numeric column]")
-@click.option("--covariate", "covariates", multiple=True, metavar="COLUMN", help="To adjust for.")
-@click.option(
-    "--categorical", multiple=True, metavar="COLUMN", help="A covariate whose numbers are labels."
-)
-@click.option("--weights", metavar="COLUMN", help="The records' weights.")
-@click.option("--standard-errors", metavar="COLUMN", help="The records' standard errors.")
-@click.option("--transform", type=click.Choice(["ordered_quantile"]), help="Of every trait.")
 @click.option("--method", metavar="NAME", help="One from `dgp methods`.  [default: gblup]")
 @click.option(
     "--set",
@@ -44,17 +40,18 @@ def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ..
     help="A parameter of the method, such as iterations=20000.",
 )
 @click.option("--seed", type=int, help="Fixes every random draw.  [default: 1]")
-@click.option("--workers", type=int, help="How many cores to use.  [default: all cores]")
-@options_from(Reading)
+@data_options
+@quality_options
+@workers_option
+@device_option
+@reading_options
 def fit_command(output: str, parameters: dict[str, str] | None, **options: Any) -> None:
     """Train a model on all the data, and save it.
 
-    Give --genotypes with --phenotypes, or --dataset, or --from-run. Repeat --trait and --covariate
-    for several.
+    Give --genotypes with --phenotypes, or --dataset, or --from-run. Repeat an option for several
+    values, as in --trait height --trait yield.
     """
-    chosen = given(options)
-    if labels := chosen.get("categorical"):
-        chosen["covariates"] = tuple(dict.fromkeys(chosen.get("covariates", ()) + labels))
+    chosen = dataset_keys(options)
     if parameters:
         values = {key: _value(text) for key, text in parameters.items()}
         chosen["method"] = values | {"method": chosen.get("method", "gblup")}
@@ -70,7 +67,7 @@ def _value(text: str) -> Any:
         raise dgp.InputError(f"{text!r} is not a number, a word or a [list, of, them].") from None
 
 
-@click.command("predict")
+@click.command("predict", cls=Command)
 @click.argument("model")
 @click.argument("genotypes")
 @click.option("-o", "--output", required=True, metavar="FILE", help="Such as ranked.csv.")
@@ -100,18 +97,11 @@ def _value(text: str) -> Any:
     help="What to do with A/T and C/G markers, and those without alleles.  [default: check]",
 )
 @cluster_options
-@options_from(Reading)
+@reading_options
 def predict_command(model: str, genotypes: str, output: str, **options: Any) -> None:
     """Rank the candidates in GENOTYPES with a saved MODEL."""
     from dgp.selection.predicting import predict  # `dgp.predict` would import all that fits too
 
     ranked = predict(model, genotypes, output, **given(options))
-    numbers = [name for name in ("predicted", "gebv", "reliability") if name in ranked]
-    best = ranked[ranked["rank"] <= SHOWN].to_dict("records")
-    rows = [
-        [row["trait"] * (row["rank"] == 1), row["id"], row["flags"]]
-        + ["–" if row[name] != row[name] else f"{row[name]:#.4g}" for name in numbers]
-        for row in best
-    ]
-    print_table(["trait", "best", "flags", *numbers], rows, 3)
+    show_best(ranked)
     click.echo(f"{ranked['rank'].max():,} candidates are ranked in {output}", err=True)

@@ -6,10 +6,14 @@ import click
 
 from dgp.data.simulate import Simulation, simulate
 
-from .options import given, options_from
+from .command import Command
+from .options import (
+    given,
+    options_from,
+)
 
 
-@click.command("simulate")
+@click.command("simulate", cls=Command)
 @click.option("-o", "--output", required=True, metavar="DIR", help="A new or empty folder.")
 @options_from(Simulation)
 def simulate_command(output: str, **options: Any) -> None:

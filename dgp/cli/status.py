@@ -9,6 +9,7 @@ from dgp.files import as_path
 from dgp.sweep.folder import RunFolder
 from dgp.sweep.status import STATES, Status, status_of
 
+from .command import DEFAULT_FOLDER, Command
 from .display import MOST_ROWS, print_table
 
 VERDICTS = {
@@ -18,8 +19,8 @@ VERDICTS = {
 }
 
 
-@click.command("status")
-@click.argument("folder", default="dgp-results")
+@click.command("status", cls=Command)
+@click.argument("folder", default=DEFAULT_FOLDER)
 @click.option("--json", "as_json", is_flag=True, help="Print the totals for a program to read.")
 def status_command(folder: str, as_json: bool) -> None:
     """Show the done, running, failed and waiting cells of the run in FOLDER."""

@@ -8,10 +8,9 @@ and t has J − 1 degrees of freedom. Holm's adjustment is over the comparisons 
 import numpy as np
 import pandas as pd
 
-from dgp.sweep.summary import TINY_FOLD
+from dgp.sweep.summary import KEYS, TINY_FOLD
 
 TRAIT = ["dataset", "trait"]
-KEYS = [*TRAIT, "method"]
 FOLD = [*TRAIT, "repeat", "fold"]
 LEVEL = 0.05
 BETTER = {"cor": 1, "spearman": 1, "top_overlap": 1, "cor_tested": 1, "cor_untested": 1}

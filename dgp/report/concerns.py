@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from .comparison import KEYS
+from dgp.sweep.summary import KEYS
+
 from .run import Run
 from .words import counted, some_of
 

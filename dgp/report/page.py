@@ -13,7 +13,7 @@ from dgp.cluster import Executor, open_executor
 from dgp.errors import InputError, unknown
 from dgp.files import as_path, write_text, written_whole
 from dgp.sweep.folder import RunFolder
-from dgp.sweep.results import SUMMARY, Results
+from dgp.sweep.results import REPORT, SUMMARY, Results
 from dgp.sweep.runner import write_results
 from dgp.sweep.tables import planned_cells
 
@@ -51,7 +51,7 @@ def write_report(
     if figure_format not in FORMATS:
         raise unknown("figure format", figure_format, FORMATS)
     root = as_path(folder)
-    target = as_path(output) if output else root / "report.html"
+    target = as_path(output) if output else root / REPORT
     if target.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is an HTML file, so its name should end in .html: {target}.")
 

@@ -7,8 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from .comparison import KEYS, TRAIT
-from .run import APART, VARIANCES, Run, shared_traits
+from dgp.sweep.summary import KEYS
+
+from .comparison import TRAIT
+from .digests import APART, VARIANCES, shared_traits
+from .run import Run
 from .words import ABSENT, duration, measure, probability, written
 
 VERDICTS = {"tied": "tied", "worse": "behind", "better": "smaller error", "unscored": "no score"}

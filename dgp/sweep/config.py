@@ -80,6 +80,9 @@ class Sweep(Settings):
         ]
 
 
+Source = str | Path | Mapping[str, Any] | Sweep
+
+
 def _entries(key: str, value: Any) -> list[Any]:
     entries = list(value) if isinstance(value, list | tuple) else [value]
     if not entries or value is None:
@@ -106,7 +109,7 @@ def _by_label(entries: Any) -> dict[str, Method]:
     return dict(zip(labels, methods, strict=True))
 
 
-def make_sweep(source: str | Path | Mapping[str, Any] | Sweep) -> Sweep:
+def make_sweep(source: Source) -> Sweep:
     """From a file, whose paths are relative to it, or from a mapping with the file's keys."""
     if isinstance(source, Sweep):
         return source

@@ -16,7 +16,7 @@ from .tables import COLUMNS
 if TYPE_CHECKING:
     import dask.dataframe as dd
 
-SUMMARY = "summary.parquet"
+SUMMARY, REPORT = "summary.parquet", "report.html"
 
 
 def _table(name: str, description: str) -> Any:

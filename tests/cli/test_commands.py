@@ -56,6 +56,47 @@ def test_a_sweep_files_paths_are_relative_to_it(cli, study):
     assert_same_results(dgp.load_results("cli"), study.run())
 
 
+def test_a_run_names_its_report_and_other_commands_find_it(cli):
+    said = cli("run", *FILES, "--trait", "height", "--method", "ols").stderr
+    assert "The report is dgp-results/report.html" in said
+    assert "The report is dgp-results/report.html" in cli("report").stderr
+    assert "a run on 'genotypes'" in cli("info", "dgp-results").stdout
+
+
+def test_run_and_fit_take_the_same_data_options(cli, study):
+    study.phenotypes["year"] = 2020 + np.arange(80) % 3
+    study.save()
+    study.genotypes.iloc[:, :60].to_csv("chr1.csv", na_rep="NA")
+    study.genotypes.iloc[:, 60:].to_csv("chr2.csv", na_rep="NA")
+    data = "--genotypes chr1.csv --genotypes chr2.csv --phenotypes phenotypes.csv --trait height"
+    data += " --categorical year --standard-errors w --transform ordered_quantile --maf 0.31"
+    assert cli("run", *data.split(), "--method", "gblup", "--no-report").exit_code == 0
+    assert cli("fit", *data.split(), "--device", "cpu", "-o", "model").exit_code == 0
+    model, refit = dgp.load_model("model"), dgp.fit(from_run="dgp-results")
+    assert len(model.panel) == (study.genotypes.astype(float).mean() / 2).between(0.31, 0.69).sum()
+    assert "effect:year=2022" in model.traits[0].parameters and model.traits[0].transform
+    assert model.traits[0].parameters == pytest.approx(refit.traits[0].parameters)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["fit", *FILES, "--method", "gblup", "--method", "ridge"],
+        ["run", *FILES, "--phenotypes", "other.csv"],
+    ],
+)
+def test_a_repeated_option_is_never_dropped(cli, arguments):
+    result = cli(*arguments, "-o", "out")
+    assert result.exit_code == 2 and f"Give {arguments[-2]} only once" in result.stderr
+
+
+def test_the_best_candidates_are_shown_without_empty_columns(cli):
+    cli("fit", *FILES, "--trait", "height", "--method", "ridge", "-o", "model")
+    result = cli("predict", "model", "genotypes.csv", "-o", "ranked.csv")
+    assert result.stdout.split()[:4] == ["trait", "best", "predicted", "gebv"]
+    assert "reliability" not in result.stdout and "reliability of 'height'" in result.stderr
+
+
 def test_failed_cells_give_status_1(cli, study):
     study.phenotypes["rare"] = np.arange(80) == 0
     study.phenotypes = study.phenotypes.astype({"rare": int})
@@ -107,6 +148,12 @@ BAD_INPUT = {
     "more folds (81) than individuals (80)": [*FILES, "--folds", "81"],
     "'folds' should be greater than or equal to 2": [*FILES, "--folds", "1"],
     "Say what to run": [],
+    "--genotypes with --phenotypes": FILES[:2],
+    "genotypes.csv is not a sweep file": ["genotypes.csv"],
+    "repeat an option before each": [*FILES, "--trait", "height", "yield"],
+    "For several, repeat the option": [*FILES, "--trait", "height,yield"],
+    "line 2: indent with spaces": sweep_file("datasets:\n\t- wheat"),
+    "'seed' should be a valid integer, not 'one'": sweep_file("datasets: [wheat]\nseed: one"),
     "Did you mean 'methods'": sweep_file("datasets: [wheat]\nmethod: [gblup]"),
     "Did you mean 'traits'": sweep_file("datasets: [{name: wheat, trait: W1}]"),
     "Did you mean 'grid'": sweep_file("datasets: [wheat]\nmethods: [{method: ridge, grd: 1}]"),
@@ -188,4 +235,7 @@ def test_listings(cli):
     methods = json.loads(cli("methods", "--json").stdout)
     assert set(methods) >= set(METHODS)
     assert methods["ridge"]["parameters"]["grid"]["default"] == "heritability"
-    assert "inner_folds = 10" in cli("methods").stdout
+    assert "grid_size, inner_folds" in cli("methods").stdout
+    explained = cli("methods", "Ridge").stdout
+    assert "inner_folds = 10" in explained and "bayesb" not in explained
+    assert "Did you mean 'ridge'" in cli("methods", "rigde").stderr

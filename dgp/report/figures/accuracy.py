@@ -10,9 +10,10 @@ from matplotlib.ticker import PercentFormatter
 
 from dgp.errors import unknown
 from dgp.sweep.results import Results
+from dgp.sweep.summary import KEYS
 
-from ..comparison import KEYS
-from ..run import VARIANCES, NothingToDraw, Run, shared_traits
+from ..digests import VARIANCES, shared_traits
+from ..run import NothingToDraw, Run
 from . import canvas
 from .canvas import FAINT, GREY, INK, PALE, styled
 

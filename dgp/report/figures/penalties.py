@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 
 from dgp.errors import InputError
 from dgp.sweep.results import Results
+from dgp.sweep.summary import KEYS
 
-from ..comparison import KEYS
 from ..run import NothingToDraw, Run
 from . import canvas
 from .canvas import INK, PALE, styled
