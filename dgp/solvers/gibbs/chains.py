@@ -74,7 +74,7 @@ class Chains:
         scalars.hyper[:, k] = np.log(share), inclusion, _logit(share)
         scalars.stride[:, k], scalars.residual_variance[k] = 0.1, 1 - share
         scalars.streams[:, k] = stream(lane.seed, lane.chain)
-        self.effects.scale[:, k] = 1
+        self.effects.scale[:, k], self.effects.included[:, k] = 1, self.prior.n_free == 1
 
     def run(self, start: int, stop: int, burn_in: int) -> None:
         """Start at a multiple of REFRESH at first, and after writing to `state`."""

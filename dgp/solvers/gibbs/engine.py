@@ -4,14 +4,20 @@ import numpy as np
 
 from ..simd import sqrt, where
 from .design import Design, Rows, exchange
-from .hyper import decide, describe, draw_residual_variance, given_effects, propose, stretch
+from .hyper import (
+    decide,
+    describe,
+    draw_residual_variance,
+    given_effects,
+    propose,
+    rescale,
+    stretch,
+)
 from .lanes import LANES, Lanes, add, entry, every, fill, get, inlined, put, routine
 from .priors import LAPLACE, STUDENT, Prior, local_scale
 from .random import normal_quantile, uniform_where
 from .state import (
     PRECISION,
-    SLAB,
-    SPIKE,
     Data,
     Effects,
     Grams,
@@ -19,6 +25,7 @@ from .state import (
     Scratch,
     Tally,
     less_fixed,
+    prior_variance,
     triangle,
 )
 from .swap import swap
@@ -26,16 +33,11 @@ from .sweep import sweep
 
 REFRESH = 64  # iterations between recomputations of the float32 residuals
 MARKERS_PER_SWAP, MOST_SWAPS = 4096, 8
-# Which hyper-parameter each sweep of a cycle moves, for priors with one, two and three of them.
-# T has a cheaper move of its own.
-NONE, T, PI, RHO = range(-1, 3)
-MOVES = np.array(
-    [
-        [NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, NONE, T],
-        [NONE, NONE, PI, NONE, NONE, PI, NONE, NONE, PI, NONE, PI, T],
-        [NONE, PI, RHO, PI, NONE, PI, RHO, PI, NONE, PI, RHO, T],
-    ]
-)
+# Which hyper-parameter each sweep of a cycle moves, for priors with one, two and three of them. T
+# has cheaper moves. Such a sweep may run backward or be undone, and either spoils the cancelling of
+# errors from one over-relaxed sweep to the next, so there are only as many as π and ρ need.
+NONE, PI, RHO = range(3)
+MOVES = np.array([[NONE, NONE, NONE, NONE], [NONE, NONE, NONE, PI], [NONE, PI, NONE, RHO]])
 
 
 @entry
@@ -78,7 +80,7 @@ def _keep(taken: Lanes, array: np.ndarray, otherwise: np.ndarray) -> None:
 @routine
 def _draw_scales(prior: Prior, effects: Effects, streams: np.ndarray, now: np.ndarray) -> None:
     for j in range(len(effects.value)):
-        variance = where(get(effects.included, j) > 0.0, get(now, SLAB), get(now, SPIKE))
+        variance = prior_variance(now, get(effects.included, j) > 0.0)
         put(effects.scale, j, local_scale(prior, streams, get(effects.value, j), variance))
 
 
@@ -163,6 +165,7 @@ def iterate(
                 _keep(taken, changing[k], before[k])
         if prior.family in (STUDENT, LAPLACE):
             _draw_scales(prior, effects, streams, new)
+        rescale(prior, effects, scalars, new, numbers)
         for _ in range(min(len(effects.value) // MARKERS_PER_SWAP + 1, MOST_SWAPS)):
             swap(design, rows, effects, streams, scratch, get(new, PRECISION))
         if prior.n_free > 1:

@@ -1,27 +1,40 @@
 """The moves of the hyper-parameters and the residual variance.
 
 Given thousands of effects and indicators, their variance and π are known to a percent or so, and
-drawing them from those conditionals alone crawls. Three Metropolis moves cover for one another:
+drawing them from those conditionals alone crawls. These Metropolis moves cover for one another:
 
 - `propose` and `decide` enclose a sweep that hands the markers over to new values one by one, each
   with its effect and indicator integrated out. The sweep is kept or undone by the product of the
   markers' evidence ratios, as in annealed importance sampling.
 - `stretch` multiplies every effect by one factor, and T by its square.
-- `given_effects` is the plain conditional step, which is quick when few markers are in the slab.
+- `rescale` and `given_effects` are the plain conditional steps. They are quick when the effects are
+  few, or well determined by the data.
 """
 
 from math import exp, log, sqrt
 
 import numpy as np
 
-from ..simd import absolute
+from ..simd import absolute, where
 from .design import Rows
 from .lanes import LANES, Lanes, every, get, inlined, put, routine
 from .priors import POLYGENIC, Hyper, Prior, expit, hyper_of, log_density, mixture
 from .random import chi_square, normal, uniform
-from .state import ODDS, PI, PRECISION, SLAB, SPIKE, Data, Effects, Scalars, Scratch, less_fixed
+from .state import (
+    ODDS,
+    PI,
+    PRECISION,
+    SLAB,
+    SPIKE,
+    Data,
+    Effects,
+    Scalars,
+    Scratch,
+    less_fixed,
+    prior_variance,
+)
 
-ACCEPTANCE = 0.75  # high, because a refusal wastes a sweep and turns the walk around
+ACCEPTANCE = 0.6  # above the usual, because a refusal wastes a sweep and turns the walk around
 
 
 @inlined
@@ -108,6 +121,28 @@ def stretch(
     for i in range(len(rows.residual)):
         genetic = less_fixed(data, scalars.fixed, i) - get(rows.residual, i)
         put(rows.residual, i, get(rows.residual, i) + (1.0 - factors) * genetic)
+
+
+@routine
+def rescale(
+    prior: Prior, effects: Effects, scalars: Scalars, now: np.ndarray, numbers: np.ndarray
+) -> None:
+    """Move T with the effects held. `now` is the mixture before the move."""
+    count = squares = every(0.0)
+    for j in range(len(effects.value)):
+        variance = prior_variance(now, get(effects.included, j) > 0.0) * get(effects.scale, j)
+        value, seen = get(effects.value, j), variance > 0.0
+        count += where(seen, 1.0, 0.0)
+        squares += where(seen, value * value / variance, 0.0)
+    put(numbers, 0, count)
+    put(numbers, 1, squares)
+    put(numbers, 2, normal(scalars.streams))
+    put(numbers, 3, uniform(scalars.streams))
+    for lane in range(LANES):
+        total, pi, rho = _of_lane(scalars.hyper, lane)
+        step = 3 * numbers[2, lane] / sqrt(numbers[0, lane] + 1)
+        gain = (numbers[1, lane] * (1 - exp(-step)) - numbers[0, lane] * step) / 2
+        _metropolis(prior, scalars, lane, (total + step, pi, rho), gain - log(numbers[3, lane]))
 
 
 @routine

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..simd import where
 from .lanes import Lanes, get, inlined
 
 # The rows of a `mixture` array, per marker. With ODDS = 0 every marker is in the slab.
@@ -63,6 +64,12 @@ class Tally(NamedTuple):
 def triangle(j: int) -> int:
     """Where row j of a packed lower triangle starts."""
     return j * (j + 1) >> 1
+
+
+@inlined
+def prior_variance(mixture: np.ndarray, included: Lanes) -> Lanes:
+    """Of an effect whose local scale is 1."""
+    return where(included, get(mixture, SLAB), get(mixture, SPIKE))
 
 
 @inlined

@@ -2,7 +2,8 @@
 
 With c = z'Wz / σe² and r = z'W(e + zβ) / σe², an effect of prior variance v has the conditional
 variance u = v / (1 + cv), the conditional mean ru, and the evidence exp(½ r² u) / √(1 + cv).
-The indicator is drawn from the evidence, with the effect integrated out.
+The effect is that mean plus √u times a standard normal noise. The noise is updated first, and then
+the indicator, from the evidence alone.
 """
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..simd import sqrt, where
 from .design import Design, Rows, exchange
 from .lanes import Lanes, decay, every, fill, get, inlined, log, put, routine
 from .random import normal, uniform
-from .state import ODDS, PI, PRECISION, SLAB, SPIKE, Effects, Grams, triangle
+from .state import ODDS, PI, PRECISION, SLAB, SPIKE, Effects, Grams, prior_variance, triangle
 
 # A draw's correlation with the one before, in units of its conditional law (Adler 1981).
 OVERRELAX = -0.85
@@ -35,15 +36,30 @@ def _evidence(mixture: np.ndarray, scale: Lanes, c: Lanes, r: Lanes) -> tuple[La
 
 @inlined
 def _indicator(
-    mixture: np.ndarray, streams: np.ndarray, scale: Lanes, c: Lanes, r: Lanes
+    mixture: np.ndarray,
+    u: Lanes,
+    was: Lanes,
+    noise: Lanes,
+    scale: Lanes,
+    c: Lanes,
+    r: Lanes,
+    afresh: bool,
 ) -> tuple[Lanes, Lanes, Lanes]:
-    """Whether the marker is in the slab, and its effect's conditional variance and SD."""
+    """Whether the marker is in the slab, and its effect's conditional variance and SD.
+
+    Unless it is drawn `afresh`, the indicator does whatever moves the effect further. Where the
+    slab's conditional mean outweighs the noise, it switches as often as it can (Liu 1996).
+    Elsewhere it is held, and over-relaxation swings the effect across zero. The noise is
+    independent of the indicator, so the choice may depend on it.
+    """
     slab, slab_shrink = _component(get(mixture, SLAB) * scale, c)
     spike, spike_shrink = _component(get(mixture, SPIKE) * scale, c)
-    u = uniform(streams)
+    hurdle = u / (1.0 - u) if afresh else where(was, 1.0 / u, u)
     # The logarithm does not involve r, so it need not wait for the marker before.
-    threshold = log(u / (1.0 - u) * get(mixture, ODDS) * sqrt(spike_shrink / slab_shrink))
+    threshold = log(hurdle * get(mixture, ODDS) * sqrt(spike_shrink / slab_shrink))
     included = r * r * (0.5 * (slab - spike)) > threshold
+    if not afresh:
+        included = was ^ ((was ^ included) & (noise * noise < r * r * slab))
     return included, where(included, slab, spike), where(included, sqrt(slab), sqrt(spike))
 
 
@@ -85,10 +101,11 @@ def _draw_block(
         effect, scale = get(effects.value, j), get(effects.scale, j)
         c = get(gram, triangle(j) + j) * precision
         r = _current_dot(rows, gram, j, width, backward) * precision + c * effect
-        was = where(get(effects.included, j) > 0.0, get(old, SLAB), get(old, SPIKE))
-        last_variance, _ = _component(was * scale, c)
-        included, variance, sd = _indicator(new, streams, scale, c, r)
-        drawn = r * variance + sd * _noise(streams, effect - r * last_variance, last_variance)
+        was = get(effects.included, j) > 0.0
+        last_variance, _ = _component(prior_variance(old, was) * scale, c)
+        noise = _noise(streams, effect - r * last_variance, last_variance)
+        included, variance, sd = _indicator(new, uniform(streams), was, noise, scale, c, r, moving)
+        drawn = r * variance + sd * noise
         put(rows.steps, j, effect - drawn)
         put(effects.value, j, drawn)
         put(effects.included, j, where(included, 1.0, 0.0))

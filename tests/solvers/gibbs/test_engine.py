@@ -9,6 +9,7 @@ from scipy.special import betaln
 from dgp.solvers.gibbs.chains import Chains
 from dgp.solvers.gibbs.design import dense_design, pattern_design
 from dgp.solvers.gibbs.lanes import LANES
+from dgp.solvers.gibbs.priors import mixture
 from tests.gibbs_support import (
     PRIORS,
     joint_test,
@@ -111,3 +112,19 @@ def test_inclusion_probabilities_match_enumeration():
     expected = enumerate_bayesc(prior, markers, lane, chains.data.marker_variance[0])
     assert np.ptp(expected[0]) > 0.3
     assert_allclose([inclusion, effects], expected, atol=0.008)
+
+
+@pytest.mark.parametrize("model", PRIORS)
+def test_a_marker_without_evidence_is_included_as_often_as_pi_says(model):
+    """Most sweeps hold such a marker's indicator, so the others must free it."""
+    rng, n, draws = np.random.default_rng(5), 40, 1500
+    calls, mean, _ = linked_calls(rng, n, 12)
+    calls[4], mean[4] = 2, 2
+    lanes = [make_lane(rng, np.arange(n), rng.normal(size=n), k) for k in range(LANES)]
+    chains = Chains(PRIORS[model], pattern_design([calls], mean, np.arange(n)), n, lanes)
+    excess = np.zeros(LANES)
+    for start in range(0, 4 * draws, 4):
+        chains.run(start, start + 4, 0)
+        pi, _, _ = mixture(chains.prior, tuple(chains.scalars.hyper))
+        excess += (chains.effects.included[4] - pi) / draws
+    assert_allclose(excess, 0, atol=0.06)
