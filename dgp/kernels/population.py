@@ -108,8 +108,7 @@ class Population:
             return self.operator(Kernel("relationship"), dtype).squared()
         if self.streams:
             return self.streams[self.base_of(kernel)].operator(kernel)
-        matrix = self.kernel(kernel, dtype)
-        return Operator(lambda block: block.astype(dtype, copy=False) @ matrix, precision=dtype)
+        return Operator.of(self.kernel(kernel, dtype))
 
     def times(
         self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray, dual: np.ndarray

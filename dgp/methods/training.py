@@ -6,7 +6,6 @@ import numpy as np
 
 from dgp.kernels.population import Population, Targets
 from dgp.solvers.mixed import Means
-from dgp.solvers.spectral import fixed_effects
 
 from .batch import FitError, Prediction, Predictor, Records, TrainingSet
 from .predictors import NORMAL_95
@@ -111,10 +110,8 @@ def averaged(training: TrainingSet) -> tuple[TrainingSet, Averaging | None]:
     basis = _constant_within(means.design[n:], records)
     if n < basis.shape[1] + 2:
         raise FitError(f"{n} training individuals are too few")
-    var_t, var_e = _variances(means, varying=len(basis) - basis.shape[1])
-    precision = np.full(len(means.response), 1 / var_e)
-    precision[:n] = 1 / (var_t + var_e / means.weight)
-    removed = fixed_effects(means.design, precision, means.response)
+    var_t, var_e = means.variances(varying=len(basis) - basis.shape[1])
+    removed = means.fixed(var_t, var_e)
     weight = 1 / (UNMARKED * var_t + var_e / means.weight)
     weight /= weight.mean()
     averaging = Averaging(removed, basis, var_e, var_e * float(np.mean(weight / means.weight)))
@@ -141,19 +138,3 @@ def _constant_within(within: np.ndarray, records: Records) -> np.ndarray:
         else:
             constant.append(combination)
     return np.column_stack(constant)
-
-
-def _variances(means: Means, varying: int) -> tuple[float, float]:
-    """var_t and var_e by moments: from the contrasts within individuals, and from their means."""
-    n = len(means.individual)
-    weight = np.concatenate([means.weight, np.ones(len(means.response) - n)])
-    residuals = means.response - means.design @ fixed_effects(means.design, weight, means.response)
-    total = float(weight @ residuals**2) / means.degrees
-    var_e = total / 2  # for when the covariates use up every contrast
-    if means.n_within > varying:
-        scaled = means.design[n:] / np.sqrt(weight @ means.design**2)
-        directions = np.linalg.svd(scaled, full_matrices=False)[0]
-        fitted = directions[:, :varying] @ (residuals[n:] @ directions[:, :varying])
-        var_e = float(np.sum((residuals[n:] - fitted) ** 2)) / (means.n_within - varying)
-    var_e = max(var_e, 1e-8 * total)
-    return max(float(np.mean(residuals[:n] ** 2 - var_e / means.weight)), 0), var_e

@@ -25,6 +25,12 @@ class Operator:
     device: Device = CPU
     precision: type = np.float64
 
+    @classmethod
+    def of(cls, matrix: np.ndarray) -> "Operator":
+        """For a symmetric matrix in memory, in its own precision."""
+        dtype = matrix.dtype.type
+        return cls(lambda block: block.astype(dtype, copy=False) @ matrix, precision=dtype)
+
     def __call__(self, block: np.ndarray) -> np.ndarray:
         return self.device.get(self.times(self.device.put(block)))
 

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from .lapack import whiten
+from .spectral import fixed_effects
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,31 @@ class Means:
     def degrees(self) -> int:
         """The residual degrees of freedom of the records."""
         return len(self.individual) + self.n_within - self.design.shape[1]
+
+    def _precision(self, var_t: float, var_e: float) -> np.ndarray:
+        within = np.full(len(self.response) - len(self.weight), 1 / var_e)
+        return np.concatenate([1 / (var_t + var_e / self.weight), within])
+
+    def fixed(self, var_t: float = 0, var_e: float = 1) -> np.ndarray:
+        """b, where individuals are independent with variance `var_t`."""
+        return fixed_effects(self.design, self._precision(var_t, var_e), self.response)
+
+    def mean_square(self, residuals: np.ndarray) -> float:
+        """Of the records, weighted."""
+        return float(self._precision(0, 1) @ residuals**2) / self.degrees
+
+    def variances(self, varying: int) -> tuple[float, float]:
+        """var_t and var_e by moments, where `varying` fixed effects differ within individuals."""
+        n, residuals = len(self.individual), self.response - self.design @ self.fixed()
+        total = self.mean_square(residuals)
+        var_e = total / 2  # for when the covariates use up every contrast
+        if self.n_within > varying:
+            scaled = self.design[n:] / np.sqrt(self._precision(0, 1) @ self.design**2)
+            directions = np.linalg.svd(scaled, full_matrices=False)[0][:, :varying]
+            fitted = directions @ (residuals[n:] @ directions)
+            var_e = float(np.sum((residuals[n:] - fitted) ** 2)) / (self.n_within - varying)
+        var_e = max(var_e, 1e-8 * total)
+        return max(float(np.mean(residuals[:n] ** 2 - var_e / self.weight)), 0), var_e
 
 
 class Factor:

@@ -8,13 +8,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .lanczos import Operator, Problem
 from .lapack import lower_gram
 from .mixed import Factor, Means, Solution
-from .spectral import fixed_effects
+from .reml_single import probe_likelihoods
 
 FLOOR = 1e-6  # of the phenotypic variance; it stands for zero and keeps V invertible
 MOST_ITERATIONS = 50
-LARGE = 2000  # individuals; from here a pilot fit and single precision pay
+LARGE = 2000  # individuals; from here a good start and single precision pay
 BAND = 64  # rows at a time, which spares temporaries of a kernel's size
 Point = tuple[np.ndarray, np.ndarray, np.ndarray]  # shares, with the slope and curvature there
 
@@ -25,20 +26,37 @@ class _Model:
     def __init__(self, kernels: Sequence[np.ndarray], means: Means, precise: bool) -> None:
         self.means, self.n = means, len(means.individual)
         self.terms, self.precise = [*kernels, 1 / means.weight], precise or self.n < LARGE
-        weight = np.concatenate([means.weight, np.ones(len(means.response) - self.n)])
-        fitted = means.design @ fixed_effects(means.design, weight, means.response)
-        self.residuals = means.response - fitted
+        self.residuals = means.response - means.design @ means.fixed()
         self.typical = np.array(
             [np.mean(t.diagonal() if t.ndim == 2 else t) or 1 for t in self.terms]
         )
         self.units = np.mean(self.residuals[: self.n] ** 2) / self.typical
         if means.n_within:
-            self.units[-1] = weight @ self.residuals**2 / means.degrees
+            self.units[-1] = means.mean_square(self.residuals)
 
     def start(self) -> np.ndarray:
-        """Equal shares, or for many individuals the estimates from a third of them."""
+        """Equal shares, or for many individuals a cheap estimate."""
         if self.n < LARGE:
             return np.append(np.full(len(self.terms) - 1, 0.5 / (len(self.terms) - 1)), 0.5)
+        lone = self.means.n_within and len(self.terms) == 3
+        return np.maximum((self._by_probes() if lone else self._by_pilot()) / self.units, 0.01)
+
+    def _by_probes(self) -> np.ndarray:
+        """For one kernel and repeated records: REML on the means, with b and var_e by moments."""
+        means, n = self.means, self.n
+        var_t, var_e = means.variances(varying=means.design.shape[1] - 1)
+        response = (means.response - means.design @ means.fixed(var_t, var_e))[:n]
+        noise, kernel = var_t / 2 + var_e / means.weight, self.terms[0].astype(np.float32)
+        problem = Problem(np.arange(n), np.ones((n, 1)), 1 / noise, response)
+        operator = Operator.of(kernel)
+        least = self.typical[0] / noise.mean() / 2
+        [[likelihood]] = probe_likelihoods(operator, n, [([problem], 0, least)])
+        ratio = likelihood.best_ratio()
+        var_g = likelihood.quadratic(ratio) / (n - 1)
+        return np.array([var_g, np.median(var_g * ratio * noise - var_e / means.weight), var_e])
+
+    def _by_pilot(self) -> np.ndarray:
+        """From a third of the individuals."""
         means, rows = self.means, np.r_[0 : self.n : 3, self.n : len(self.residuals)]
         basis, sizes, _ = np.linalg.svd(np.linalg.qr(means.design)[0][rows], full_matrices=False)
         design = basis[:, sizes > 1e-8]  # the third may lack a rare level
@@ -46,7 +64,7 @@ class _Model:
             means.individual[::3], means.weight[::3], design, self.residuals[rows], means.n_within
         )
         kernels = [t[::3, ::3].copy() if t.ndim == 2 else t[::3] for t in self.terms[:-1]]
-        return np.maximum(solve_multi(kernels, pilot, precise=False).variances / self.units, 0.01)
+        return solve_multi(kernels, pilot, precise=False).variances
 
     def factor(self, shares: np.ndarray) -> Factor:
         variances, dense = shares * self.units, np.array([term.ndim == 2 for term in self.terms])
