@@ -17,6 +17,7 @@ from dgp.data.locations import CACHED, local_path
 from dgp.data.matching import shared_ids, spelt_like
 from dgp.data.quality import screen
 from dgp.data.store import Genotypes, is_store
+from dgp.data.trial import check_first_column_has_the_ids
 from dgp.errors import InputError, first_few
 from dgp.files import is_remote, without_secrets
 from dgp.formats import Table, format_of, read_matrix, read_table
@@ -58,6 +59,8 @@ def describe(
         yield from _of_file(location, options, qc, set(row_ids.tolist()), sources)
     if table is not None:
         yield from _of_table(without_secrets(phenotypes or ""), table, id)
+        if sources and not (id or reading.by_position):
+            check_first_column_has_the_ids(table, next(iter(sources.values())))
         if sources:
             yield from _of_match(sources, table, row_ids, reading.by_position)
 
@@ -183,7 +186,7 @@ def _of_column(table: Table, column: str) -> str:
     absent = f"; {missing.sum():,} missing" if missing.any() else ""
     if table.kind(column) == "text":
         levels = np.unique(table.text(column)[~missing])
-        return f"text, {len(levels):,} values: {first_few(levels)}{absent}"
+        return f"text, {len(levels):,} value{'s' * (len(levels) > 1)}: {first_few(levels)}{absent}"
     try:
         values = table.numbers(column)[~missing]
     except InputError as error:

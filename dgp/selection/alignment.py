@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dgp.errors import InputError, first_few
+from dgp.formats.labels import plain_chromosome
 from dgp.notices import inform, warn
 
 from .panel import Panel
@@ -76,15 +77,10 @@ def _biallelic(alleles: tuple[str, str]) -> list[tuple[str, str]]:
     return [(allele, other) for allele in counted.split(",")]
 
 
-@cache
-def _chromosome(name: str) -> str:
-    return re.sub(r"^(chr(om(osome)?)?_?)?0*", "", name.lower())
-
-
 class _Side:
     def __init__(self, labels: Labels) -> None:
         self.ids = labels["marker_id"].tolist()
-        chromosomes = map(_chromosome, labels["chromosome"].tolist())
+        chromosomes = map(cache(plain_chromosome), labels["chromosome"].tolist())
         places = zip(chromosomes, labels["position"].tolist(), strict=True)
         self.places = [place if all(place) else None for place in places]
         alleles = (labels[f"{which}_allele"].tolist() for which in ("counted", "other"))

@@ -51,15 +51,13 @@ def check_output(path: Path) -> None:
         raise InputError(f"{path} is a folder. Name a file for the list, such as ranked.csv.")
     if path.suffix.lower() not in ("", ".csv", ".txt"):
         raise InputError(f"The ranked list is a CSV file, so its name should end in .csv: {path}.")
-    if path.exists() and not _is_empty_or_a_list(path):
+    if path.is_file() and not _is_empty_or_a_list(path):
         raise InputError(
             f"{path} already holds something other than a ranked list. Name a new file."
         )
 
 
 def _is_empty_or_a_list(path: Path) -> bool:
-    if not path.is_file():
-        return False
     with path.open("rb") as file:
         header = file.readline(1000).strip()
     written = (",".join(["id", "trait", *_columns(only), *CHECKS]) for only in (False, True))

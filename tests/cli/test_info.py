@@ -49,3 +49,10 @@ def test_a_workspace_and_a_catalog_entry(info, shared_data):
     said = info(shared_data / "maize/Maize_AL.RData").stdout
     assert "relationship matrix of 722" in said and "SE_Y" in said
     assert "Get it from" in info("sheep").stdout
+
+
+def test_ids_outside_the_first_column_are_pointed_out(info, study):
+    study.phenotypes.reset_index().rename_axis("plot").to_csv("plots.csv")
+    arguments = "genotypes.csv", "--phenotypes", "plots.csv"
+    assert "80 of 'id'" in info(*arguments).stderr
+    assert "80 individuals are in both files" in info(*arguments, "--id", "id").stdout

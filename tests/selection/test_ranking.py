@@ -1,6 +1,7 @@
 """The ranked list, and the commands that make it."""
 
 import logging
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -112,6 +113,13 @@ def test_only_an_untouched_list_is_replaced(model, training, candidates, tmp_pat
         with pytest.raises(dgp.InputError, match="other than a ranked list"):
             model.predict(candidates, output=path)
         assert path.read_text() == precious.to_csv()
+
+
+def test_a_list_can_be_written_into_a_pipe(model, candidates, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        model.predict(candidates, output=pipe)
+        assert len(reader.readlines()) == 63
 
 
 def test_the_tutorial_runs(shared_data, tmp_path, monkeypatch):
