@@ -5,9 +5,11 @@ a network or an installation.
 """
 
 import gzip
+import importlib.util
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +22,11 @@ import dgp
 from dgp.cli import main
 from dgp.cluster.profiles import read_profile
 from dgp.data.catalog import catalog
+from dgp.formats.registry import READERS
+from dgp.methods.registry import ESTIMATORS, METHODS
 from dgp.sweep.config import make_sweep
 from tests.methods.quick import small_data
+from tests.support import assert_same_results
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -81,6 +86,28 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch):
             assert program == "dgp"
             result = CliRunner().invoke(main, arguments, catch_exceptions=False)
             assert result.exit_code == 0, f"{line}\n{result.stderr}"
+
+
+def test_the_recipes_add_a_method_and_a_format(study, monkeypatch):
+    places = "dgp.methods.fixed_ridge", "dgp.formats.npz"
+    for place, (_, code) in zip(
+        places, blocks(ROOT / "docs/architecture.md", "python"), strict=True
+    ):
+        (path := study.folder / f"{place}.py").write_text(code)
+        spec = importlib.util.spec_from_file_location(place, path)
+        monkeypatch.setitem(sys.modules, place, importlib.util.module_from_spec(spec))
+        spec.loader.exec_module(sys.modules[place])
+    monkeypatch.setitem(METHODS, "fixed_ridge", "fixed_ridge.FixedRidge")
+    monkeypatch.setitem(ESTIMATORS, "FixedRidge", "fixed_ridge")
+    monkeypatch.setitem(READERS, "npz", (".npz",))
+    table, archive = study.genotypes.fillna(-1).T, study.folder / "calls.npz"
+    labels = {"samples": table.columns.tolist(), "markers": table.index.tolist()}
+    np.savez(archive, calls=table.to_numpy(int), **labels)
+    results = study.run("new", ["fixed_ridge"], genotypes=str(archive))
+    assert_same_results(results, study.run("usual", ["fixed_ridge"]))
+    dgp.fit(from_run=results, trait="height", output=study.folder / "model")
+    predicted = dgp.predict(study.folder / "model", archive).set_index("id").predicted
+    assert predicted.corr(study.phenotypes.height - 3 * (study.phenotypes.sex == "M")) > 0.8
 
 
 @pages_with("yaml")
