@@ -24,6 +24,7 @@ MARKER_NAME = re.compile(
     re.IGNORECASE,
 )
 NOT_A_MARKER = re.compile(r"sex|gender|family|fid|pop|population|group|generation|phenotype|rep")
+ALLELE_ENDING = re.compile(r"([-_. ](a|allele)?[ _]?[12]|[-_. ]?[ab])$", re.IGNORECASE)
 NOT_A_SAMPLE = re.compile(r"chr|chrom|chromosome|position|maf|freq", re.IGNORECASE)
 
 
@@ -113,6 +114,14 @@ def _named_like_markers(names: Sequence[str]) -> bool:
     return 2 * sum(bool(MARKER_NAME.fullmatch(name)) for name in some) > len(some)
 
 
+def _named_in_pairs(names: Sequence[str]) -> bool:
+    """As in m1_1, m1_2, m2_1, m2_2. The second name may also repeat the first, or be blank."""
+    stems = [ALLELE_ENDING.sub("", name) for name in names]
+    pairs = list(zip(stems[::2], stems[1::2], names[::2], strict=False))
+    alike = all(second in (first, whole, "") for first, second, whole in pairs)
+    return len(pairs) > 1 and alike and len({first for first, _, _ in pairs}) > 1
+
+
 class GridSource:
     """Settles a grid's orientation and coding, then decodes it a block at a time."""
 
@@ -166,6 +175,12 @@ class GridSource:
         names = block.marker_id[:10].tolist()
         if strays := [name for name in names if NOT_A_MARKER.fullmatch(labels.plain(name))]:
             raise InputError(f"{path} has {first_few(strays)} among its markers. Remove that.")
+        written = [] if self._names is None or options.ploidy else list(self._names[:500])
+        if _named_in_pairs(written) and len(set(np.unique(block.dosage)) - {MISSING}) <= 2:
+            raise InputError(
+                f"{path} seems to hold each marker's two alleles apart ({first_few(written[:4])}). "
+                "Join each pair into one call, such as AG. If they are markers, set the ploidy."
+            )
         guessed = isinstance(self._coding, Numbers) and self._coding.centred and not options.coding
         if guessed and block.dosage.shape[1] >= 30:
             # Were -1 a missing call among 0 and 1, many markers would seem nearly all heterozygous.

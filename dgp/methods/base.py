@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict
-
+from dgp.data.dataset import Settings
 from dgp.kernels.kinds import Base, Kernel
 from dgp.kernels.population import Population
 
@@ -16,16 +15,8 @@ Fits = Iterator[tuple[int, Fit | FitError]]
 Parts = Iterator[tuple[int, Arrays | FitError]]
 
 
-class Method(BaseModel):
+class Method(Settings):
     """A way to predict. Its fields are its parameters; a docstring under each describes it."""
-
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        allow_inf_nan=False,
-        defer_build=True,
-        use_attribute_docstrings=True,
-    )
 
     needs_markers: ClassVar[bool] = False
     repeated_records: ClassVar[bool] = False

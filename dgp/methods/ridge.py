@@ -11,7 +11,7 @@ from dgp.kernels.population import Population
 from dgp.solvers.spectral import fixed_effects
 
 from .base import Fits, Method
-from .batch import Batch, Fit, TrainingSet
+from .batch import Batch, Fit, Note, TrainingSet
 from .paths import MOST_TO_RETRY, STALLED, Path, fit_paths, lanczos_bytes
 from .predictors import KernelPredictor, grid_end_notes
 
@@ -70,7 +70,14 @@ class Ridge(Method):
         unit = 1.0 if kernel.kind == "squared" else batch.population.divisor(kernel)
         grids = self._grids(batch, kernel, unit)
         for k, path in fit_paths(batch, kernel, grids / unit, self.inner_folds, whole=True):
-            yield k, _fit(batch.sets[k], kernel, grids[k], path)
+            yield k, _fit(batch.sets[k], kernel, grids[k], path, self._notes(grids[k], path))
+
+    def _notes(self, grid: np.ndarray, path: Path) -> list[Note]:
+        notes = grid_end_notes("lambda", grid, grid[path.chosen])
+        if notes and self.grid == "heritability":  # nothing lies beyond its ends
+            share = "all" if path.chosen else "none"
+            notes = [Note("boundary", f"the best λ gives the markers {share} of the variance")]
+        return notes + [STALLED] * (not path.settled)
 
     def _grids(self, batch: Batch, kernel: Kernel, unit: float) -> np.ndarray:
         """(sets, penalties)."""
@@ -106,9 +113,10 @@ def _predictor_products(population: Population, kernel: Kernel, vectors: np.ndar
     return products / population.markers.sd if kernel.kind == "standardized" else products
 
 
-def _fit(training: TrainingSet, kernel: Kernel, grid: np.ndarray, path: Path) -> Fit:
+def _fit(
+    training: TrainingSet, kernel: Kernel, grid: np.ndarray, path: Path, notes: list[Note]
+) -> Fit:
     rows = training.records.individual
-    notes = grid_end_notes("lambda", grid, grid[path.chosen]) + [STALLED] * (not path.settled)
     return Fit(
         KernelPredictor(path.fixed, kernel, rows, path.dual, path.interval),
         path.route,

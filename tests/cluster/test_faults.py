@@ -2,6 +2,8 @@
 
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -25,6 +27,39 @@ def test_a_killed_worker_is_replaced_and_all_listen_on_loopback(study):
         run.open_gate()
         run.assert_ends_as_undisturbed()
     assert len(before) == 2 and tiles() == before
+
+
+@pytest.mark.parametrize(("n_markers", "route"), [(4400, "tiles"), (300, "markers")])
+def test_workers_killed_during_a_streamed_batch_change_nothing(tmp_path, n_markers, route):
+    from dgp.cluster.distributed import local_client
+
+    dgp.simulate(tmp_path / "data", samples=2100, markers=n_markers)
+    files = {"genotypes": "genotypes.bed", "phenotypes": "phenotypes.csv"}
+    dataset = {key: str(tmp_path / "data" / name) for key, name in files.items()}
+    sweep = {
+        "datasets": [dataset | {"traits": "trait1"}],
+        "methods": [{"method": "ridge", "predictors": "centered", "grid": [3 * n_markers]}],
+        "validation": {"folds": 2},
+    }
+    run = partial(dgp.run, sweep, memory="500MB", report=False)
+
+    def state(dask_worker):
+        busy = dask_worker.state
+        return os.getpid(), busy.executed_count, "fit_cells" in str(busy.all_running_tasks)
+
+    def victim(driver, count):
+        assert not disturbed.done()
+        states = client.run(state, on_error="ignore").values()
+        if any(drives for _, _, drives in states):
+            return [pid for pid, done, drives in states if drives == driver and done > count]
+
+    with local_client(2, 10**9) as client, ThreadPoolExecutor() as pool:
+        disturbed = pool.submit(run, tmp_path / "out", client)
+        for driver, count in (False, 12), (True, 30):
+            os.kill(until(partial(victim, driver, count))[0], signal.SIGKILL)
+        results = disturbed.result()
+    assert set(results.read("metrics")["route"]) == {f"lanczos on {route}"}
+    assert_same_results(results, run(tmp_path / "calm", workers=2))
 
 
 def test_a_second_run_is_refused_until_the_first_is_killed(study):

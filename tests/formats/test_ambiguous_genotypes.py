@@ -168,3 +168,13 @@ def test_a_cross_with_trailing_separators(write, read):
 
 def test_samples_named_after_wells_are_not_taken_for_alleles(write, read):
     assert read(write("marker,chr,A1,A2,B1\nm1,1,0,1,2\n")).ids == ["A1", "A2", "B1"]
+
+
+@pytest.mark.parametrize("header", ["m1_1,m1_2,m2_1,m2_2", "p,p.1,q,q.1", "m1a,m1b,m2a,m2b"])
+@pytest.mark.parametrize("alleles", ["AG", "12", "01"])
+def test_a_column_for_each_allele_is_not_taken_for_a_marker(write, read, header, alleles):
+    rows = "a,{0},{1},{0},{0}\nb,{1},{1},{0},{1}\n".format(*alleles)
+    path = write(f"id,{header}\n{rows}")
+    with pytest.raises(InputError, match="two alleles apart"):
+        read(path)
+    assert read(path, ploidy=2).ids == read(write(f"id,m_1,m_2,m_3,m_4\n{rows}")).ids
