@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from dgp.cluster import open_executor
 from dgp.data.catalog import make_dataset
 from dgp.devices import Device
-from dgp.errors import InputError
+from dgp.errors import InputError, first_few
 from dgp.formats import Table
 from dgp.methods.registry import make_method
 from dgp.notices import warn
@@ -70,7 +70,10 @@ def fit(
         train = partial(fit_model, executor=executor, device=device)
         if from_run is not None:
             if keys:
-                raise InputError(f"A run names its own data, so leave {next(iter(keys))!r} out.")
+                raise InputError(
+                    "A run names its own data, covariates and quality control, so leave out "
+                    f"{first_few(keys)}."
+                )
             model = _refit(from_run, dataset, traits, method, seed, train)
         else:
             chosen = make_method("gblup" if method is None else method)

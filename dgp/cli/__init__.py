@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from dgp.errors import InputError
+from dgp.errors import InputError, unknown
 from dgp.version import __version__
 
 # Each command's module and summary. A module is imported only when its command is used.
@@ -40,7 +40,9 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in COMMANDS:
-            return None
+            if ctx.resilient_parsing:  # a shell is completing the name
+                return None
+            raise unknown("command", name, COMMANDS)
         return getattr(importlib.import_module(f"dgp.cli.{COMMANDS[name][0]}"), f"{name}_command")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

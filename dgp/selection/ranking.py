@@ -84,7 +84,7 @@ def ranked_list(
         weights, names = np.array(list(choices.index.values())), ("predicted", "gebv", "genetic")
         index = {name: weights @ [by_trait[t][name] for t in choices.index] for name in names}
         by_trait = {INDEX: index} | by_trait
-    checks, by_id, tables = _checks(model, scores, found, choices), np.argsort(ids), []
+    checks, by_id, tables = _checks(model, ids, scores, found, choices), np.argsort(ids), []
     for trait, values in by_trait.items():
         worse = values[choices.rank_by] * (1 if trait in choices.lower_is_better else -1)
         order = by_id[np.argsort(worse[by_id], kind="stable")]
@@ -106,15 +106,17 @@ def _in_units(trait: TraitModel, values: Values) -> Values:
     return {name: own for name, own in values.items() if name != "pev"} | levels | genetic
 
 
-def _checks(model: Model, scores: Scores, found: np.ndarray, choices: Choices) -> Values:
+def _checks(
+    model: Model, ids: np.ndarray, scores: Scores, found: np.ndarray, choices: Choices
+) -> Values:
     panel, least = model.panel, choices.min_call_rate
     least = 0.9 * (1 - panel.missing_share) if least is None else least
     call_rate = scores.called / len(found)
     distance = panel.distance(scores.called, scores.squares, found)
     sparse, distant = call_rate < least, distance > panel.far
     if sparse.any():
-        warn(f"{sparse.sum():,} candidates have a call rate below {least:.0%}: see `flags`.")
+        warn(f"Flagged for a call rate below {least:.0%}: {first_few(ids[sparse])}.")
     if distant.any():
-        warn(f"{distant.sum():,} candidates are far from the training set: see `flags`.")
+        warn(f"Flagged as far from the training set: {first_few(ids[distant])}.")
     flags = np.array(["", "low_call_rate", "distant", "low_call_rate distant"])
     return dict(zip(CHECKS, (call_rate, distance, flags[sparse + 2 * distant]), strict=True))

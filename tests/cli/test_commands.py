@@ -36,6 +36,11 @@ def test_help_imports_nothing_heavy():
     assert not {"numpy", "pydantic", "dask"} & set(loaded.stdout.split())
 
 
+def test_a_misspelt_command_gets_the_nearest(cli):
+    result = cli("predit")
+    assert result.exit_code == 2 and "Did you mean 'predict'" in result.stderr
+
+
 def test_wheat_needs_only_its_name(cli):
     result = cli("run", "--dataset", "wheat", "--method", "gblup", "--trait", "W1", "-o", "out")
     assert result.exit_code == 0

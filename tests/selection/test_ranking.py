@@ -51,13 +51,14 @@ def test_an_index_is_a_weighted_sum(model, candidates):
 
 
 @pytest.mark.parametrize("scores_only", [False, True])
-def test_sparse_and_distant_candidates_are_flagged(model, chip, tmp_path, scores_only):
+def test_sparse_and_distant_candidates_are_flagged(model, chip, tmp_path, scores_only, caplog):
     calls = chip.calls.copy()
     calls.iloc[0, ::2], calls.iloc[1], calls.iloc[2] = np.nan, 2 - calls.iloc[1], np.nan
     path = Chip(calls, chip.markers).write(tmp_path / "new.bed")
     found = model.predict(path, scores_only=scores_only).query("trait == 'y'").set_index("id")
     flags = found["flags"][found["flags"] != ""].to_dict()
     assert flags == {"L100": "low_call_rate", "L101": "distant", "L102": "low_call_rate"}
+    assert "%: 'L100', 'L102'." in caplog.text and "training set: 'L101'." in caplog.text
     assert_allclose(found.call_rate[calls.index], calls.notna().mean(axis=1))
 
 
