@@ -117,4 +117,7 @@ def choose(
         return likely[0]
     if not names:
         raise InputError(f"{path} holds no {kind} that is a table or a matrix.")
-    raise InputError(f"Name the {kind} to read from {path}, which holds {first_few(names, 12)}.")
+    raise InputError(
+        f"Name the {kind} to read from {path}, which holds {first_few(names, 12)}. "
+        "Set phenotype_table for phenotypes, or matrix for genotypes."
+    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from dask.task_spec import Task
@@ -19,12 +19,13 @@ from dgp.data.splits import NEVER, Splits
 from dgp.data.trial import Trial
 from dgp.errors import InputError
 from dgp.formats import Table
-from dgp.kernels.coding import Coding
 from dgp.kernels.kinds import Kernel
 from dgp.kernels.population import Candidates, Population
+from dgp.kernels.shares import pattern_bytes
 from dgp.kernels.streamed import MarkerSpace
 from dgp.methods.base import FannedMethod, Method
 from dgp.methods.batch import Batch, Fit, FitError, Predictor, Records
+from dgp.methods.mixed import Mixed
 from dgp.methods.predictors import KernelPredictor, MarkerPredictor
 from dgp.methods.registry import name_of
 from dgp.methods.training import AveragedPredictor, marker_effects
@@ -137,24 +138,23 @@ def _fits(jobs: Sequence[Job], population: Population, executor: Executor) -> di
 
 def _held(population: Population, job: Job, resources: Resources) -> Population:
     """With the job's kernels in memory, or else in marker space, which gives marker effects."""
-    kernels = job.method.kernels()
-    placement, bases = (
-        place(job.method, population, resources),
-        set(map(population.base_of, kernels)),
-    )
+    bases, mixed = job.method.bases(population), isinstance(job.method, Mixed)
+    placement = place(job.method, population, resources, reliabilities=mixed)
     if placement.holding == "memory":
         if reason := shortage(placement, resources):
             raise _refusal(job.trait, job.method, reason)
         for base in bases:
             population.margins(base)  # once, before the tasks that share it
         return population
-    if not all(kernel.is_linear for kernel in kernels):
+    if not all(kernel.is_linear for kernel in job.method.kernels()):
         reason = "its kernel is too large to keep in a model; gblup and ridge have no such limit"
         raise _refusal(job.trait, job.method, reason)
     assert population.markers
     spread, streamed = OverThreads(resources.workers), replace(population, streams={})
-    for base in bases - {"supplied"}:
-        streamed.streams[base] = MarkerSpace(population.markers, cast(Coding, base), spread)
+    resident = 0 < (pattern_bytes(population.markers) or 0) < resources.memory / 2
+    for base in bases:
+        if base != "supplied":
+            streamed.streams[base] = MarkerSpace(population.markers, base, spread, resident)
     return streamed
 
 

@@ -178,7 +178,7 @@ def _work(method: Method, population: Population, grid: list[Cell], resources: R
             _work(m, population, grid, resources) for m in method.ingredients(population)
         ]
         return Work(method, cells, Placement("memory", 0, CELLS_PER_BLEND), (), ingredients)
-    placement = place(method, population, resources, final=False)
+    placement = place(method, population, resources)
     return Work(method, cells, placement, method.bases(population), [])
 
 

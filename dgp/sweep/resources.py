@@ -32,11 +32,11 @@ class Placement:
 
 
 def place(
-    method: Method, population: Population, resources: Resources, *, final: bool = True
+    method: Method, population: Population, resources: Resources, *, reliabilities: bool = False
 ) -> Placement:
     """In memory if that fits. Otherwise streamed if the method can be, in batches that fit.
 
-    A `final` fit gives reliabilities only in memory, so it stays there as long as it can.
+    Only a kernel in memory gives `reliabilities`, so a fit that has them stays there if it can.
     """
     n, width = population.size, method.width(population)
     matrices = 8 * n * n * len(method.bases(population))
@@ -44,7 +44,7 @@ def place(
     if not (each := method.streamed_memory(population)):
         return whole
     holding, held = _streaming(method, population, resources)
-    most = FEWEST_FOR_PATTERNS if holding == "patterns" and not final else MOST_IN_MEMORY
+    most = FEWEST_FOR_PATTERNS if holding == "patterns" and not reliabilities else MOST_IN_MEMORY
     most = min(most, MOST_IN_MEMORY if Device(resources.device).is_numpy else FEWEST_FOR_DEVICE)
     if whole.memory <= resources.memory and n <= most:
         return whole

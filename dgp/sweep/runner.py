@@ -33,7 +33,7 @@ from .graph import SweepGraph
 from .lease import repeating
 from .monitor import heartbeat_seconds, running_units
 from .resources import Resources
-from .results import SUMMARY
+from .results import REPORT, SUMMARY
 from .rows import failure_rows
 
 log = logging.getLogger(__name__)
@@ -186,7 +186,7 @@ def _account(folder: RunFolder, dataset: str, cells: set[str], any_lost: bool) -
 
 def _remove_results(folder: RunFolder) -> None:
     """The summary goes first, since it says that the rest is there."""
-    for name in (SUMMARY, "summary.csv", "report.html", *tables.COLUMNS):
+    for name in (SUMMARY, "summary.csv", REPORT, *tables.COLUMNS):
         remove(folder.root / name)
 
 

@@ -80,7 +80,7 @@ def test_the_planner_chooses_by_shape_and_memory():
     assert place(Ridge(), tall, small).holding == "store"
     assert place(Ridge(), wide, small).memory <= small.memory
     many = random_population(0, 12_000, 10)
-    holdings = [place(GBLUP(), many, large, final=final).holding for final in (False, True)]
+    holdings = [place(GBLUP(), many, large, reliabilities=r).holding for r in (False, True)]
     assert holdings == ["patterns", "memory"]
     assert "needs about 2.03 GB" in resources.shortage(place(GDBLUP(), wide, small), small)
 
