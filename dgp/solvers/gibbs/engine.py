@@ -33,9 +33,9 @@ from .sweep import sweep
 
 REFRESH = 64  # iterations between recomputations of the float32 residuals
 MARKERS_PER_SWAP, MOST_SWAPS = 4096, 8
-# Which hyper-parameter each sweep of a cycle moves, for priors with one, two and three of them. T
-# has cheaper moves. Such a sweep may run backward or be undone, and either spoils the cancelling of
-# errors from one over-relaxed sweep to the next, so there are only as many as π and ρ need.
+# Which row of `Scalars.hyper` each sweep of a cycle moves, for priors that use one, two and three.
+# A moving sweep may run backward or be undone. Either keeps the errors of over-relaxed sweeps from
+# cancelling, so there are only as many as π and ρ need. T, in row 0, has cheaper moves.
 NONE, PI, RHO = range(3)
 MOVES = np.array([[NONE, NONE, NONE, NONE], [NONE, NONE, NONE, PI], [NONE, PI, NONE, RHO]])
 
