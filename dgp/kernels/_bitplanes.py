@@ -16,9 +16,12 @@ from numba import njit
 
 from dgp.solvers.simd import load, popcount, reinterpret, splat, store
 
+from .weights import GROUP
+
 STRIP = 16
 BOTH_PLANES = 2 * STRIP
 WORD = 64
+GROUP_WORDS = GROUP // WORD
 CACHED_WORDS = 1024  # a strip of this many words stays in the second-level cache
 PANEL_WORDS = 16  # and so does a panel of this many words, decoded to float32
 PANEL = 128
@@ -69,10 +72,25 @@ def _add(out: np.ndarray, at: int, total: Any) -> None:
 
 
 @njit(nogil=True, cache=True)
-def multiply(
+def multiply(rows: np.ndarray, columns: np.ndarray, lower_only: bool) -> np.ndarray:
+    """T_rows T_columns', padded to whole strips."""
+    weight = np.ones(-(-rows.shape[1] // CACHED_WORDS))
+    return _by_runs(rows, columns, CACHED_WORDS, weight, lower_only)
+
+
+@njit(nogil=True, cache=True)
+def multiply_groups(
+    rows: np.ndarray, columns: np.ndarray, weight: np.ndarray, lower_only: bool
+) -> np.ndarray:
+    """The same with a `weight` for each group of words. Their known number unrolls the loop."""
+    return _by_runs(rows, columns, GROUP_WORDS, weight, lower_only)
+
+
+@njit(inline="always")
+def _by_runs(
     rows: np.ndarray, columns: np.ndarray, run: int, weight: np.ndarray, lower_only: bool
 ) -> np.ndarray:
-    """T_rows W T_columns', padded to whole strips, where each `run` of words has one `weight`."""
+    """Four rows at a time, with one `weight` for each `run` of words."""
     words, width, step = rows.shape[1], len(columns) * STRIP, 2 * STRIP
     out = np.zeros((len(rows) * STRIP, width))
     flat, cached = rows.reshape(-1), CACHED_WORDS // run
@@ -83,7 +101,8 @@ def multiply(
                 for k in range(first, min(first + cached, len(weight))):
                     s0 = s1 = s2 = s3 = splat(np.uint64(OFFSET_BITS), STRIP)
                     o0 = o1 = o2 = o3 = splat(np.uint64(0), STRIP)
-                    for word in range(k * run, min((k + 1) * run, words)):
+                    for place in range(run if run == GROUP_WORDS else min(run, words - k * run)):
+                        word = k * run + place
                         at = (strip * words + word) * step
                         outer, upper = load(columns, at, STRIP), load(columns, at + STRIP, STRIP)
                         four = flat[np.uintp(((i // STRIP) * words + word) * step + i % STRIP) :]

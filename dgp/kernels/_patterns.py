@@ -9,8 +9,8 @@ import numpy as np
 
 from dgp.solvers.gibbs.lanes import add, entry, every, fill, get, inlined, put
 
-PATTERNS = 256
-AT_ONCE = 4  # groups, whose tables stay near the first-level cache
+TABLE = 256 + 7  # rows: one for each pattern, and some so that like rows differ in their cache sets
+AT_ONCE = 16  # groups; with fewer, each sum waits for the last individual's of the same pattern
 STRIP = 8192  # individuals, whose vectors stay in the second
 
 
@@ -64,18 +64,18 @@ def to_individuals(
     codes: np.ndarray, values: np.ndarray, effects: np.ndarray, out: np.ndarray, tables: np.ndarray
 ) -> None:
     """out += C effects."""
-    n = codes.shape[1]
-    length, digits = _strip_length(n), values.shape[1]
-    t0, t1, t2, t3 = tables[0], tables[1], tables[2], tables[3]
+    n, digits = codes.shape[1], values.shape[1]
+    length = _strip_length(n)
     for start in range(0, n, length):
-        strip = out[start : min(start + length, n)]
         for g in range(0, len(codes), AT_ONCE):
             for k in range(AT_ONCE):
-                _tabulate(values[g + k], effects[(g + k) * digits :], tables[k])
-            c0, c1 = codes[g, start:], codes[g + 1, start:]
-            c2, c3 = codes[g + 2, start:], codes[g + 3, start:]
-            for i in range(len(strip)):
-                add(strip, i, get(t0, c0[i]) + get(t1, c1[i]) + (get(t2, c2[i]) + get(t3, c3[i])))
+                _tabulate(values[g + k], effects[(g + k) * digits :], tables[k * TABLE :])
+            own = codes[g:]
+            for i in range(np.uintp(start), np.uintp(min(start + length, n))):
+                total = get(out, i)
+                for k in range(AT_ONCE):
+                    total += get(tables, k * TABLE + own[k, i])
+                put(out, i, total)
 
 
 @entry
@@ -83,21 +83,15 @@ def to_markers(
     codes: np.ndarray, values: np.ndarray, vectors: np.ndarray, dots: np.ndarray, tables: np.ndarray
 ) -> None:
     """dots += C' vectors, from the vectors' sums by pattern."""
-    n = codes.shape[1]
-    length, digits = _strip_length(n), values.shape[1]
-    t0, t1, t2, t3 = tables[0], tables[1], tables[2], tables[3]
+    n, digits = codes.shape[1], values.shape[1]
+    length = _strip_length(n)
     for start in range(0, n, length):
-        strip = vectors[start : min(start + length, n)]
         for g in range(0, len(codes), AT_ONCE):
+            fill(tables, 0.0)
+            own = codes[g:]
+            for i in range(np.uintp(start), np.uintp(min(start + length, n))):
+                vector = get(vectors, i)
+                for k in range(AT_ONCE):
+                    add(tables, k * TABLE + own[k, i], vector)
             for k in range(AT_ONCE):
-                fill(tables[k], 0.0)
-            c0, c1 = codes[g, start:], codes[g + 1, start:]
-            c2, c3 = codes[g + 2, start:], codes[g + 3, start:]
-            for i in range(len(strip)):
-                own = get(strip, i)
-                add(t0, c0[i], own)
-                add(t1, c1[i], own)
-                add(t2, c2[i], own)
-                add(t3, c3[i], own)
-            for k in range(AT_ONCE):
-                _reduce(values[g + k], tables[k], dots[(g + k) * digits :])
+                _reduce(values[g + k], tables[k * TABLE :], dots[(g + k) * digits :])

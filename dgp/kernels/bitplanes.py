@@ -15,7 +15,7 @@ import numpy as np
 from dgp.data.markers import Markers
 
 from .coding import Coding
-from .weights import GROUP, WeightGroups
+from .weights import WeightGroups
 
 # Past this share of missing calls, the sparse correction costs more than a dense product.
 MOST_MISSING = 0.15
@@ -103,16 +103,13 @@ def _counts(rows: Packed, columns: Packed | None) -> np.ndarray:
     from . import _bitplanes as loops
 
     sides = [side.planes for side in (rows, columns) if side]
-    if rows.groups:
-        run, weight = GROUP // loops.WORD, rows.groups.weight
-        bits = rows.groups.members.reshape(-1, loops.WORD)
-        for k, planes in enumerate(sides):
-            sides[k] = _aligned_zeros((len(planes), len(bits), *planes.shape[2:]))
-            loops.regroup(planes, bits, sides[k])
-    else:
-        run = loops.CACHED_WORDS
-        weight = np.ones(-(-rows.planes.shape[1] // run))
-    return loops.multiply(sides[0], sides[-1], run, weight, columns is None)
+    if not rows.groups:
+        return loops.multiply(sides[0], sides[-1], columns is None)
+    bits = rows.groups.members.reshape(-1, loops.WORD)
+    grouped = [_aligned_zeros((len(planes), len(bits), *planes.shape[2:])) for planes in sides]
+    for planes, out in zip(sides, grouped, strict=True):
+        loops.regroup(planes, bits, out)
+    return loops.multiply_groups(grouped[0], grouped[-1], rows.groups.weight, columns is None)
 
 
 def _correction(rows: Packed, columns: Packed) -> np.ndarray:

@@ -110,9 +110,9 @@ class Patterns:
     def _by_lanes(self, product: Callable[..., None], block: np.ndarray, size: int) -> np.ndarray:
         from dgp.solvers.gibbs.lanes import LANES, lane_array
 
-        from ._patterns import AT_ONCE, PATTERNS
+        from ._patterns import AT_ONCE, TABLE
 
-        out, tables = np.empty((len(block), size), np.float32), lane_array(AT_ONCE, PATTERNS)
+        out, tables = np.empty((len(block), size), np.float32), lane_array(AT_ONCE * TABLE)
         spare = AT_ONCE * self.values.shape[1]  # for the markers that fill up the last groups
         for top in range(0, len(block), LANES):
             own = block[top : top + LANES]

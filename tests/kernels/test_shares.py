@@ -18,7 +18,7 @@ def test_patterns_multiply_like_the_matrix(seed):
     assert_allclose(patterns.to_markers(block), block @ Z.T, atol=1e-5 * n**0.5)
     assert_allclose(patterns.to_individuals(effects), effects @ Z, atol=1e-4)
     assert_allclose(patterns.squares(), np.sum(Z**2, axis=0), rtol=1e-6)
-    assert 0 <= patterns.codes.nbytes - pattern_bytes(markers) < 4 * n
+    assert 0 <= patterns.codes.nbytes - pattern_bytes(markers) < 16 * n
 
 
 def test_fractional_dosages_have_no_patterns():
