@@ -12,8 +12,8 @@ from scipy.special import expit, logit
 from dgp.solvers.gibbs.chains import Chains, Lane
 from dgp.solvers.gibbs.design import pattern_design
 from dgp.solvers.gibbs.engine import REFRESH
-from dgp.solvers.gibbs.lanes import LANES
 from dgp.solvers.gibbs.priors import LAPLACE, NORMAL, POLYGENIC, STUDENT, Prior
+from dgp.solvers.lanes import LANES
 
 N, P = 24, 12
 PRIORS = {

@@ -20,7 +20,7 @@ from dgp.errors import InputError
 from dgp.files import without_credentials
 
 from .admission import OneCorePerTask, check_scheduler, check_workers
-from .executors import ONE_THREAD, ClusterError, OnResult, environment
+from .executors import FOR_WORKERS, ClusterError, OnResult, environment
 from .profiles import Profile
 from .sizes import available_memory
 
@@ -218,7 +218,7 @@ def local_client(workers: int, memory: int, device: str = "cpu") -> Iterator[Cli
     for_workers = dask.config.get("distributed.nanny.pre-spawn-environ")
     kept = {name: os.environ.get(name, str(value)) for name, value in for_workers.items()}
     with (
-        environment(kept | ONE_THREAD),
+        environment(kept | FOR_WORKERS),
         # A worker that pauses for memory held by its one task would never resume.
         dask.config.set({"distributed.worker.memory.pause": False}),
         LocalCluster(

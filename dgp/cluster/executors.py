@@ -13,6 +13,8 @@ THREAD_NAME = "dgp-task"
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
+# Under Dask's own setting for malloc, each temporary above 128 KB is paged in anew.
+FOR_WORKERS = ONE_THREAD | {"MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 
 class ClusterError(OSError):

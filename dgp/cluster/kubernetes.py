@@ -14,7 +14,7 @@ from dgp.errors import InputError, first_few
 from dgp.files import is_remote
 from dgp.fingerprints import fingerprint
 
-from .executors import ONE_THREAD
+from .executors import FOR_WORKERS
 from .keys import as_environment, new_keys, tls_settings
 from .profiles import WORKER_SETTINGS, Kubernetes
 
@@ -105,7 +105,7 @@ class Job:
     ) -> Spec:
         profile = self.profile
         dask = as_environment(WORKER_SETTINGS | tls_settings(MOUNT) | (settings or {}))
-        variables = WRITABLE | profile.env | ONE_THREAD | dask
+        variables = WRITABLE | profile.env | FOR_WORKERS | dask
         limits = {"memory": str(memory)} | ({"nvidia.com/gpu": str(gpus)} if gpus else {})
         volumes = self._volumes()
         container = {

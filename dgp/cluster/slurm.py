@@ -20,7 +20,7 @@ from distributed import Adaptive, Client, SchedulerPlugin, Security
 from dgp.errors import InputError
 
 from .distributed import OnClient
-from .executors import ONE_THREAD, ClusterError
+from .executors import FOR_WORKERS, ClusterError
 from .keys import as_environment, new_keys, tls_settings
 from .profiles import WORKER_SETTINGS, Slurm
 
@@ -96,7 +96,7 @@ def job_options(profile: Slurm, keys: str) -> dict[str, Any]:
     # A worker retires before its walltime, and not with the others, so that it can hand over.
     margin = min(max(profile.walltime // 10, 15), 300)
     lifetime = ["--lifetime", profile.walltime - 2 * margin, "--lifetime-stagger", margin]
-    variables = ONE_THREAD | as_environment(WORKER_SETTINGS | tls_settings(keys))
+    variables = FOR_WORKERS | as_environment(WORKER_SETTINGS | tls_settings(keys))
     logs = str(Path(profile.logs).expanduser().absolute()).replace("%", "%%")
     gpus = [f"--gres=gpu:{profile.gpus}"] if profile.gpus else []
     return {

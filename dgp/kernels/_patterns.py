@@ -7,7 +7,7 @@ is its place in the first two axes.
 
 import numpy as np
 
-from dgp.solvers.gibbs.lanes import add, entry, every, fill, get, inlined, put
+from dgp.solvers.lanes import add, entry, every, fill, get, inlined, put
 
 TABLE = 256 + 7  # rows: one for each pattern, and some so that like rows differ in their cache sets
 AT_ONCE = 16  # groups; with fewer, each sum waits for the last individual's of the same pattern

@@ -108,7 +108,7 @@ class Patterns:
         return squared.to_individuals(np.ones((1, self.n_markers), np.float32))[0].astype(float)
 
     def _by_lanes(self, product: Callable[..., None], block: np.ndarray, size: int) -> np.ndarray:
-        from dgp.solvers.gibbs.lanes import LANES, lane_array
+        from dgp.solvers.lanes import LANES, lane_array
 
         from ._patterns import AT_ONCE, TABLE
 

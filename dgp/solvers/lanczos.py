@@ -7,6 +7,7 @@ space serves A + λI for every λ. A set stops on its own residual, whatever els
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,9 @@ class Operator:
     @classmethod
     def of(cls, matrix: np.ndarray) -> "Operator":
         """For a symmetric matrix in memory, in its own precision."""
-        dtype = matrix.dtype.type
-        return cls(lambda block: block.astype(dtype, copy=False) @ matrix, precision=dtype)
+        from .narrow import times
+
+        return cls(partial(times, matrix), precision=matrix.dtype.type)
 
     def __call__(self, block: np.ndarray) -> np.ndarray:
         return self.device.get(self.times(self.device.put(block)))

@@ -65,6 +65,7 @@ class SweepGraph:
         # Narrower batches share less, so they are cut only where workers would otherwise idle.
         workers = resources.workers
         self._multiple = -(-workers // len(plans)) if natural < 4 * workers else 1
+        self._is_busy = natural >= workers
         for plan in plans:
             self._plan, self._producer = plan, dict[str, Hashable]()
             for work in plan.work:
@@ -98,6 +99,10 @@ class SweepGraph:
         name = f"matrix-{base}-{prepared.population}"
         return self._shared(name, prepared.kernel(base).load, self._tiles(base))
 
+    def _drives(self, work: Work) -> bool:
+        """Whether a streamed batch shares its products among all the workers."""
+        return not (work.placement.self_contained and self._is_busy)
+
     def _context(self, work: Work) -> Task:
         """Made inside each task, so that workers exchange plain arrays whose size Dask knows."""
         prepared, holding = self._plan.prepared, work.placement.holding
@@ -108,8 +113,9 @@ class SweepGraph:
                 None, tasks.make_context, *inputs, work.bases, *map(self._matrix, work.bases)
             )
         waits = [self._tiles(base) for base in work.bases if holding == "tiles"]
-        waits += map(TaskRef, self._last_driver)
-        context, workers = Task(None, tasks.make_context, *inputs, ()), self._resources.workers
+        waits += map(TaskRef, self._last_driver if self._drives(work) else ())
+        context = Task(None, tasks.make_context, *inputs, ())
+        workers = self._resources.workers if self._drives(work) else 1
         return Task(None, tasks.with_streams, context, work.bases, holding, workers, *waits)
 
     def _add_work(self, work: Work, cells: Sequence[Cell]) -> None:
@@ -138,7 +144,7 @@ class SweepGraph:
         self.outputs[key] = []
         if self._device.name == "cuda" and (streamed or work.method.uses_device):
             self.on_gpu.add(key)
-        elif streamed:
+        elif streamed and self._drives(work):
             # Such a task drives all the workers, so they run one after another.
             self._last_driver = [key]
         return key

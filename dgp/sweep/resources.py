@@ -14,6 +14,7 @@ Holding = Literal["memory", "tiles", "patterns", "store"]
 BASELINE = 300_000_000  # bytes for the libraries, the records and a block of genotypes
 MOST_IN_MEMORY = 30_000  # individuals; beyond this a factorisation takes longer than streaming
 FEWEST_FOR_PATTERNS = 10_000  # individuals; from here they are faster than a kernel in memory
+SMALL_PATTERNS = 2**27  # bytes; a product with fewer is too short to be worth sharing
 FEWEST_FOR_DEVICE = 5000  # individuals; below this the exact routes on the processor are as fast
 
 
@@ -29,6 +30,7 @@ class Placement:
     holding: Holding
     memory: int  # an estimate of one task's peak, in bytes
     width: int
+    self_contained: bool = True  # or else a batch needs the other workers' help
 
 
 def place(
@@ -43,26 +45,29 @@ def place(
     whole = Placement("memory", BASELINE + matrices + method.memory(population), width)
     if not (each := method.streamed_memory(population)):
         return whole
-    holding, held = _streaming(method, population, resources)
+    holding, held, whole_copy = _streaming(method, population, resources)
     most = FEWEST_FOR_PATTERNS if holding == "patterns" and not reliabilities else MOST_IN_MEMORY
     most = min(most, MOST_IN_MEMORY if Device(resources.device).is_numpy else FEWEST_FOR_DEVICE)
     if whole.memory <= resources.memory and n <= most:
         return whole
     fixed = BASELINE + 32 * min(n, TILE) ** 2 + held
     width = max(min(width, (resources.memory - fixed) // each), 1)
-    return Placement(holding, fixed + width * each, width)
+    return Placement(holding, fixed + width * each, width, whole_copy)
 
 
-def _streaming(method: Method, population: Population, resources: Resources) -> tuple[Holding, int]:
-    """The fastest way to a product with the kernel, and the bytes that a worker keeps for it."""
+def _streaming(
+    method: Method, population: Population, resources: Resources
+) -> tuple[Holding, int, bool]:
+    """The fastest way to a product, the bytes that a worker keeps for it, and if they are all."""
     markers, kernels = population.markers, method.kernels()
     linear = all(k.is_linear and population.base_of(k) != "supplied" for k in kernels)
     if not (markers and linear and Device(resources.device).is_numpy):
-        return "tiles", 0
-    held = (pattern_bytes(markers) or 0) // resources.workers
-    if 0 < held <= (resources.memory - BASELINE) / 2 and markers.n_markers <= 2 * population.size:
-        return "patterns", held
-    return "store" if 2 * markers.n_markers < population.size else "tiles", 0
+        return "tiles", 0, False
+    size, room = pattern_bytes(markers), (resources.memory - BASELINE) / 2
+    if size and size / resources.workers <= room and markers.n_markers <= 2 * population.size:
+        small = size <= min(SMALL_PATTERNS, room)
+        return "patterns", size if small else size // resources.workers, small
+    return "store" if 2 * markers.n_markers < population.size else "tiles", 0, False
 
 
 def gigabytes(size: float) -> str:

@@ -50,8 +50,8 @@ def test_workers_killed_during_a_streamed_batch_change_nothing(tmp_path, n_marke
     def victim(driver, count):
         assert not disturbed.done()
         states = client.run(state, on_error="ignore").values()
-        if any(drives for _, _, drives in states):
-            return [pid for pid, done, drives in states if drives == driver and done > count]
+        begun = any(drives for _, _, drives in states)
+        return [pid for pid, done, drives in states if begun and drives == driver and done > count]
 
     with local_client(2, 10**9) as client, ThreadPoolExecutor() as pool:
         disturbed = pool.submit(run, tmp_path / "out", client)

@@ -11,10 +11,10 @@ from dgp.kernels.population import Population
 from dgp.solvers.gibbs.chains import Lane
 from dgp.solvers.gibbs.design import Design, dense_design, pattern_design
 from dgp.solvers.gibbs.diagnostics import from_draws, from_moments
-from dgp.solvers.gibbs.lanes import LANES
 from dgp.solvers.gibbs.priors import Prior, mixture
 from dgp.solvers.gibbs.sampler import MarkerSampler
 from dgp.solvers.gibbs.schedule import Schedule
+from dgp.solvers.lanes import LANES
 
 from ..base import Parts
 from ..batch import Arrays, Batch, Fit, FitError, Predictor, TrainingSet

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..lanes import LANES, lane_array
 from .design import MOST_PATTERNS, TILE, WIDEST_BLOCK, Design, Rows
 from .engine import cross_products, iterate
-from .lanes import LANES, lane_array
 from .priors import POLYGENIC, Prior
 from .random import stream
 from .schedule import starting_share

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..lanes import LANES, Lanes, add, entry, every, fill, get, inlined, put, routine
 from ..simd import sqrt, where
 from .design import Design, Rows, exchange
 from .hyper import (
@@ -13,7 +14,6 @@ from .hyper import (
     rescale,
     stretch,
 )
-from .lanes import LANES, Lanes, add, entry, every, fill, get, inlined, put, routine
 from .priors import LAPLACE, STUDENT, Prior, local_scale
 from .random import normal_quantile, uniform_where
 from .state import (

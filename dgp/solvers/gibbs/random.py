@@ -5,8 +5,8 @@
 
 import numpy as np
 
+from ..lanes import Lanes, every, get, inlined, log, put
 from ..simd import any_lane, sqrt, to_float32, where
-from .lanes import Lanes, every, get, inlined, log, put
 
 
 def stream(*key: int) -> np.ndarray:

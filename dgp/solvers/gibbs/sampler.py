@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..lanes import LANES, lane_array
 from .chains import Chains, Lane
 from .design import Design
 from .engine import REFRESH
-from .lanes import LANES, lane_array
 from .priors import Prior
 from .schedule import Schedule
 

@@ -8,9 +8,9 @@ enters the test.
 
 import numpy as np
 
+from ..lanes import LANES, Lanes, every, get, inlined, log, put, routine
 from ..simd import absolute, where
 from .design import Design, Rows, write_marker
-from .lanes import LANES, Lanes, every, get, inlined, log, put, routine
 from .random import uniform
 from .state import Effects, Scratch
 

@@ -4,7 +4,6 @@ from numba import njit
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from dgp.solvers.gibbs.lanes import LANES, decay, get, lane_array, log, put
 from dgp.solvers.gibbs.random import (
     chi_square,
     normal_quantile,
@@ -12,6 +11,7 @@ from dgp.solvers.gibbs.random import (
     stream,
     uniform,
 )
+from dgp.solvers.lanes import LANES, decay, get, lane_array, log, put
 
 LOG, DECAY, QUANTILE, UNIFORM, CHI_SQUARE, INVERSE_GAUSSIAN = range(6)
 

@@ -1,4 +1,4 @@
-"""Float32 vectors with one chain in each lane, and the functions that the sampler needs of them.
+"""Float32 vectors with one chain or problem in each lane, and functions of them.
 
 No operation mixes lanes, so a chain's numbers do not depend on its neighbours.
 """
@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
-from ..simd import load, reinterpret, splat, store, to_float32, where
+from .simd import load, reinterpret, splat, store, to_float32, where
 
 LANES = 16
 Lanes = Any  # a vector, which exists only inside compiled code
