@@ -1,6 +1,6 @@
 """A base matrix on disk, as its lower tiles."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -62,9 +62,17 @@ class KernelCache:
 
     def derived(self, kernel: Kernel, margins: Margins, i: int, j: int) -> np.ndarray:
         """Any tile of a kernel that is an element-wise function of this matrix."""
+        [(_, values)] = self.bands(kernel, margins, i, j, self.tile)
+        return values
+
+    def bands(
+        self, kernel: Kernel, margins: Margins, i: int, j: int, height: int
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """The same, `height` rows at a time."""
         values = self.read(i, j) if i >= j else self.read(j, i).T
         left, right = (margins.diagonal[self.spans[k]].astype(values.dtype) for k in (i, j))
-        return kernel.derive(values, left[:, None], right, margins)
+        for band in (slice(top, top + height) for top in range(0, len(values), height)):
+            yield band, kernel.derive(values[band], left[band, None], right, margins)
 
     def load(self, *written: None) -> np.ndarray:
         """The whole matrix. In a graph, `written` makes the task wait for the tiles."""

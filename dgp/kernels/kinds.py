@@ -1,6 +1,7 @@
 """Every kernel, as a function of one base matrix G and its margins."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -20,9 +21,18 @@ class Margins:
     diagonal: np.ndarray
     mean: float
 
+    @cached_property
+    def mean_diagonal(self) -> float:
+        return float(self.diagonal.mean())
+
+    @cached_property
+    def mean_square(self) -> float:
+        """Of the diagonal."""
+        return float(np.mean(self.diagonal**2))
+
     @property
     def mean_distance(self) -> float:
-        return 2 * (float(self.diagonal.mean()) - self.mean)
+        return 2 * (self.mean_diagonal - self.mean)
 
 
 @dataclass(frozen=True)
@@ -58,15 +68,17 @@ class Kernel:
         self, values: np.ndarray, left: np.ndarray, right: np.ndarray, margins: Margins
     ) -> np.ndarray:
         """The kernel's entries from G_ij (`values`), G_ii (`left`) and G_jj (`right`)."""
-        slope = self.gamma / float(margins.diagonal.mean())
+        slope = self.gamma / margins.mean_diagonal
         match self.kind:
             case "epistatic":
-                return values**2 / float(np.mean(margins.diagonal**2))
+                return values**2 / margins.mean_square
             case "polynomial":
                 return _power(slope * values + self.offset, self.degree)
             case "gaussian":
-                distance = np.maximum(left + right - 2 * values, 0)
-                return np.exp(distance * (-self.bandwidth / margins.mean_distance))
+                rate = self.bandwidth / margins.mean_distance
+                power = values * (2 * rate)
+                power -= rate * left + rate * right
+                return np.exp(power, out=power)
             case "cosine":
                 # An individual at the marker means has no direction, and is like no one.
                 return values / np.maximum(np.sqrt(left * right), 1e-16)

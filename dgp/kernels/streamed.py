@@ -1,6 +1,6 @@
 """Base matrices that no process holds: products with them read tiles, or the markers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, sqrt
@@ -17,6 +17,8 @@ from .coding import Coding, divisor
 from .kinds import Kernel, Margins
 from .product import lower_tiles, tile_spans
 from .shares import Patterns, Share, Stored
+
+BAND = 128  # rows
 
 
 @dataclass(frozen=True)
@@ -99,13 +101,16 @@ class _TileSource:
             spans[band[0]].start - spans[origin].start, spans[band[-1]].stop - spans[origin].start
         )
 
-    def tile(self, i: int, j: int) -> Any:
-        if (i, j) in self.resident:
-            return self.resident[i, j]
-        values = self.device.put(self.cache.derived(self.kernel, self.margins, i, j))
-        if self.device.has_room():
-            self.resident[i, j] = values
-        return values
+    def bands(self, i: int, j: int) -> Iterator[tuple[slice, Any]]:
+        """A tile by ranges of its rows. On the processor each is derived and used in the cache."""
+        if self.device.is_numpy:
+            yield from self.cache.bands(self.kernel, self.margins, i, j, BAND)
+            return
+        if (values := self.resident.get((i, j))) is None:
+            values = self.device.put(self.cache.derived(self.kernel, self.margins, i, j))
+            if self.device.has_room():
+                self.resident[i, j] = values
+        yield slice(None), values
 
 
 def _square(
@@ -115,14 +120,11 @@ def _square(
     at_rows, at_columns = map(source.device.namespace.zeros_like, (left, right))
     for i in rows:
         for j in (j for j in columns if j <= i):
-            tile, own, other = (
-                source.tile(i, j),
-                source.span([i], rows[0]),
-                source.span([j], columns[0]),
-            )
-            at_columns[:, other] += left[:, own] @ tile
-            if i != j:
-                at_rows[:, own] += right[:, other] @ tile.T
+            own, other = source.span([i], rows[0]), source.span([j], columns[0])
+            for band, values in source.bands(i, j):
+                at_columns[:, other] += left[:, own][:, band] @ values
+                if i != j:
+                    at_rows[:, own][:, band] += right[:, other] @ values.T
     return at_rows, at_columns
 
 

@@ -48,24 +48,25 @@ def two_workers(bench: Bench) -> Iterator[Row]:
 
 
 def routes(bench: Bench) -> Iterator[str]:
-    """The tiled route beside the dense one, and the memory of REML with several kernels."""
-    folder = bench.simulated(5024, 42551, traits=3, missing=0)
-    sweep = linear_sweep(folder, ["gblup", "ridge", {"method": "kernel_ridge", "bandwidth": 1}])
-    runs = [bench.sweep(sweep, *options) for options in ([], ["--memory", "650MB"])]
-    dense, tiled = (dgp.load_results(output).read("predictions") for _, output in runs)
-    both = dense.merge(tiled, on=["method", "fold", "id"]).groupby(["method", "fold"])
-    least = min(own.predicted_x.corr(own.predicted_y) for _, own in both)
-    for timing, output in runs:
-        note = f"{timing.gigabytes:.2f} GB. {by_method(output)}. Least r between them {least:.6f}"
-        yield f"| Dense, then tiled, 5,024 × 42,551 | | | {timing.seconds:.3g} | | | {note} |"
+    """The streamed routes beside the dense one, and the memory of REML with several kernels."""
+    for folder in bench.simulated(5000, 5000), bench.simulated(5024, 42551, traits=3, missing=0):
+        sweep = linear_sweep(folder, ["gblup", "ridge", {"method": "kernel_ridge", "bandwidth": 1}])
+        runs = [bench.sweep(sweep, *options) for options in ([], ["--memory", "650MB"])]
+        dense, streamed = (dgp.load_results(output).read("predictions") for _, output in runs)
+        both = dense.merge(streamed, on=["method", "fold", "id"]).groupby(["method", "fold"])
+        least = min(own.predicted_x.corr(own.predicted_y) for _, own in both)
+        for timing, output in runs:
+            note = f"{timing.gigabytes:.2f} GB. {by_method(output)}. Least r {least:.6f}"
+            yield f"| Dense, then streamed, {folder.name} | | | {timing.seconds:.3g} | | | {note} |"
     timing, output = bench.sweep(linear_sweep(folder, ["gdblup", "geblup"]))
     note = f"{timing.gigabytes:.2f} GB. {by_method(output)}"
     yield f"| Several kernels, 5,024 × 42,551, 5 folds | | | {timing.seconds:.3g} | | | {note} |"
 
 
-def on_small_workers(bench: Bench, n: int, p: int) -> Row:
-    timing, output = bench.sweep(linear_sweep(bench.simulated(n, p)), *TWO_SMALL_WORKERS, workers=2)
-    work = f"GBLUP and ridge, {n:,} × {p:,}, 5 folds, two workers of 3 GB"
+def on_small_workers(bench: Bench, n: int, p: int, methods: Any = ("gblup", "ridge")) -> Row:
+    sweep = linear_sweep(bench.simulated(n, p), methods)
+    timing, output = bench.sweep(sweep, *TWO_SMALL_WORKERS, workers=2)
+    work = f"{n:,} × {p:,}, 5 folds, two workers of 3 GB"
     note = f"Largest process {timing.gigabytes:.2f} GB. {by_method(output)}"
     return Row(work, "The limit", 1200, timing.seconds, 1, note)
 
@@ -79,4 +80,13 @@ def beyond_memory(bench: Bench) -> Iterator[Row]:
     yield on_small_workers(bench, 50_000, 50_000)
 
 
-BENCHMARKS = [start_up, two_workers, routes, growth, beyond_memory]
+def on_tiles(bench: Bench) -> Iterator[Row]:
+    """A kernel that is not linear, and so has no marker space."""
+    yield on_small_workers(bench, 50_000, 50_000, [{"method": "gblup", "kernel": "gaussian"}])
+
+
+def many_individuals(bench: Bench) -> Iterator[Row]:
+    yield on_small_workers(bench, 250_000, 5000)
+
+
+BENCHMARKS = [start_up, two_workers, routes, growth, beyond_memory, on_tiles, many_individuals]
