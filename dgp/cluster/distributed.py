@@ -21,7 +21,7 @@ from dgp.files import without_credentials
 
 from .admission import OneCorePerTask, check_scheduler, check_workers
 from .executors import FOR_WORKERS, ClusterError, OnResult, environment
-from .profiles import Profile
+from .profiles import WORKER_SETTINGS, Profile
 from .sizes import available_memory
 
 log = logging.getLogger(__name__)
@@ -219,8 +219,7 @@ def local_client(workers: int, memory: int, device: str = "cpu") -> Iterator[Cli
     kept = {name: os.environ.get(name, str(value)) for name, value in for_workers.items()}
     with (
         environment(kept | FOR_WORKERS),
-        # A worker that pauses for memory held by its one task would never resume.
-        dask.config.set({"distributed.worker.memory.pause": False}),
+        dask.config.set(WORKER_SETTINGS),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,

@@ -1,5 +1,7 @@
 """The TLS keys of one run. Whoever can connect to a Dask cluster can run code on it."""
 
+from typing import Any
+
 from dgp.errors import import_extra
 
 
@@ -22,9 +24,9 @@ def tls_settings(folder: str) -> dict[str, str]:
     return named | {"distributed.comm.require-encryption": "True"}
 
 
-def as_environment(settings: dict[str, str]) -> dict[str, str]:
+def as_environment(settings: dict[str, Any]) -> dict[str, str]:
     """Dask's settings as the variables from which it reads them."""
     return {
-        "DASK_" + name.upper().replace(".", "__").replace("-", "_"): value
+        "DASK_" + name.upper().replace(".", "__").replace("-", "_"): str(value)
         for name, value in settings.items()
     }

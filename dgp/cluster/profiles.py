@@ -16,8 +16,11 @@ from .sizes import as_bytes
 Bytes = Annotated[int, BeforeValidator(as_bytes)]
 Word = Annotated[str, Field(pattern=r"^[\w.,:+@/-]+$")]
 Line = Annotated[str, Field(pattern=r"^[^\n\r]*$")]
-# A worker that pauses for the memory that its running tasks hold would never resume.
-WORKER_SETTINGS = {"distributed.worker.memory.pause": "False"}
+WORKER_SETTINGS: dict[str, Any] = {
+    # A worker that pauses for memory held by its one task would never resume.
+    "distributed.worker.memory.pause": False,
+    "distributed.worker.profile.enabled": False,  # its samples take 3% of a task's time
+}
 
 
 class Profile(Settings):

@@ -31,10 +31,11 @@ class OverWorkers(Spread):
 
         client = get_client()
         # Left to itself, the scheduler would run every call where its data are: here.
-        hosts = cycle(sorted(client.nthreads()))
+        hosts = [host for host, count in sorted(client.nthreads().items()) for _ in range(count)]
+        hosts += hosts[::-1]  # the last calls are the shortest, so those workers get the extra ones
         return [
             client.submit(function, *call, workers=host, allow_other_workers=True, pure=False)
-            for call, host in zip(calls, hosts, strict=False)
+            for call, host in zip(calls, cycle(hosts), strict=False)
         ]
 
 

@@ -49,10 +49,11 @@ def soynam(bench: Bench, records: Path | None = None) -> Iterator[Row]:
         "traits": ["yield"],
         "covariates": ["env"],
     }
-    for held_out, keys in ("families in 5 folds", {"folds": 5}), ("each family in turn", {}):
+    ways = ("families in 5 folds", {"folds": 5}, 1), ("each family in turn, two cores", {}, 2)
+    for held_out, keys, workers in ways:
         validation = {"scheme": "group", "by": "family", **keys}
         ours, _ = bench.sweep(
-            {"datasets": [dataset], "methods": ["gblup"], "validation": validation}
+            {"datasets": [dataset], "methods": ["gblup"], "validation": validation}, workers=workers
         )
         work, note = f"GBLUP, soynam yield, {held_out}", f"{ours.gigabytes:.2f} GB; the limit is 3"
         yield Row(work, LIMIT, 120, ours.seconds, 1, note)
