@@ -19,7 +19,7 @@ from dgp.solvers.spectral import Spectrum, fixed_effects
 from .base import Parts
 from .batch import Arrays, Batch, Fit
 from .kernel_grid import Family, KernelGrid, Numbers
-from .paths import MOST_TO_RETRY, STALLED, fit_paths, lanczos_bytes, mean_eigenvalues
+from .paths import MOST_TO_RETRY, STALLED, fit_paths, mean_eigenvalues, tuning_bytes
 from .predictors import KernelPredictor, ResidualInterval
 from .response import mean_square
 
@@ -62,7 +62,7 @@ class KPRR(KernelGrid):
         if self.kernels()[0].kind == "sigmoid":
             return 0
         # A batch is fitted one kernel at a time.
-        return lanczos_bytes(population.size, self.inner_folds) // self.n_parts
+        return tuning_bytes(population.size, self.inner_folds) // self.n_parts
 
     def _penalties(self, family: Family, unit: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each kernel's penalties, the distinct fits that they give, and which fit is whose."""

@@ -86,8 +86,14 @@ class _Inner:
 
 
 def lanczos_bytes(n: int, n_problems: int) -> int:
-    """Per set: a dozen vectors for each of its problems, and what the steps leave behind."""
-    return 8 * n * (14 * n_problems + 2 * TUNING_STEPS)
+    """Per set: the vectors of each of its problems, and the left-out records' part of each step."""
+    steps = TUNING_STEPS if n <= MOST_TO_RETRY else LONG_STEPS
+    return 8 * n * 16 * n_problems + 4 * steps * min(n, ENOUGH_RECORDS + n // 10)
+
+
+def tuning_bytes(n: int, n_folds: int) -> int:
+    """The same where the problems are inner folds. A training set may be half of the n."""
+    return lanczos_bytes(n, min(n_folds, -(-2 * ENOUGH_RECORDS * n_folds // n)))
 
 
 def mean_eigenvalues(batch: Batch, kernel: Kernel) -> list[float]:

@@ -12,7 +12,7 @@ from dgp.solvers.spectral import fixed_effects
 
 from .base import Fits, Method
 from .batch import Batch, Fit, Note, TrainingSet
-from .paths import MOST_TO_RETRY, STALLED, Path, fit_paths, lanczos_bytes
+from .paths import MOST_TO_RETRY, STALLED, Path, fit_paths, tuning_bytes
 from .predictors import KernelPredictor, grid_end_notes
 
 KINDS: dict[str, Kind] = {
@@ -56,13 +56,13 @@ class Ridge(Method):
     def memory(self, population: Population) -> int:
         n = population.size
         eigen = n <= MOST_TO_RETRY or not self.streamed_memory(population)
-        lanczos = self.width(population) * lanczos_bytes(n, self.inner_folds)
+        lanczos = self.width(population) * tuning_bytes(n, self.inner_folds)
         return max(lanczos, super().memory(population) * eigen)
 
     def streamed_memory(self, population: Population) -> int:
         if self.grid == "glmnet" and self.predictors == "relationship":
             return 0  # that grid is defined by the matrix's eigenvectors
-        return lanczos_bytes(population.size, self.inner_folds)
+        return tuning_bytes(population.size, self.inner_folds)
 
     def fit(self, batch: Batch) -> Fits:
         [kernel] = self.kernels()

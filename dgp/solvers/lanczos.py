@@ -56,6 +56,8 @@ class Step:
     direction: Any  # W^½ q, for the Lanczos vectors q; on the device
     image: Any  # K W^½ q; on the device
     coordinates: np.ndarray  # of the image's fit on the design, in `Lanczos.basis`
+    multiplier: np.ndarray  # this row's entries of L and D, in tridiagonal + shift = L D L'
+    pivot: np.ndarray
 
 
 class Lanczos:
@@ -105,8 +107,9 @@ class Lanczos:
             # Projecting last also removes the drift towards the design that rounding brings.
             coordinates = xp.linalg.vecdot(basis, following[:, None])
             following -= xp.einsum("se,sen->sn", coordinates, basis)
-            yield Step(active, direction, image, get(coordinates))
-            pivot = alpha + shift[active] - beta**2 / pivot
+            multiplier = beta / pivot
+            pivot = alpha + shift[active] - beta * multiplier
+            yield Step(active, direction, image, get(coordinates), multiplier, pivot)
             beta = np.sqrt(get(xp.linalg.vecdot(following, following)))
             residual *= beta / np.abs(pivot)
             self._record(active, alpha, beta)
@@ -206,12 +209,12 @@ def solve(
     """Each problem's dual coefficients over all n individuals, and whether they converged."""
     run = Lanczos(problems, n)
     tolerance = 1e-8 if operator.precision == np.float64 else 5e-6
-    directions: list[tuple[np.ndarray, np.ndarray]] = [
-        (step.active, operator.device.get(step.direction).astype(operator.precision, copy=False))
-        for step in run.steps(operator, penalty, tolerance, limit)
-    ]
-    weights, residuals = run.solutions(penalty[:, None])
-    dual = np.zeros((len(problems), n))
-    for k, (active, direction) in enumerate(directions):
-        dual[active] += weights[active, :, k] * direction
-    return dual, residuals[:, 0] < 1e-5
+    put, size = operator.device.put, run.norm.copy()
+    dual, search = put(np.zeros((len(problems), n))), put(np.zeros((len(problems), n)))
+    # With one penalty the steps can be summed as they come, as in conjugate gradients.
+    for count, step in enumerate(run.steps(operator, penalty, tolerance, limit)):
+        own = step.active
+        size[own] *= -step.multiplier if count else 1
+        search[own] = onward = step.direction - put(step.multiplier[:, None]) * search[own]
+        dual[own] += put((size[own] / step.pivot)[:, None]) * onward
+    return operator.device.get(dual), run.solutions(penalty[:, None])[1][:, 0] < 1e-5

@@ -68,7 +68,8 @@ class Likelihood:
         return replace(self, bias=self.bias + (self.slope(ratio) - slope) / (share * (1 - share)))
 
     def grid(self) -> np.ndarray:
-        least = max(self.typical / WIDEST_RATIO, -2 * self.values.min())
+        lowest = min(self.values.min(), self.response_values.min())  # below 0 by rounding
+        least = max(self.typical / WIDEST_RATIO, -2 * lowest)
         return np.geomspace(least, self.typical * WIDEST_RATIO, 25)
 
     def best_ratio(self, start: float | None = None) -> float:

@@ -10,6 +10,7 @@ from dgp.methods import reml
 from dgp.methods.batch import Batch, FitError
 from dgp.methods.mixed import GBLUP, GDBLUP, GEBLUP
 from dgp.solvers import reml_multi
+from dgp.solvers.reml_single import Likelihood
 from tests.support import random_population, random_set
 
 
@@ -122,6 +123,13 @@ def test_leaving_one_out_equals_fitting_each_set_alone(method):
         assert together[k].standard_errors == pytest.approx(fit.standard_errors, rel=0.05)
         assert_allclose(together[k].predictor.fixed, fit.predictor.fixed, rtol=1e-6)
         assert_allclose([found.lower, found.upper], [expected.lower, expected.upper], rtol=1e-7)
+
+
+def test_a_node_that_rounding_made_negative_does_not_move_the_optimum():
+    values, squares = np.array([0, 1, 5.0]), np.array([1, 2, 6.0])
+    exact = Likelihood(values, np.ones(3), values, squares)
+    rounded = replace(exact, response_values=values - [1e-3, 0, 0])
+    assert rounded.best_ratio() == pytest.approx(1, rel=0.02)
 
 
 def test_a_date_as_covariate_loses_no_precision(monkeypatch):
