@@ -137,14 +137,14 @@ def _likelihoods(
         least = first.mean_diagonal(population, kernel) * (1 / highest_heritability - 1)
         groups.append((problems, first.split_seed, least))
     operator = batch.monitor.watching(population.operator(kernel, np.float32))
-    found = chain.from_iterable(probe_likelihoods(operator, population.size, groups))
+    rough = not population.streams  # in memory, factorisations correct it
+    found = chain.from_iterable(probe_likelihoods(operator, population.size, groups, rough=rough))
     return dict(zip(chain.from_iterable(layouts), found, strict=True))
 
 
 def _probed(
     batch: Batch, kernel: Kernel, layouts: Sequence[list[int]]
 ) -> Iterator[tuple[int, Estimate]]:
-    # A rough likelihood will do, since factorisations correct it.
     for k, likelihood in _likelihoods(batch, kernel, layouts, USUAL_HERITABILITY).items():
         means = _means(batch.sets[k])
         copy = partial(batch.population.among, kernel, means.individual)

@@ -50,7 +50,7 @@ class _Model:
         problem = Problem(np.arange(n), np.ones((n, 1)), 1 / noise, response)
         operator = Operator.of(kernel)
         least = self.typical[0] / noise.mean() / 2
-        [[likelihood]] = probe_likelihoods(operator, n, [([problem], 0, least)])
+        [[likelihood]] = probe_likelihoods(operator, n, [([problem], 0, least)], rough=True)
         ratio = likelihood.best_ratio()
         var_g = likelihood.quadratic(ratio) / (n - 1)
         return np.array([var_g, np.median(var_g * ratio * noise - var_e / means.weight), var_e])

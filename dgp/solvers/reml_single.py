@@ -109,16 +109,20 @@ def solve_exact(likelihood: Likelihood, kernel: KernelCopy, means: Means) -> Sol
     return _solution(likelihood, Factor(kernel(np.float64), ratio, means), ratio)
 
 
-def probe_count(n: int) -> int:
+def probe_count(n: int, *, rough: bool = False) -> int:
     """The probes' error falls with their total length, so many individuals need few of them."""
-    return int(np.clip(100_000 // n, 2, 12))
+    return int(np.clip((32_000 if rough else 100_000) // n, 2, 12))
 
 
 def probe_likelihoods(
-    operator: Operator, n: int, groups: Sequence[tuple[Sequence[Problem], int, float]]
+    operator: Operator,
+    n: int,
+    groups: Sequence[tuple[Sequence[Problem], int, float]],
+    *,
+    rough: bool = False,
 ) -> Iterator[list[Likelihood]]:
     """Estimates for groups of (problems that differ in response only, seed, least δ to trust)."""
-    problems, shifts, count = [], [], probe_count(n)
+    problems, shifts, count = [], [], probe_count(n, rough=rough)
     for members, seed, least in groups:
         first = members[0]
         signs = np.random.default_rng(seed).choice([-1.0, 1.0], (count, len(first.weight)))
@@ -173,9 +177,10 @@ def _solution(likelihood: Likelihood, factor: Factor, ratio: float) -> Solution:
     """At δ = `ratio`, from a factorisation at a δ that is near it."""
     means, gap = factor.means, ratio - factor.residual
     response, dual = means.response, factor.project(means.response)
-    for _ in range(6 if gap else 0):  # each pass shrinks the error by gap / δ
+    error = shrink = abs(gap) / factor.residual
+    while error > 100 * np.finfo(factor.whitener.dtype).eps:
         response = means.response - gap * dual / means.weight
-        dual = factor.project(response)
+        dual, error = factor.project(response), error * shrink
     fixed = factor.fixed(response)
     genetic = float(dual @ (means.response - means.design @ fixed)) / means.degrees
     # The variance that best suits the factorisation's own δ keeps the total right.
