@@ -83,7 +83,8 @@ def assemble(spans: list[slice], tile: Callable[[int, int], np.ndarray]) -> np.n
     for i, j in lower_tiles(spans):
         matrix[spans[i], spans[j]] = values = tile(i, j)
         if i != j:
-            matrix[spans[j], spans[i]] = values.T
+            for top in range(0, len(values), 64):  # in bands, which transpose within the cache
+                matrix[spans[j], spans[i]][:, top : top + 64] = values[top : top + 64].T
     return matrix
 
 

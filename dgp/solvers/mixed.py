@@ -111,6 +111,14 @@ class Factor:
             )
         return errors
 
+    def inverse_diagonal(self) -> np.ndarray:
+        """Of V⁻¹, among the individuals. Bands skip the zeros, and keep each sum short."""
+        out = np.zeros(len(self.whitener))
+        for top in range(0, len(out), 64):
+            band = self.whitener[top : top + 64, : top + 64]
+            out[: top + 64] += np.einsum("ij,ij->j", band, band)
+        return out
+
     def design_trace(self, image: np.ndarray) -> float:
         """tr(V⁻¹ M) - tr(P M), from `image` = M V⁻¹ X."""
         return float(np.vdot(self.fixed_covariance, self.solved_design.T @ image))
@@ -137,9 +145,9 @@ class ErrorModel:
         """
         cast = (between / self.scale).astype(self.whitener.dtype, copy=False)
         explained = np.zeros(len(between))
-        for top in range(0, len(self.whitener), 512):  # blocks skip the triangle of zeros
-            white = cast[:, : top + 512] @ self.whitener[top : top + 512, : top + 512].T
-            explained += np.einsum("ij,ij->i", white, white, dtype=float)
+        for top in range(0, len(self.whitener), 256):  # blocks skip the triangle of zeros
+            white = cast[:, : top + 256] @ self.whitener[top : top + 256, : top + 256].T
+            explained += np.vecdot(white, white)
         overlap = between @ self.estimator
         lost = np.vecdot(overlap, np.linalg.solve(self.fixed_covariance, overlap.T).T)
         return own - explained * self.scale + lost / self.scale, overlap

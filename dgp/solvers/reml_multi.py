@@ -102,7 +102,7 @@ class _Model:
 
     def _traces(self, factor: Factor, shares: np.ndarray) -> np.ndarray:
         """tr(V⁻¹ M_k)."""
-        own = np.einsum("ij,ij->j", factor.whitener, factor.whitener, dtype=float)
+        own = factor.inverse_diagonal()
         traces = np.array([own @ term if term.ndim == 1 else 0.0 for term in self.terms])
         dense, variances = [k for k, t in enumerate(self.terms) if t.ndim == 2], shares * self.units
         if len(dense) == 1 and shares[dense[0]] > 0.01:

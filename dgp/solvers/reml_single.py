@@ -164,9 +164,9 @@ def _rounded(ratio: float, typical: float) -> float:
 
 
 def _true_slope(factor: Factor) -> float:
-    means, whitener = factor.means, factor.whitener
+    means = factor.means
     dual = factor.project(means.response)
-    trace = np.einsum("ij,ij->j", whitener, whitener, dtype=float) @ (1 / means.weight)
+    trace = factor.inverse_diagonal() @ (1 / means.weight)
     trace -= factor.design_trace(factor.solved_design / means.weight[:, None])
     residuals = means.response - means.design @ factor.fixed(means.response)
     fitted = dual @ (dual / means.weight) / (dual @ residuals)

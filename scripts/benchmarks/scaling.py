@@ -85,8 +85,4 @@ def on_tiles(bench: Bench) -> Iterator[Row]:
     yield on_small_workers(bench, 50_000, 50_000, [{"method": "gblup", "kernel": "gaussian"}])
 
 
-def many_individuals(bench: Bench) -> Iterator[Row]:
-    yield on_small_workers(bench, 250_000, 5000)
-
-
-BENCHMARKS = [start_up, two_workers, routes, growth, beyond_memory, on_tiles, many_individuals]
+BENCHMARKS = [start_up, two_workers, routes, growth, beyond_memory, on_tiles]
