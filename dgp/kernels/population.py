@@ -113,8 +113,8 @@ class Population:
     def times(
         self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray, dual: np.ndarray
     ) -> np.ndarray:
-        ready = kernel.is_linear or kernel.kind == "squared"
-        if self.streams or (ready and 20 * len(rows) > self.size):
+        many = kernel.is_linear and 20 * len(rows) > self.size
+        if many or kernel.kind == "squared" or self.streams:
             return self.operator(kernel)(np.bincount(columns, dual, self.size)[None])[0, rows]
         return self.between(kernel, rows, columns) @ dual
 

@@ -39,6 +39,7 @@ def place(
     """In memory if that fits. Otherwise streamed if the method can be, in batches that fit.
 
     Only a kernel in memory gives `reliabilities`, so a fit that has them stays there if it can.
+    So does leave-one-out, whose folds share a decomposition there.
     """
     n, width = population.size, method.width(population)
     matrices = 8 * n * n * len(method.bases(population))
@@ -46,7 +47,8 @@ def place(
     if not (each := method.streamed_memory(population)):
         return whole
     holding, held, whole_copy = _streaming(method, population, resources)
-    most = FEWEST_FOR_PATTERNS if holding == "patterns" and not reliabilities else MOST_IN_MEMORY
+    prefers_memory = holding != "patterns" or reliabilities or population.one_by_one
+    most = MOST_IN_MEMORY if prefers_memory else FEWEST_FOR_PATTERNS
     most = min(most, MOST_IN_MEMORY if Device(resources.device).is_numpy else FEWEST_FOR_DEVICE)
     if whole.memory <= resources.memory and n <= most:
         return whole

@@ -82,6 +82,8 @@ def test_the_planner_chooses_by_shape_and_memory():
     many = random_population(0, 12_000, 10)
     holdings = [place(GBLUP(), many, large, reliabilities=r).holding for r in (False, True)]
     assert holdings == ["patterns", "memory"]
+    many.one_by_one = True
+    assert place(GBLUP(), many, large).holding == "memory"
     assert "needs about 2.03 GB" in resources.shortage(place(GDBLUP(), wide, small), small)
 
 
