@@ -16,7 +16,7 @@ from .batch import Batch, Note, TrainingSet
 from .predictors import ResidualInterval
 
 MOST_FOR_EIGEN = 700  # individuals; beyond this Lanczos is faster
-MOST_FOR_EIGEN_ALONE = 200  # the same under leave-one-out, where batches are long and alike
+MOST_FOR_EIGEN_ALONE = 200  # the same under leave-one-out, where the fits are many
 MOST_TO_RETRY = 6000  # individuals; up to this, direct solvers take over where Lanczos stalls
 MOST_TO_FACTORISE = 6  # stalled penalties; for more, one eigendecomposition is cheaper
 TUNING_STEPS = 250
@@ -30,7 +30,7 @@ STALLED = Note("not_converged", "the solver did not converge at the chosen λ; t
 class Path:
     """The inner folds' verdict, and the fit to the whole training set at the chosen penalty."""
 
-    scores: np.ndarray  # by penalty: the weighted mean squared error, or NaN where Lanczos stalled
+    scores: np.ndarray  # by penalty: the weighted mean squared error, or NaN where Lanczos ended
     chosen: int
     interval: ResidualInterval
     dual: np.ndarray
@@ -93,7 +93,8 @@ def lanczos_bytes(n: int, n_problems: int) -> int:
 
 def tuning_bytes(n: int, n_folds: int) -> int:
     """The same where the problems are inner folds. A training set may be half of the n."""
-    return lanczos_bytes(n, min(n_folds, -(-2 * ENOUGH_RECORDS * n_folds // n)))
+    errors = 8 * n * 100  # of the usual number of penalties
+    return errors + lanczos_bytes(n, min(n_folds, -(-2 * ENOUGH_RECORDS * n_folds // n)))
 
 
 def mean_eigenvalues(batch: Batch, kernel: Kernel) -> list[float]:
