@@ -6,17 +6,18 @@ Names are imported on first use, so that `import dgp` and `dgp --help` are insta
 import importlib
 from typing import Any
 
+from dgp.methods.registry import ESTIMATORS
+
 from .compiled import cache_with_numba
 from .errors import InputError
-from .methods.registry import ESTIMATORS
 from .version import __version__
 
 cache_with_numba()
 
 _PLACES = {
     "run": "api.run",
-    "load_results": "sweep.results",
-    "Results": "sweep.results",
+    "load_results": "runs.results",
+    "Results": "runs.results",
     "Sweep": "sweep.config",
     "fit": "api.selection",
     "predict": "api.selection",
@@ -24,10 +25,10 @@ _PLACES = {
     "write_report": "report",
     "open_genotypes": "api.genotypes",
     "import_genotypes": "api.genotypes",
-    "Genotypes": "data.store",
+    "Genotypes": "genotypes.store",
     "write_kernel": "api.kernel",
-    "simulate": "data.simulate",
-} | dict.fromkeys(ESTIMATORS, "methods.estimators")
+    "simulate": "simulation.population",
+} | dict.fromkeys(ESTIMATORS, "estimators.regressors")
 
 __all__ = ["InputError", "__version__"]
 __all__ += _PLACES

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from dgp.io.shortages import OutOfMemory
+
 from .errors import InputError, import_extra, unknown
-from .shortages import OutOfMemory
 
 # "torch" is PyTorch on the processor: it runs the device code where there is no GPU.
 TORCH_NAMES = {"cuda": "cuda", "torch": "cpu"}

@@ -13,7 +13,7 @@ from dgp.solvers.gibbs.chains import Chains, Lane
 from dgp.solvers.gibbs.design import pattern_design
 from dgp.solvers.gibbs.engine import REFRESH
 from dgp.solvers.gibbs.priors import LAPLACE, NORMAL, POLYGENIC, STUDENT, Prior
-from dgp.solvers.lanes import LANES
+from dgp.solvers.simd.lanes import LANES
 
 N, P = 24, 12
 PRIORS = {

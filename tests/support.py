@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 import dgp
-from dgp.data.markers import Markers, MarkerStatistics
-from dgp.kernels.population import Population
-from dgp.methods.batch import Records, TrainingSet
+from dgp.genotypes.markers import Markers, MarkerStatistics
+from dgp.models.batch import Records, TrainingSet
+from dgp.relationships.population import Population
 
 
 def random_population(seed, n, p):

@@ -14,7 +14,7 @@ PROBE = """
 import numpy as np
 from numba import njit
 
-from .simd import splat, store
+from .simd.vectors import splat, store
 
 
 @njit(cache=True)
@@ -54,7 +54,7 @@ def test_code_is_kept_by_processor_and_by_all_of_its_source(copy):
     assert output(copy, f"import numba\n{CALL}") == "6.0 loaded"
     own.write_bytes(own.read_bytes()[:100] + bytes(100) + own.read_bytes()[200:])
     assert output(copy) == "6.0 compiled"
-    simd = copy / "dgp/solvers/simd.py"
+    simd = copy / "dgp/solvers/simd/vectors.py"
     simd.write_text(simd.read_text().replace('("add", "fadd")', '("mul", "fmul")'))
     assert output(copy) == "9.0 compiled" and len(kept()) == 1
 
@@ -67,9 +67,9 @@ def test_code_runs_where_no_folder_can_be_written(copy):
 def test_the_source_of_a_loop_includes_what_it_imports_from_other_packages(copy):
     stamp = """
 import numba, pathlib, dgp.compiled.cache as cache
-print(cache.source_stamp(pathlib.Path("dgp/kernels/_patterns.py").absolute()))
+print(cache.source_stamp(pathlib.Path("dgp/relationships/genomic/_patterns.py").absolute()))
 """
     before = output(copy, stamp)
-    with (copy / "dgp/solvers/simd.py").open("a") as file:  # by way of `lanes`
+    with (copy / "dgp/solvers/simd/vectors.py").open("a") as file:  # by way of `lanes`
         file.write("FAST = []\n")
     assert output(copy, stamp) != before

@@ -21,9 +21,9 @@ from click.testing import CliRunner
 import dgp
 from dgp.cli import main
 from dgp.cluster.profiles import read_profile
-from dgp.data.catalog import catalog
 from dgp.formats.registry import READERS
 from dgp.methods.registry import ESTIMATORS, METHODS
+from dgp.study.catalog import catalog
 from dgp.sweep.config import make_sweep
 from tests.methods.quick import small_data
 from tests.support import assert_same_results
@@ -89,7 +89,7 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch):
 
 
 def test_the_recipes_add_a_method_and_a_format(study, monkeypatch):
-    places = "dgp.methods.fixed_ridge", "dgp.formats.npz"
+    places = "dgp.methods.fixed_ridge", "dgp.formats.readers.npz"
     for place, (_, code) in zip(
         places, blocks(ROOT / "docs/architecture.md", "python"), strict=True
     ):

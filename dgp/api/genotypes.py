@@ -9,14 +9,14 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from dgp.data.dataset import Reading
-from dgp.data.importing import distrusting, given_store, import_files
-from dgp.data.locations import located
-from dgp.data.store import Genotypes, is_store
 from dgp.errors import InputError
-from dgp.files import as_path, is_remote
 from dgp.formats import Input
-from dgp.validation import validated
+from dgp.genotypes.store import Genotypes, is_store
+from dgp.io.files import as_path, is_remote
+from dgp.io.settings import validated
+from dgp.study.dataset import Reading
+from dgp.study.importing import distrusting, given_store, import_files
+from dgp.study.locations import located
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,36 +9,29 @@ from typing import Any
 
 import numpy as np
 
-from dgp.data.catalog import catalog
-from dgp.data.dataset import FILE_KEYS, LAYOUT_KEYS, Dataset, QualityControl, Reading
-from dgp.data.exclusions import Exclusions
-from dgp.data.loading import paired_by_position
-from dgp.data.locations import CACHED, local_path
-from dgp.data.matching import shared_ids, spelt_like
-from dgp.data.quality import screen
-from dgp.data.store import Genotypes, is_store
-from dgp.data.trial import check_first_column_has_the_ids
 from dgp.errors import InputError, first_few
-from dgp.files import is_remote, without_secrets
-from dgp.formats import (
-    ReadOptions,
-    Table,
-    delimited,
-    format_of,
-    read_matrix,
-    read_table,
-    sheet,
-    triangles,
-)
+from dgp.formats import ReadOptions, Table, format_of, read_matrix, read_table
+from dgp.formats.calls.gridsource import named_like_markers
+from dgp.formats.calls.letters import alleles_of
 from dgp.formats.files import HDF5_SUFFIXES, R_SUFFIXES, NoSuchPart, suffix
-from dgp.formats.gridsource import named_like_markers
-from dgp.formats.letters import alleles_of
 from dgp.formats.lines import TextFile
+from dgp.formats.readers import delimited, sheet
+from dgp.formats.tables import triangles
 from dgp.formats.text import MISSING_WORDS, NUMBER, TextTable
+from dgp.genotypes.store import Genotypes, is_store
+from dgp.io.files import is_remote, without_secrets
+from dgp.io.settings import validated
 from dgp.notices import collected_notices
+from dgp.runs.folder import RunFolder
 from dgp.selection import describe_model
-from dgp.sweep.folder import RunFolder
-from dgp.validation import validated
+from dgp.study.catalog import catalog
+from dgp.study.dataset import FILE_KEYS, LAYOUT_KEYS, Dataset, QualityControl, Reading
+from dgp.study.exclusions import Exclusions
+from dgp.study.loading import paired_by_position
+from dgp.study.locations import CACHED, local_path
+from dgp.study.matching import shared_ids, spelt_like
+from dgp.study.quality import screen
+from dgp.study.trial import check_first_column_has_the_ids
 
 from .genotypes import open_genotypes
 
@@ -155,7 +148,7 @@ def _of_other_kind(
 
 
 def _r_roles(path: Path) -> list[str]:
-    from dgp.formats import rfile
+    from dgp.formats.readers import rfile
 
     return rfile.roles(path)
 

@@ -8,17 +8,17 @@ from dask.task_spec import Task
 from pydantic import Field
 
 from dgp.cluster import open_executor
-from dgp.data.dataset import Reading, Settings
-from dgp.data.markers import Markers
-from dgp.data.quality import markers_in_use
-from dgp.data.store import Genotypes, is_store
 from dgp.errors import InputError
-from dgp.kernels.cache import KernelCache
-from dgp.kernels.coding import dominance_obstacle
-from dgp.kernels.export import export, writer_for
-from dgp.kernels.kinds import Kernel, MarkerKind
+from dgp.genotypes.markers import Markers
+from dgp.genotypes.store import Genotypes, is_store
+from dgp.io.settings import Settings, validated
 from dgp.notices import inform
-from dgp.validation import validated
+from dgp.relationships.genomic.cache import KernelCache
+from dgp.relationships.genomic.coding import dominance_obstacle
+from dgp.relationships.genomic.export import export, writer_for
+from dgp.relationships.genomic.kinds import Kernel, MarkerKind
+from dgp.study.dataset import Reading
+from dgp.study.quality import markers_in_use
 
 from .genotypes import Files, import_genotypes, open_genotypes
 

@@ -13,16 +13,16 @@ from dgp.cluster.executors import ClusterError
 from dgp.cluster.kubectl import Submission
 from dgp.cluster.kubernetes import Job, check_reachable_from_pods
 from dgp.cluster.profiles import Kubernetes, Profile
-from dgp.data.dataset import FILE_KEYS
 from dgp.errors import InputError
-from dgp.files import as_path
+from dgp.io.files import as_path
+from dgp.io.yamlfile import read_yaml
+from dgp.runs.folder import RunFolder
+from dgp.runs.lease import wait_until_free
+from dgp.runs.results import SUMMARY, Results
+from dgp.runs.status import status_of
+from dgp.study.dataset import FILE_KEYS
 from dgp.sweep.config import Source, Sweep, make_sweep
-from dgp.sweep.folder import RunFolder
-from dgp.sweep.lease import wait_until_free
-from dgp.sweep.results import SUMMARY, Results
 from dgp.sweep.runner import Progress
-from dgp.sweep.status import status_of
-from dgp.yamlfile import read_yaml
 
 log = logging.getLogger(__name__)
 

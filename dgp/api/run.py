@@ -5,13 +5,13 @@ from typing import Any, Literal, overload
 
 from dgp.cluster import available_cores, open_executor, planned_size, profile_of
 from dgp.devices import Device
-from dgp.files import as_path
-from dgp.shortages import explained
+from dgp.io.files import as_path
+from dgp.io.shortages import explained
+from dgp.planning.resources import Resources
+from dgp.runs.folder import RunFolder
+from dgp.runs.results import Results
 from dgp.sweep.config import Source, make_sweep
 from dgp.sweep.estimate import Estimate
-from dgp.sweep.folder import RunFolder
-from dgp.sweep.resources import Resources
-from dgp.sweep.results import Results
 from dgp.sweep.runner import Progress, estimate_sweep, fit_sweep, write_results
 
 

@@ -9,27 +9,27 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dgp.cluster import open_executor
-from dgp.data.cached import with_copies
-from dgp.data.catalog import make_dataset
-from dgp.data.dataset import Dataset
-from dgp.data.locations import IN_MEMORY
 from dgp.devices import Device
 from dgp.errors import InputError, first_few
 from dgp.formats import Frame, with_frames
 from dgp.methods.registry import make_method
 from dgp.notices import warn
+from dgp.runs.folder import RunFolder
+from dgp.runs.results import Results, load_results
 from dgp.selection.fitting import fit_model
 from dgp.selection.folder import NO_SKLEARN, check_replaceable
 from dgp.selection.model import Model, load_model
 from dgp.selection.predicting import predict
 from dgp.selection.winners import can_be_saved, winners
-from dgp.sweep.folder import RunFolder
-from dgp.sweep.results import Results, load_results
+from dgp.study.cached import with_copies
+from dgp.study.catalog import make_dataset
+from dgp.study.dataset import Dataset
+from dgp.study.locations import IN_MEMORY
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from dgp.data.store import Genotypes
+    from dgp.genotypes.store import Genotypes
 
     from .genotypes import Files
 

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from dgp.errors import InputError, unknown
-from dgp.shortages import OutOfMemory, explained
+from dgp.io.shortages import OutOfMemory, explained
 from dgp.version import __version__
 
 # Each command's module and summary. A module is imported only when its command is used.

@@ -12,13 +12,13 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from dgp.files import is_remote
+from dgp.io.files import is_remote
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from dgp.runs.results import Results
     from dgp.sweep.estimate import Estimate
-    from dgp.sweep.results import Results
 
 MOST_ROWS = 80
 MOST_REMARKS = 12
@@ -73,8 +73,8 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]], text_col
 
 def show_results(results: Results) -> bool:
     """Print the comparison and what to worry about. Returns whether anything failed."""
-    from dgp.sweep.results import REPORT
-    from dgp.sweep.summary import KEYS
+    from dgp.evaluation.summary import KEYS
+    from dgp.runs.results import REPORT
 
     summary, notes, failures = results.summary(), results.read("notes"), results.read("failures")
     doubtful = notes[notes["kind"] == "not_converged"]
@@ -111,7 +111,7 @@ def show_best(ranked: pd.DataFrame) -> None:
 
 
 def show_estimate(estimate: Estimate) -> None:
-    from dgp.sweep.resources import gigabytes
+    from dgp.planning.resources import gigabytes
 
     click.echo(f"Cells:   {estimate.cells:,}, of which {estimate.done:,} are done")
     click.echo(f"Tasks:   {estimate.tasks:,}")
@@ -121,8 +121,8 @@ def show_estimate(estimate: Estimate) -> None:
 
 def _print_summary(results: Results, summary: pd.DataFrame, doubtful: set[tuple[str, ...]]) -> None:
     """Each trait's methods, best first; or, for a large sweep, each method's mean."""
-    from dgp.sweep.comparison import compare, ranked, reliability_advice
-    from dgp.sweep.summary import KEYS, TRAIT
+    from dgp.evaluation.comparison import compare, ranked, reliability_advice
+    from dgp.evaluation.summary import KEYS, TRAIT
 
     methods = results.manifest["sweep"]["methods"]
     table = (compare if len(methods) > 1 else ranked)(results.read("metrics"), summary)

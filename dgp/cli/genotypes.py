@@ -7,12 +7,7 @@ import click
 import dgp
 
 from .command import Command
-from .options import (
-    given,
-    quality_options,
-    reading_options,
-    table_options,
-)
+from .options import given, quality_options, reading_options, table_options
 
 
 @click.command("import", cls=Command)

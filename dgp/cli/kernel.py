@@ -7,12 +7,7 @@ import click
 from dgp.api.kernel import KernelChoice, write_kernel
 
 from .command import Command
-from .options import (
-    cluster_options,
-    given,
-    options_from,
-    reading_options,
-)
+from .options import cluster_options, given, options_from, reading_options
 
 
 @click.command("kernel", cls=Command)

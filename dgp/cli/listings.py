@@ -4,9 +4,9 @@ import json
 
 import click
 
-from dgp.data.catalog import catalog
 from dgp.errors import unknown
 from dgp.methods.registry import describe_methods
+from dgp.study.catalog import catalog
 
 from .command import Command
 from .display import print_table

@@ -8,10 +8,7 @@ import click
 from dgp.api.kubernetes import manifest
 
 from .command import Command
-from .options import (
-    device_option,
-    memory_option,
-)
+from .options import device_option, memory_option
 
 
 @click.command("manifest", cls=Command)

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 import click
 from pydantic import BaseModel
 
-from dgp.data.dataset import Reading, Thresholds
+from dgp.study.dataset import Reading, Thresholds
 
 from .command import Option
 

@@ -12,7 +12,7 @@ import click
 
 import dgp
 from dgp.cluster.executors import tasks_still_run
-from dgp.yamlfile import read_yaml
+from dgp.io.yamlfile import read_yaml
 
 from .command import DEFAULT_FOLDER, Command
 from .display import progress_bars, show_estimate, show_results

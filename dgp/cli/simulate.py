@@ -4,13 +4,10 @@ from typing import Any
 
 import click
 
-from dgp.data.simulate import Simulation, simulate
+from dgp.simulation.population import Simulation, simulate
 
 from .command import Command
-from .options import (
-    given,
-    options_from,
-)
+from .options import given, options_from
 
 
 @click.command("simulate", cls=Command)

@@ -5,9 +5,9 @@ from collections import Counter
 
 import click
 
-from dgp.files import as_path
-from dgp.sweep.folder import RunFolder
-from dgp.sweep.status import STATES, Status, status_of
+from dgp.io.files import as_path
+from dgp.runs.folder import RunFolder
+from dgp.runs.status import STATES, Status, status_of
 
 from .command import DEFAULT_FOLDER, Command
 from .display import MOST_ROWS, print_table

@@ -8,7 +8,7 @@ from typing import Any
 from distributed import Client, WorkerPlugin
 
 from dgp.errors import InputError, first_few
-from dgp.files import as_path
+from dgp.io.files import as_path
 from dgp.version import __version__
 
 from .executors import one_core_per_task

@@ -11,8 +11,8 @@ from typing import Any
 import yaml
 
 from dgp.errors import InputError, first_few
-from dgp.files import is_remote
-from dgp.fingerprints import fingerprint
+from dgp.io.files import is_remote
+from dgp.io.fingerprints import fingerprint
 
 from .executors import FOR_WORKERS
 from .keys import as_environment, new_keys, tls_settings

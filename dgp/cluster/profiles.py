@@ -6,10 +6,9 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from dgp.data.dataset import Settings
 from dgp.errors import InputError, unknown
-from dgp.validation import validated
-from dgp.yamlfile import read_yaml
+from dgp.io.settings import Settings, validated
+from dgp.io.yamlfile import read_yaml
 
 from .sizes import as_bytes
 

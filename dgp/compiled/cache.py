@@ -18,9 +18,9 @@ from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
 from numba.core.serialize import dumps
 
-from dgp import checksums
-from dgp.files import files_in, remove, written_with_checksum
-from dgp.fingerprints import fingerprint
+from dgp.io import checksums
+from dgp.io.files import files_in, remove, written_with_checksum
+from dgp.io.fingerprints import fingerprint
 
 PACKAGE = Path(__file__).parent.parent
 IMPORT = re.compile(r"^from (\.+|dgp\.)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)

@@ -1,10 +1,11 @@
 """Readers: a genotype file gives blocks of markers, and any other file a table or a matrix."""
 
-from dgp.formats.frames import Frame, Input, with_frames
-from dgp.formats.matrix import read_matrix
-from dgp.formats.registry import companions, format_of, open_source
-from dgp.formats.source import MISSING, GenotypeSource, MarkerBlock, ReadOptions
-from dgp.formats.table import Table, read_table
+from dgp.formats.tables.matrix import read_matrix
+from dgp.formats.tables.table import Table, read_table
+
+from .frames import Frame, Input, with_frames
+from .registry import companions, format_of, open_source
+from .source import MISSING, GenotypeSource, MarkerBlock, ReadOptions
 
 __all__ = [
     "MISSING",

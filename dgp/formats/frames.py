@@ -8,11 +8,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from dgp.errors import InputError
-from dgp.fingerprints import fingerprint
-from dgp.formats import labels
-from dgp.formats.lines import TextFile
-from dgp.formats.source import GenotypeSource, ReadOptions
-from dgp.formats.text import CALL, Header, TextTable
+from dgp.io.fingerprints import fingerprint
+
+from . import labels
+from .lines import TextFile
+from .source import GenotypeSource, ReadOptions
+from .text import CALL, Header, TextTable
 
 Labelled = tuple[Sequence[str], Sequence[str], np.ndarray]  # row labels, column labels, values
 
@@ -40,9 +41,11 @@ class Columns:
         self, path: Path, kind: str, options: ReadOptions, usual_orientation: str | None = None
     ) -> GenotypeSource:
         # These load numba, which phenotypes do not need.
-        from dgp.formats import columns, reports
-        from dgp.formats.grid import Grid
-        from dgp.formats.gridsource import GridSource
+        from dgp.formats.calls.grid import Grid
+        from dgp.formats.calls.gridsource import GridSource
+
+        from .calls import columns
+        from .readers import reports
 
         names, labelled = self.names or [], self.starts_with_labels
         unnamed = self.rows is not None and not labelled

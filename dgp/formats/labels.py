@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from dgp.errors import InputError, first_few
-from dgp.formats.source import MarkerBlock, ReadOptions
+
+from .source import MarkerBlock, ReadOptions
 
 Item = TypeVar("Item")
 Marker = tuple[str, str, int, str, str]  # ID, chromosome, position, counted and other allele

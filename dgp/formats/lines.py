@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import IO, TypeVar
 
 from dgp.errors import InputError
-from dgp.formats.files import decoding, open_file
-from dgp.formats.source import EVERY_FILE, ReadOptions
+
+from .files import decoding, open_file
+from .source import EVERY_FILE, ReadOptions
 
 Value = TypeVar("Value")
 

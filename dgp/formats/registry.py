@@ -5,10 +5,11 @@ from pathlib import Path
 from types import ModuleType
 
 from dgp.errors import InputError
-from dgp.formats import triangles
-from dgp.formats.files import HDF5_SUFFIXES, R_SUFFIXES, SHEET_SUFFIXES, require, suffix
-from dgp.formats.frames import Frame, Input
-from dgp.formats.source import MAX_PLOIDY, NO_OPTIONS, GenotypeSource, ReadOptions
+
+from .files import HDF5_SUFFIXES, R_SUFFIXES, SHEET_SUFFIXES, require, suffix
+from .frames import Frame, Input
+from .source import MAX_PLOIDY, NO_OPTIONS, GenotypeSource, ReadOptions
+from .tables import triangles
 
 # Any other ending is a text table, whose first lines tell its kind.
 READERS = {
@@ -44,7 +45,7 @@ def format_of(path: Input) -> str:
 
 
 def _reader(path: Path) -> ModuleType:
-    return importlib.import_module(f"dgp.formats.{format_of(path)}")
+    return importlib.import_module(f"dgp.formats.readers.{format_of(path)}")
 
 
 def open_source(path: Input, options: ReadOptions = NO_OPTIONS) -> GenotypeSource:

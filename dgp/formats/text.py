@@ -9,8 +9,9 @@ from itertools import islice
 from pathlib import Path
 
 from dgp.errors import InputError
-from dgp.formats.labels import is_dart_header, is_label_heading, is_sample_heading
-from dgp.formats.lines import TextFile, chosen_for
+
+from .labels import is_dart_header, is_label_heading, is_sample_heading
+from .lines import TextFile, chosen_for
 
 Row = tuple[int, list[str]]  # a line's number and its cells
 

@@ -15,13 +15,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dgp.data.markers import Markers
-from dgp.kernels.population import Population, Targets
+from dgp.genotypes.markers import Markers
+from dgp.models.batch import Prediction, Predictor, Records
+from dgp.models.predictors import widened
+from dgp.models.training import AveragedPredictor, marker_effects
+from dgp.relationships.population import Population, Targets
 
-from .batch import Prediction, Predictor, Records
 from .ensemble import EnsemblePredictor
-from .predictors import widened
-from .training import AveragedPredictor, marker_effects
 
 WINDOWS = 32
 SAMPLE = 256  # training individuals, which are enough for a variance

@@ -7,13 +7,13 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer, PositiveFloat, model_validator
 
-from dgp.kernels.kinds import Kernel
-from dgp.kernels.population import Population, Targets
+from dgp.models.batch import Batch, Fit, FitError, Note, Prediction, Predictor, Records
+from dgp.models.method import BlendedMethod, Fits, Method, succeeded
+from dgp.models.training import marker_effects
+from dgp.relationships.genomic.kinds import Kernel
+from dgp.relationships.population import Population, Targets
 
-from .base import BlendedMethod, Fits, Method, succeeded
-from .batch import Batch, Fit, FitError, Note, Prediction, Predictor, Records
 from .registry import make_method, name_of
-from .training import marker_effects
 
 # Five views of one cross-product. Two weigh rare alleles differently, one trusts only the large
 # axes of structure, and two allow for epistasis. None has a penalty to tune: REML sets it.

@@ -11,13 +11,13 @@ from typing import Annotated, Any, ClassVar, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, field_serializer, model_validator
 
-from dgp.kernels.population import Population, Targets
+from dgp.models.batch import Arrays, Batch, Fit, FitError, Note, Prediction, Records, TrainingSet
+from dgp.models.method import FannedMethod, Parts
+from dgp.models.predictors import ResidualInterval, grid_end_notes
+from dgp.models.response import Standardized, mean_square
+from dgp.relationships.population import Population, Targets
 
-from .base import FannedMethod, Parts
-from .batch import Arrays, Batch, Fit, FitError, Note, Prediction, Records, TrainingSet
-from .predictors import ResidualInterval, grid_end_notes
 from .regressors import EXAMPLE, configured, described
-from .response import Standardized, mean_square
 
 Values = Annotated[
     tuple[Any, ...],

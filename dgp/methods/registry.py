@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any
 from dgp.errors import InputError, unknown
 
 if TYPE_CHECKING:
-    from .base import Method
+    from dgp.models.method import Method
 
 # The class's name is also that of its scikit-learn estimator, as in `dgp.GBLUP`.
 METHODS = {
-    "gblup": "mixed.GBLUP",
-    "gdblup": "mixed.GDBLUP",
-    "geblup": "mixed.GEBLUP",
-    "ridge": "ridge.Ridge",
-    "lasso": "sparse.Lasso",
-    "elastic_net": "sparse.ElasticNet",
-    "ols": "ols.OLS",
-    "kprr": "kernel_ridge.KPRR",
-    "kernel_ridge": "kernel_ridge.KernelRidge",
-    "spvr": "spvr.SPVR",
+    "gblup": "mixed.gblup.GBLUP",
+    "gdblup": "mixed.gblup.GDBLUP",
+    "geblup": "mixed.gblup.GEBLUP",
+    "ridge": "penalised.ridge.Ridge",
+    "lasso": "penalised.lasso.Lasso",
+    "elastic_net": "penalised.lasso.ElasticNet",
+    "ols": "penalised.ols.OLS",
+    "kprr": "kernel.ridge.KPRR",
+    "kernel_ridge": "kernel.ridge.KernelRidge",
+    "spvr": "kernel.spvr.SPVR",
     "bayesa": "bayesian.BayesA",
     "bayesb": "bayesian.BayesB",
     "bayesc": "bayesian.BayesC",
@@ -28,7 +28,7 @@ METHODS = {
     "spike_slab": "bayesian.SpikeSlab",
     "bslmm": "bayesian.BSLMM",
     "bayesian_gblup": "bayesian.BayesianGBLUP",
-    "deepgs": "deepgs.DeepGS",
+    "deepgs": "neural.deepgs.DeepGS",
     "ensemble": "ensemble.Ensemble",
     "sklearn": "external.Sklearn",
 }
@@ -50,9 +50,8 @@ def name_of(method: "Method") -> str:
 
 def make_method(entry: Any) -> "Method":
     """A method from its name, a mapping with `method` and parameters, or an estimator."""
-    from dgp.validation import validated
-
-    from .base import Method
+    from dgp.io.settings import validated
+    from dgp.models.method import Method
 
     if isinstance(entry, Method):
         return entry

@@ -1,15 +1,16 @@
 """From a run's results to figures, paired comparisons and one HTML page."""
 
-from .figures.accuracy import (
+from dgp.report.figures.accuracy import (
     accuracy_and_time,
     dataset_means,
     fold_scores,
     score_ranges,
     variance_components,
 )
-from .figures.data import normality, structure
-from .figures.fits import marker_effects, residuals, traces
-from .figures.penalties import penalty_grids, penalty_ratios, tuning_curves
+from dgp.report.figures.data import normality, structure
+from dgp.report.figures.fits import marker_effects, residuals, traces
+from dgp.report.figures.penalties import penalty_grids, penalty_ratios, tuning_curves
+
 from .page import write_report
 from .run import NothingToDraw, compare_methods
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from dgp.sweep.summary import KEYS
+from dgp.evaluation.summary import KEYS
 
 from .run import Run
 from .words import counted, some_of

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dgp.errors import InputError
-from dgp.sweep import tables
-from dgp.sweep.comparison import compare
-from dgp.sweep.folder import RunFolder
-from dgp.sweep.summary import KEYS, with_constants_at_zero
+from dgp.evaluation.comparison import compare
+from dgp.evaluation.summary import KEYS, with_constants_at_zero
+from dgp.runs import tables
+from dgp.runs.folder import RunFolder
 
 RANGED = ["cor", "nrmse", "rmse", "mae", "coverage", "model_size"]
 APART = ["cor_means", "cor_tested", "cor_untested"]

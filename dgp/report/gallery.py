@@ -7,7 +7,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from dgp.sweep.folder import file_name
+from dgp.runs.folder import file_name
 
 from .figures import accuracy, data, fits, penalties
 from .run import NothingToDraw, Run

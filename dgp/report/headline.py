@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from dgp.sweep.comparison import LEVEL, reliability_advice
+from dgp.evaluation.comparison import LEVEL, reliability_advice
 
 from .run import Run
 from .tables import standings

@@ -11,11 +11,11 @@ from markupsafe import Markup
 
 from dgp.cluster import Executor, open_executor
 from dgp.errors import InputError, unknown
-from dgp.files import as_path, write_text, written_whole
-from dgp.sweep.folder import RunFolder
-from dgp.sweep.results import REPORT, SUMMARY, Results
+from dgp.io.files import as_path, write_text, written_whole
+from dgp.runs.folder import RunFolder
+from dgp.runs.results import REPORT, SUMMARY, Results
+from dgp.runs.tables import planned_cells
 from dgp.sweep.runner import write_results
-from dgp.sweep.tables import planned_cells
 
 from . import gallery, tables, words
 from .concerns import concerns

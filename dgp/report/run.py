@@ -11,13 +11,13 @@ import pyarrow as pa
 from dask.task_spec import Task
 
 from dgp.cluster import Executor, open_executor
-from dgp.data.markers import Markers
-from dgp.data.store import is_store
 from dgp.errors import InputError, unknown
-from dgp.sweep.comparison import BETTER
-from dgp.sweep.folder import RunFolder
-from dgp.sweep.prepared import Prepared
-from dgp.sweep.results import Results
+from dgp.evaluation.comparison import BETTER
+from dgp.genotypes.markers import Markers
+from dgp.genotypes.store import is_store
+from dgp.runs.folder import RunFolder
+from dgp.runs.prepared import Prepared
+from dgp.runs.results import Results
 
 from .digests import batches_of, comparison_of, digests_of, read_rows
 

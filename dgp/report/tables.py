@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from dgp.sweep.summary import KEYS, TRAIT
+from dgp.evaluation.summary import KEYS, TRAIT
 
 from .digests import APART, SHARES, VARIANCES, shared_traits
 from .run import Run
@@ -18,7 +18,7 @@ percent = partial(written, form=".0%")
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     """The first `labels` columns are text, and the others numbers."""
 
     title: str
@@ -64,7 +64,7 @@ def standings(run: Run) -> pd.DataFrame:
     return means.join(counts).loc[order.sort_values(kind="stable").index].reset_index()
 
 
-def overall(run: Run) -> Table:
+def overall(run: Run) -> PageTable:
     table, (shared, comparable) = standings(run), shared_traits(run.digest("comparison"))
     whole = partial(written, form=",")
     columns: dict[str, tuple[str, Callable[[Any], str]]] = {
@@ -83,10 +83,10 @@ def overall(run: Run) -> Table:
     note = "" if count == total else f"Means are over the {count:,} traits that all methods have."
     if not comparable:
         note = "No trait has every method, so these means are of different traits."
-    return Table("All traits", [heading for heading, _ in columns.values()], rows, 1, note)
+    return PageTable("All traits", [heading for heading, _ in columns.values()], rows, 1, note)
 
 
-def by_dataset(run: Run, metric: str) -> Table:
+def by_dataset(run: Run, metric: str) -> PageTable:
     """Means over traits, with the best in bold. The longer list runs down the page."""
     is_r = metric == "cor"
     scores = run.digest("comparison") if is_r else run.summary.rename(columns={metric: "mean"})
@@ -103,7 +103,7 @@ def by_dataset(run: Run, metric: str) -> Table:
     rows = [[name, *map(written, values)] for name, *values in means.itertuples()]
     strong = {(row, column + 1) for row, column in zip(*best.to_numpy().nonzero(), strict=True)}
     title = f"Mean {'correlation' if is_r else 'NRMSE'} by data set"
-    return Table(title, [corner, *means.columns], rows, 1, strong=strong)
+    return PageTable(title, [corner, *means.columns], rows, 1, strong=strong)
 
 
 def _table(
@@ -111,14 +111,14 @@ def _table(
     rows: list[dict[str, Any]],
     columns: dict[str, Callable[[dict[str, Any]], str]],
     note: str = "",
-) -> Table:
+) -> PageTable:
     """By trait and method, without the columns that are empty."""
     cells = {heading: list(map(form, rows)) for heading, form in columns.items()}
     cells = {heading: own for heading, own in cells.items() if set(own) - {ABSENT}}
     traits = [row["trait"] for row in rows]
     firsts = [name * (name != above) for name, above in zip(traits, [None, *traits], strict=False)]
     lines = zip(firsts, (row["method"] for row in rows), *cells.values(), strict=True)
-    return Table(title, ["Trait", "Method", *cells], list(map(list, lines)), 2, note)
+    return PageTable(title, ["Trait", "Method", *cells], list(map(list, lines)), 2, note)
 
 
 def _with_error(value: float, error: float, form: Callable[[float], str] = written) -> str:
@@ -135,7 +135,7 @@ def _span(score: str, form: Callable[[float], str]) -> Callable[[dict[str, Any]]
     return cell
 
 
-def _accuracy(rows: list[dict[str, Any]]) -> Table:
+def _accuracy(rows: list[dict[str, Any]]) -> PageTable:
     def apart(score: str) -> Callable[[dict[str, Any]], str]:
         return lambda row: written(row.get(f"{score}_mean", float("nan")))
 
@@ -157,7 +157,7 @@ def _accuracy(rows: list[dict[str, Any]]) -> Table:
     return _table("Accuracy and paired tests", rows, columns)
 
 
-def _errors(rows: list[dict[str, Any]], markers: int) -> Table:
+def _errors(rows: list[dict[str, Any]], markers: int) -> PageTable:
     def size(row: dict[str, Any]) -> str:
         mean = row["model_size_mean"]
         return f"{mean:,.0f} ({mean / markers:.1%})" if mean == mean and markers else ABSENT
@@ -181,7 +181,7 @@ def _gathered(rows: list[dict[str, Any]], by: str) -> list[dict[str, Any]]:
     return list(wide.values())
 
 
-def _variances(rows: list[dict[str, Any]]) -> Table:
+def _variances(rows: list[dict[str, Any]]) -> PageTable:
     def estimate(name: str, form: Callable[[float], str]) -> Callable[[dict[str, Any]], str]:
         return lambda row: (
             _with_error(row[name]["value"], row[name]["se"], form) if name in row else ABSENT
@@ -193,7 +193,7 @@ def _variances(rows: list[dict[str, Any]]) -> Table:
     return _table("Variance components", _gathered(rows, "name"), columns, note)
 
 
-def _chains(rows: list[dict[str, Any]]) -> Table:
+def _chains(rows: list[dict[str, Any]]) -> PageTable:
     def worst(check: str, form: Callable[[float], str]) -> Callable[[dict[str, Any]], str]:
         def cell(row: dict[str, Any]) -> str:
             others = [name for name in row if name not in KEYS and not name.startswith("effects")]
@@ -224,7 +224,7 @@ def _chains(rows: list[dict[str, Any]]) -> Table:
     return _table("Convergence of the chains", _gathered(rows, "quantity"), columns, note)
 
 
-def dataset_tables(run: Run, datasets: list[str]) -> dict[str, list[Table]]:
+def dataset_tables(run: Run, datasets: list[str]) -> dict[str, list[PageTable]]:
     def split(table: pd.DataFrame) -> dict[str, list[dict[str, Any]]]:
         rows: dict[str, list[dict[str, Any]]] = {name: [] for name in datasets}
         for row in _records(table[table["dataset"].isin(datasets)]):

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from dgp.solvers.simd import load, store
+from dgp.solvers.simd.vectors import load, store
 
 GROUP = 4  # markers whose tables fit in the first-level cache together
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dgp.formats import bed
+from dgp.formats.readers import bed
 
 from .alignment import Alignment
 from .panel import Panel

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from dgp.data.dataset import Reading
-from dgp.data.dosages import implied_ploidy
-from dgp.data.importing import given_store
-from dgp.data.markers import Markers
-from dgp.data.store import Genotypes, write_store
 from dgp.errors import InputError
 from dgp.formats import GenotypeSource, Input, ReadOptions, format_of, open_source
+from dgp.genotypes.dosages import implied_ploidy
+from dgp.genotypes.markers import Markers
+from dgp.genotypes.store import Genotypes, write_store
 from dgp.notices import inform, warn
+from dgp.study.dataset import Reading
+from dgp.study.importing import given_store
 
 from .alignment import Alignment
 from .panel import Panel

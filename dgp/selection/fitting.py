@@ -1,51 +1,38 @@
 """Training on every record."""
 
 import tempfile
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from dask.task_spec import Task
 
 from dgp.cluster import Executor
-from dgp.data.dataset import FILE_KEYS, Dataset
-from dgp.data.loading import load
-from dgp.data.locations import file_name
-from dgp.data.splits import NEVER, Splits
-from dgp.data.trial import Trial
 from dgp.errors import InputError
-from dgp.kernels.kinds import Kernel
-from dgp.kernels.population import Candidates, Population
-from dgp.kernels.shares import pattern_bytes
-from dgp.kernels.streamed import MarkerSpace
-from dgp.methods.base import FannedMethod, Method, succeeded
-from dgp.methods.batch import Batch, Fit, FitError, Predictor, Records
 from dgp.methods.candidates import for_candidates, training_values
-from dgp.methods.mixed import Mixed
-from dgp.methods.predictors import KernelPredictor, MarkerPredictor
 from dgp.methods.registry import name_of
-from dgp.methods.training import AveragedPredictor, marker_effects
+from dgp.models.batch import Fit, FitError, Predictor, Records
+from dgp.models.method import Method, succeeded
+from dgp.models.predictors import KernelPredictor, MarkerPredictor
+from dgp.models.training import AveragedPredictor, marker_effects
 from dgp.notices import warn
-from dgp.sweep.cells import Cell
+from dgp.planning.cells import Cell
+from dgp.relationships.candidates import Candidates
+from dgp.relationships.genomic.kinds import Kernel
+from dgp.relationships.population import Population
+from dgp.study.dataset import FILE_KEYS, Dataset
+from dgp.study.loading import load
+from dgp.study.locations import file_name
+from dgp.study.splits import NEVER, Splits
+from dgp.study.trial import Trial
 from dgp.sweep.fold import Fold
-from dgp.sweep.resources import Resources, place, shortage
-from dgp.sweep.spread import OverThreads
 from dgp.version import __version__
 
+from .final_fits import TraitFit, final_fits, refusal
 from .model import Model, TraitModel
 from .panel import Panel, training_panel
-
-
-@dataclass(frozen=True)
-class Job:
-    trait: str
-    method: Method
-    fold: Fold  # one that holds nothing out
 
 
 def fit_model(
@@ -69,7 +56,7 @@ def fit_model(
         method = methods if isinstance(methods, Method) else methods[name]
         with _sparing_others(name, method, refused):
             jobs.append(_job(dataset, trial, k, method, seed))
-    fits, average = _fits(jobs, population, executor), _Average.of(population, panel)
+    fits, average = final_fits(jobs, population, executor), _Average.of(population, panel)
     for job in jobs:
         with _sparing_others(job.trait, job.method, refused):
             traits.append(_trait_model(job, succeeded(fits[job.trait]), trial, average, loadings))
@@ -107,10 +94,10 @@ def _described(dataset: Dataset) -> dict[str, Any]:
     return keys
 
 
-def _job(dataset: Dataset, trial: Trial, trait: int, method: Method, seed: int) -> Job:
+def _job(dataset: Dataset, trial: Trial, trait: int, method: Method, seed: int) -> TraitFit:
     name, everything = str(trial.traits[trait]), Splits(np.full((1, len(trial.individual)), NEVER))
     cell = Cell("", trait, 1, 0, dataset.transform_of(name))
-    return Job(name, method, Fold.of(trial, everything, cell, seed, method))
+    return TraitFit(name, method, Fold.of(trial, everything, cell, seed, method))
 
 
 @contextmanager
@@ -118,64 +105,7 @@ def _sparing_others(trait: str, method: Method, refused: dict[str, str]) -> Iter
     try:
         yield
     except FitError as error:
-        refused[trait] = str(_refusal(trait, method, error))
-
-
-def _refusal(trait: str, method: Method, reason: object) -> InputError:
-    return InputError(f"{name_of(method)} cannot be fitted to {trait}: {reason}.")
-
-
-def _fits(
-    jobs: Sequence[Job], population: Population, executor: Executor
-) -> dict[str, Fit | FitError]:
-    """Traits that have the same method share a batch, unless it fits them one by one anyway."""
-    batches: list[list[Job]] = []
-    for job in jobs:
-        if reason := job.method.obstacle(population):
-            raise _refusal(job.trait, job.method, reason)
-        width = 1 if isinstance(job.method, FannedMethod) else job.method.width(population)
-        batch = next((b for b in batches if b[0].method == job.method and len(b) < width), [])
-        if not batch:
-            batches.append(batch)
-        batch.append(job)
-    # The tasks share one process's kernels, so each may count on the memory of all.
-    resources = Resources(executor.workers, executor.memory * executor.workers)
-    graph: dict[Hashable, Task] = {
-        ("fit", k): Task(
-            ("fit", k), partial(_fit_batch, _held(population, batch[0], resources), batch)
-        )
-        for k, batch in enumerate(batches)
-    }
-    return {
-        trait: fit for own in executor.compute(graph, list(graph)) for trait, fit in own.items()
-    }
-
-
-def _held(population: Population, job: Job, resources: Resources) -> Population:
-    """With the job's kernels in memory, or else in marker space, which gives marker effects."""
-    bases, mixed = job.method.bases(population), isinstance(job.method, Mixed)
-    placement = place(job.method, population, resources, reliabilities=mixed)
-    if placement.holding == "memory":
-        if reason := shortage(placement, resources):
-            raise _refusal(job.trait, job.method, reason)
-        for base in bases:
-            population.margins(base)  # once, before the tasks that share it
-        return population
-    if not all(kernel.is_linear for kernel in job.method.kernels()):
-        reason = "its kernel is too large to keep in a model; gblup and ridge have no such limit"
-        raise _refusal(job.trait, job.method, reason)
-    assert population.markers
-    spread, streamed = OverThreads(resources.workers), replace(population, streams={})
-    resident = 0 < (pattern_bytes(population.markers) or 0) < resources.memory / 2
-    for base in bases:
-        if base != "supplied":
-            streamed.streams[base] = MarkerSpace(population.markers, base, spread, resident)
-    return streamed
-
-
-def _fit_batch(population: Population, jobs: Sequence[Job]) -> dict[str, Fit | FitError]:
-    batch = Batch(population, [job.fold.training for job in jobs], final=True)
-    return {jobs[k].trait: fit for k, fit in jobs[0].method.fit(batch)}
+        refused[trait] = str(refusal(trait, method, error))
 
 
 class _Average(Candidates):
@@ -193,7 +123,7 @@ class _Average(Candidates):
 
 
 def _trait_model(
-    job: Job, fit: Fit, trial: Trial, average: _Average, loadings: np.ndarray | None
+    job: TraitFit, fit: Fit, trial: Trial, average: _Average, loadings: np.ndarray | None
 ) -> TraitModel:
     fold, records = job.fold, job.fold.unaveraged.records
     effects = marker_effects(fit.predictor, average.training)

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from dgp.errors import InputError, first_few
-from dgp.files import read_array, write_array
 from dgp.formats.files import decoding
+from dgp.io.files import read_array, write_array
 from dgp.version import __version__
 
 FORMAT = "dgp-model"
@@ -24,21 +24,21 @@ CLASSES = {
     "Model": "selection.model",
     "TraitModel": "selection.model",
     "Panel": "selection.panel",
-    "OrderedQuantile": "data.transforms",
-    "Kernel": "kernels.kinds",
-    "ErrorModel": "solvers.mixed",
-    "ResidualInterval": "methods.predictors",
-    "MarkerPredictor": "methods.predictors",
-    "KernelPredictor": "methods.predictors",
-    "MixedPredictor": "methods.mixed",
+    "OrderedQuantile": "study.transforms",
+    "Kernel": "relationships.genomic.kinds",
+    "ErrorModel": "solvers.linear.mixed",
+    "ResidualInterval": "models.predictors",
+    "MarkerPredictor": "models.predictors",
+    "KernelPredictor": "models.predictors",
+    "MixedPredictor": "methods.mixed.gblup",
     "EnsemblePredictor": "methods.ensemble",
     "CandidatePredictor": "methods.candidates",
-    "Averaging": "methods.training",
-    "AveragedPredictor": "methods.training",
+    "Averaging": "models.training",
+    "AveragedPredictor": "models.training",
     "EffectsPredictor": "methods.bayesian.predictors",
     "SpectralPredictor": "methods.bayesian.gblup",
-    "Coding": "methods.deepgs",
-    "NetworkPredictor": "methods.deepgs",
+    "Coding": "methods.neural.deepgs",
+    "NetworkPredictor": "methods.neural.deepgs",
 }
 NO_SKLEARN = (
     "A model with a scikit-learn estimator cannot be saved: it would take a pickle, which runs "

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dgp.data.transforms import OrderedQuantile
 from dgp.errors import InputError
-from dgp.files import written_whole
-from dgp.spreadsheet import write_csv
+from dgp.io.files import written_whole
+from dgp.io.spreadsheet import write_csv
+from dgp.study.transforms import OrderedQuantile
 
 from . import folder
 from .panel import Panel
@@ -20,8 +20,8 @@ from .panel import Panel
 if TYPE_CHECKING:
     import pandas as pd
 
-    from dgp.data.store import Genotypes
-    from dgp.methods.batch import Predictor
+    from dgp.genotypes.store import Genotypes
+    from dgp.models.batch import Predictor
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dgp.data.markers import Markers, MarkerStatistics
-from dgp.data.store import LABELS, Genotypes
 from dgp.errors import InputError
+from dgp.genotypes.markers import Markers, MarkerStatistics
+from dgp.genotypes.store import LABELS, Genotypes
 
 SKEWED = 0.25  # a frequency this far from a half shows which allele is counted
 

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from dgp.cluster import Executor, open_executor
-from dgp.data.locations import absolute, located
-from dgp.data.store import LABELS, Genotypes, is_store
-from dgp.formats import Frame, Input, bed, companions, format_of
+from dgp.formats import Frame, Input, companions, format_of
+from dgp.formats.readers import bed
+from dgp.genotypes.store import LABELS, Genotypes, is_store
+from dgp.io.settings import validated
 from dgp.notices import inform, warn
-from dgp.validation import validated
+from dgp.study.locations import absolute, located
 
 from .alignment import Alignment, Labels, align, check_overlap
 from .bed import frequencies as bed_frequencies

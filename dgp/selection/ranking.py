@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from dgp.data.dataset import Names, Reading
 from dgp.errors import InputError, first_few, unknown
 from dgp.notices import inform, warn
+from dgp.study.dataset import Names, Reading
 
 from .model import Model, TraitModel
 from .scoring import Scores, Values

@@ -11,11 +11,12 @@ import numpy as np
 from dask.task_spec import Task, TaskRef
 
 from dgp.cluster import Executor
-from dgp.data.markers import Markers
-from dgp.data.store import Genotypes
-from dgp.formats import bed
-from dgp.kernels.population import Candidates, Population
-from dgp.methods.batch import Records
+from dgp.formats.readers import bed
+from dgp.genotypes.markers import Markers
+from dgp.genotypes.store import Genotypes
+from dgp.models.batch import Records
+from dgp.relationships.candidates import Candidates
+from dgp.relationships.population import Population
 
 from .alignment import Alignment
 from .bed import Rows, code_values

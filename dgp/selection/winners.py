@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from dgp.data.dataset import Dataset
 from dgp.errors import InputError, first_few, unknown
-from dgp.methods.base import Method
+from dgp.evaluation.comparison import compare, ranked, reliability_advice
+from dgp.io.settings import validated
 from dgp.methods.registry import make_method, name_of
+from dgp.models.method import Method
 from dgp.notices import inform, warn
-from dgp.sweep.comparison import compare, ranked, reliability_advice
-from dgp.sweep.results import Results
-from dgp.validation import validated
+from dgp.runs.results import Results
+from dgp.study.dataset import Dataset
 
 
 @dataclass(frozen=True)

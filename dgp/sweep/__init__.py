@@ -1,1 +1,1 @@
-"""The sweep file, its plan, its run and its result tables."""
+"""The sweep file, its graph, its tasks and the runner."""

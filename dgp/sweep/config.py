@@ -15,17 +15,16 @@ from pydantic import (
     model_validator,
 )
 
-from dgp.data.catalog import catalog, make_datasets
-from dgp.data.dataset import Dataset, Names, Settings
-from dgp.data.splits import Validation
 from dgp.errors import InputError, first_few
 from dgp.formats import with_frames
-from dgp.methods.base import Method
+from dgp.io.settings import Settings, validated
+from dgp.io.yamlfile import read_yaml
 from dgp.methods.registry import make_method, name_of
-from dgp.validation import validated
-from dgp.yamlfile import read_yaml
-
-from .cells import check_cell_count
+from dgp.models.method import Method
+from dgp.planning.cells import check_cell_count
+from dgp.study.catalog import catalog, make_datasets
+from dgp.study.dataset import Dataset, Names
+from dgp.study.splits import Validation
 
 DEFAULT_METHODS = ("gblup", "ridge")
 MOST_ENTRIES = 10_000

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .cells import DatasetPlan, Work, all_work
+from dgp.planning.cells import DatasetPlan, Work, all_work
+
 from .graph import SweepGraph
 
 PREDICTION_BYTES = 80  # a row, in its task's archive and again in the table

@@ -4,18 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dgp.data.splits import Splits
-from dgp.data.transforms import OrderedQuantile
-from dgp.data.trial import FEWEST_RECORDS, Trial
 from dgp.errors import first_few
-from dgp.fingerprints import seed_from
-from dgp.methods.base import Method
-from dgp.methods.batch import Fit, FitError, Note, Prediction, Predictor, Records, TrainingSet
-from dgp.methods.training import AveragedPredictor, Averaging, NullFit, averaged, training_set
-from dgp.solvers.spectral import fixed_effects
-
-from .cells import Cell
-from .scoring import SEEN, Scored
+from dgp.evaluation.scoring import SEEN, Scored
+from dgp.io.fingerprints import seed_from
+from dgp.models.batch import Fit, FitError, Note, Prediction, Predictor, Records, TrainingSet
+from dgp.models.method import Method
+from dgp.models.training import AveragedPredictor, Averaging, NullFit, averaged, training_set
+from dgp.planning.cells import Cell
+from dgp.solvers.linear.spectral import fixed_effects
+from dgp.study.splits import Splits
+from dgp.study.transforms import OrderedQuantile
+from dgp.study.trial import FEWEST_RECORDS, Trial
 
 
 @dataclass(frozen=True)

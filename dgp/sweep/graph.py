@@ -10,14 +10,14 @@ import numpy as np
 from dask.task_spec import DataNode, Task, TaskRef
 
 from dgp.devices import Device
-from dgp.kernels.kinds import Base
-from dgp.kernels.product import Graph
-from dgp.methods.base import BlendedMethod, FannedMethod
 from dgp.methods.registry import name_of
+from dgp.models.method import BlendedMethod, FannedMethod
+from dgp.planning.cells import Cell, DatasetPlan, Work, all_work
+from dgp.planning.resources import Resources
+from dgp.relationships.genomic.kinds import Base
+from dgp.relationships.genomic.product import Graph
 
 from . import tasks
-from .cells import Cell, DatasetPlan, Work, all_work
-from .resources import Resources
 from .tasks import Unit
 
 Item = TypeVar("Item")

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dgp.data.trial import Trial
-from dgp.files import written_whole
-from dgp.kernels.population import Population
-from dgp.methods.batch import Arrays, Columns, Fit, Prediction
+from dgp.evaluation.scoring import is_centred
+from dgp.io.files import written_whole
+from dgp.models.batch import Arrays, Columns, Fit, Prediction
+from dgp.planning.cells import Cell
+from dgp.relationships.population import Population
+from dgp.runs.archive import Tables
+from dgp.runs.prepared import Prepared
+from dgp.runs.tables import COLUMNS, KEYS
+from dgp.study.trial import Trial
 
-from .archive import Tables
-from .cells import Cell
 from .fold import Fold
-from .prepared import Prepared
-from .scoring import is_centred
-from .tables import COLUMNS, KEYS
 
 
 def failure_rows(reason: str) -> Tables:

@@ -17,23 +17,24 @@ from dask.task_spec import DataNode, Task
 
 from dgp.cluster import Executor
 from dgp.cluster.executors import ClusterError
-from dgp.data.dataset import Dataset
 from dgp.errors import InputError, first_few
-from dgp.files import as_path, remove, without_credentials, write_text, written_whole
-from dgp.shortages import DiskFull, OutOfMemory, explained
-from dgp.spreadsheet import write_csv
+from dgp.evaluation import summary
+from dgp.io.files import as_path, remove, without_credentials, write_text, written_whole
+from dgp.io.shortages import DiskFull, OutOfMemory, explained
+from dgp.io.spreadsheet import write_csv
+from dgp.planning.cells import DatasetPlan, Planned, check_cell_count, plan_dataset
+from dgp.planning.resources import Resources
+from dgp.runs import repair, tables
+from dgp.runs.archive import write_archive
+from dgp.runs.folder import DryFolder, RunFolder
+from dgp.runs.lease import Lease, repeating
+from dgp.runs.monitor import Stopped, heartbeat_seconds, running_units
+from dgp.runs.results import REPORT, SUMMARY
+from dgp.study.dataset import Dataset
 
-from . import repair, summary, tables
-from .archive import write_archive
-from .cells import DatasetPlan, Planned, check_cell_count, plan_dataset
 from .config import Sweep
 from .estimate import Estimate, estimate
-from .folder import DryFolder, RunFolder
 from .graph import SweepGraph
-from .lease import Lease, repeating
-from .monitor import Stopped, heartbeat_seconds, running_units
-from .resources import Resources
-from .results import REPORT, SUMMARY
 from .rows import failure_rows
 
 log = logging.getLogger(__name__)

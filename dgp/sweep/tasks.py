@@ -11,27 +11,27 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from dgp.data.markers import Markers
-from dgp.data.splits import Splits
-from dgp.data.trial import Trial
 from dgp.devices import Device
 from dgp.errors import InputError
-from dgp.files import read_arrays, remove, write_arrays
-from dgp.kernels.kinds import Base
-from dgp.kernels.population import Population
-from dgp.kernels.streamed import MarkerSpace, Tiles
-from dgp.methods.base import BlendedMethod, FannedMethod, Method, succeeded
-from dgp.methods.batch import Batch, Columns, FitError, Prediction
-from dgp.shortages import OutOfMemory, explained
+from dgp.genotypes.markers import Markers
+from dgp.io.files import read_arrays, remove, write_arrays
+from dgp.io.shortages import OutOfMemory, explained
+from dgp.models.batch import Batch, Columns, FitError, Prediction
+from dgp.models.method import BlendedMethod, FannedMethod, Method, succeeded
+from dgp.planning.cells import Cell
+from dgp.planning.resources import Holding
+from dgp.relationships.genomic.kinds import Base
+from dgp.relationships.genomic.streamed import MarkerSpace, Tiles
+from dgp.relationships.population import Population
+from dgp.runs.archive import Tables, finished_cells, locate, write_archive
+from dgp.runs.monitor import TaskMonitor
+from dgp.runs.prepared import Prepared
+from dgp.study.splits import Splits
+from dgp.study.trial import Trial
 
-from .archive import Tables, finished_cells, locate, write_archive
-from .cells import Cell
 from .fold import Fold
-from .monitor import TaskMonitor
-from .prepared import Prepared
-from .resources import Holding
 from .rows import RowMaker, as_tables, failure_rows
-from .spread import spread_over
+from .sharing import spread_over
 
 log = logging.getLogger(__name__)
 

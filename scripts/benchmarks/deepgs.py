@@ -37,12 +37,12 @@ def time_fits(together: bool) -> None:
     import pandas as pd
 
     import dgp
-    from dgp.data.markers import Markers, MarkerStatistics
-    from dgp.kernels.population import Population
-    from dgp.methods.batch import Batch, Records, TrainingSet
-    from dgp.methods.deepgs import DeepGS
+    from dgp.genotypes.markers import Markers, MarkerStatistics
+    from dgp.methods.neural.deepgs import DeepGS
+    from dgp.models.batch import Batch, Records, TrainingSet
+    from dgp.relationships.population import Population
 
-    folder = Path(dgp.__file__).parent / "data" / "wheat"
+    folder = Path(dgp.__file__).parent / "study" / "wheat"
     genotypes = pd.read_csv(folder / "genotypes.csv.gz", index_col=0)
     traits = pd.read_csv(folder / "phenotypes.csv", index_col=0).loc[genotypes.index].to_numpy()
     calls, n = np.ascontiguousarray(genotypes.T, np.int8), len(traits)

@@ -11,7 +11,7 @@ import dgp
 from .harness import HERE, Bench, Row, Timing
 from .linear import reported_seconds
 
-WHEAT = Path(dgp.__file__).parent / "data" / "wheat"
+WHEAT = Path(dgp.__file__).parent / "study" / "wheat"
 
 
 def wheat_sweep(bench: Bench, method: Any, **validation: int) -> tuple[Timing, Any, Path]:

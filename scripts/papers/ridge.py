@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 from common import HERE, by_method, finish, options, run, show, sweep_of
 
-from dgp.methods.ridge import heritability_grid
-from dgp.sweep.folder import RunFolder
-from dgp.sweep.prepared import Prepared
+from dgp.methods.penalised.ridge import heritability_grid
+from dgp.runs.folder import RunFolder
+from dgp.runs.prepared import Prepared
 
 PUBLISHED = HERE.parents[1] / "tests" / "reference" / "ridge_paper_table1.csv"
 KEYS = ["dataset", "trait", "method"]

@@ -19,9 +19,9 @@ import torch
 
 import dgp
 from dgp.devices import CPU, Device
-from dgp.kernels.product import marker_kernel
-from dgp.sweep import resources
-from dgp.sweep.tables import KEYS
+from dgp.planning import resources
+from dgp.relationships.genomic.product import marker_kernel
+from dgp.runs.tables import KEYS
 
 MOST_SECONDS, TARGET_SECONDS = 450, 10
 ON_DEVICE = "lanczos on tiles", "gradient descent"  # routes

@@ -15,7 +15,7 @@ from pathlib import Path
 import pandas as pd
 
 import dgp
-from dgp.sweep.tables import KEYS
+from dgp.runs.tables import KEYS
 
 SWEEP = {
     "datasets": [{"name": "made", "simulated": {"samples": 150, "markers": 300}}],

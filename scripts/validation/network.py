@@ -21,9 +21,9 @@ import time
 from pathlib import Path
 
 import dgp
-from dgp.files import as_path
-from dgp.sweep.folder import RunFolder
-from dgp.sweep.status import status_of
+from dgp.io.files import as_path
+from dgp.runs.folder import RunFolder
+from dgp.runs.status import status_of
 from tests.cluster.faults import until
 from tests.cluster.services.relay import Relay
 from tests.support import assert_same_results

@@ -13,7 +13,7 @@ import dgp
 from dgp.cli import main
 from dgp.formats import read_matrix
 from dgp.methods.registry import METHODS
-from dgp.sweep.folder import RunFolder
+from dgp.runs.folder import RunFolder
 from tests.support import assert_same_results
 
 FILES = ["--genotypes", "genotypes.csv", "--phenotypes", "phenotypes.csv"]

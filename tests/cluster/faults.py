@@ -13,9 +13,9 @@ import yaml
 from sklearn.base import BaseEstimator, RegressorMixin
 
 import dgp
-from dgp.files import as_path
-from dgp.sweep.folder import RunFolder
-from dgp.sweep.status import status_of
+from dgp.io.files import as_path
+from dgp.runs.folder import RunFolder
+from dgp.runs.status import status_of
 from tests.support import assert_same_results
 
 ROOT = Path(__file__).parents[2]

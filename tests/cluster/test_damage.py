@@ -10,12 +10,13 @@ from numpy.testing import assert_array_equal
 
 import dgp
 from dgp.errors import Corrupted
-from dgp.files import read_array, read_arrays, write_array, write_arrays
-from dgp.kernels.cache import KernelCache
-from dgp.sweep import repair, tasks
-from dgp.sweep.archive import _opened
-from dgp.sweep.folder import RunFolder
-from dgp.sweep.status import status_of
+from dgp.io.files import read_array, read_arrays, write_array, write_arrays
+from dgp.relationships.genomic.cache import KernelCache
+from dgp.runs import repair
+from dgp.runs.archive import _opened
+from dgp.runs.folder import RunFolder
+from dgp.runs.status import status_of
+from dgp.sweep import tasks
 from tests.support import assert_same_results
 
 

@@ -104,7 +104,7 @@ def test_a_task_that_kills_its_workers_fails_only_its_own_cells(study, monkeypat
 
 
 def test_an_archive_emptied_by_a_power_cut_is_fitted_again(study):
-    from dgp.sweep.archive import _opened
+    from dgp.runs.archive import _opened
 
     study.run()
     next(study.folder.glob("out/cache/cells/*/*.zip")).write_bytes(b"")

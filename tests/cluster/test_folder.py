@@ -13,9 +13,9 @@ from click.testing import CliRunner
 import dgp
 from dgp.cli import main
 from dgp.cluster import open_executor
-from dgp.files import as_path, read_array, remove, without_credentials, written_whole
-from dgp.sweep import lease
-from dgp.sweep.folder import RunFolder
+from dgp.io.files import as_path, read_array, remove, without_credentials, written_whole
+from dgp.runs import lease
+from dgp.runs.folder import RunFolder
 from dgp.sweep.runner import write_results
 from tests.support import assert_same_results
 

@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import dgp
-from dgp.files import remove
-from dgp.sweep import lease, runner, tasks
-from dgp.sweep.folder import RunFolder
+from dgp.io.files import remove
+from dgp.runs import lease
+from dgp.runs.folder import RunFolder
+from dgp.sweep import runner, tasks
 from tests.cluster.faults import until
 
 

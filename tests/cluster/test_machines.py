@@ -14,12 +14,12 @@ import pytest
 from click.testing import CliRunner
 
 import dgp
-from dgp import files, shortages
 from dgp.cli import main
-from dgp.data import loading
-from dgp.sweep import lease
-from dgp.sweep.folder import RunFolder
-from dgp.sweep.monitor import TaskMonitor, running_units
+from dgp.io import files, shortages
+from dgp.runs import lease
+from dgp.runs.folder import RunFolder
+from dgp.runs.monitor import TaskMonitor, running_units
+from dgp.study import loading
 from tests.support import assert_same_results
 
 
@@ -64,8 +64,8 @@ def test_the_fuller_of_the_output_and_the_temporary_folder_is_blamed(tmp_path, m
 @pytest.mark.parametrize(
     ("name", "step", "place"),
     [
-        ("run", "dgp.kernels.cache.assemble", "fitting 'genotypes'"),
-        ("run", "dgp.sweep.cells.load", "reading genotypes"),
+        ("run", "dgp.relationships.genomic.cache.assemble", "fitting 'genotypes'"),
+        ("run", "dgp.planning.cells.load", "reading genotypes"),
         ("fit", "dgp.selection.fitting.load", "running `dgp fit`"),
     ],
 )

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import dgp
-from dgp.sweep.tables import COLUMNS
+from dgp.runs.tables import COLUMNS
 from tests.selection.support import assert_same_list
 
 

@@ -9,7 +9,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dgp.errors import InputError
-from dgp.formats import companions, lines, open_source, pivot, read_matrix, records
+from dgp.formats import companions, lines, open_source, read_matrix
+from dgp.formats.readers import pivot, records
 from dgp.notices import collected_notices
 from tests.formats.test_round_trips import as_csv, panel
 

@@ -12,7 +12,7 @@ from bed_reader import to_bed
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dgp.formats import companions, read_matrix, read_table
-from dgp.formats.cells import Cells
+from dgp.formats.calls.cells import Cells
 
 AWKWARD_IDS = ["007", "1E5", "NA", "24×37", "Line 3", "a,b;c", 'the "best"', "B#73", "-9", "1.0"]
 SEEDS = range(6)

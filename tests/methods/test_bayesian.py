@@ -7,13 +7,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
 import dgp
-from dgp.data.markers import Markers, MarkerStatistics
 from dgp.errors import InputError
-from dgp.kernels.population import Population
-from dgp.methods.batch import Batch, FitError, Monitor, Records
+from dgp.genotypes.markers import Markers, MarkerStatistics
 from dgp.methods.bayesian.gblup import KERNEL
 from dgp.methods.bayesian.summary import predictive_interval
 from dgp.methods.registry import make_method
+from dgp.models.batch import Batch, FitError, Monitor, Records
+from dgp.relationships.population import Population
 from tests.support import random_population, random_set
 
 MARKER_MODELS = ["bayesa", "bayesb", "bayesc", "bayesian_lasso", "spike_slab", "bslmm"]

@@ -10,11 +10,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import dgp
-from dgp.data.markers import Markers, MarkerStatistics
-from dgp.kernels.population import Population
-from dgp.methods.batch import Batch, FitError, Monitor, Records, TrainingSet
-from dgp.methods.deepgs import CPU_BYTES, Coding, DeepGS
-from dgp.solvers import layers
+from dgp.genotypes.markers import Markers, MarkerStatistics
+from dgp.methods.neural.deepgs import CPU_BYTES, Coding, DeepGS
+from dgp.models.batch import Batch, FitError, Monitor, Records, TrainingSet
+from dgp.relationships.population import Population
+from dgp.solvers.neural import layers
 from tests.methods.quick import small_data
 from tests.support import assert_same_results, random_population, random_set
 
@@ -98,7 +98,7 @@ class Twin:
     ("n_markers", "error"), [(1, "squared"), (22, "absolute"), (63, "squared"), (64, "absolute")]
 )
 def test_training_in_step_equals_a_plain_torch_model(torch, n_markers, error):
-    from dgp.solvers.network import Learner, Lesson, Recipe, train
+    from dgp.solvers.neural.network import Learner, Lesson, Recipe, train
 
     rng, n = np.random.default_rng(n_markers), 50
     X = rng.binomial(2, 0.3, (n, n_markers)).astype(float)
@@ -245,7 +245,7 @@ def test_batches_narrow_as_markers_grow():
 def test_listing_the_methods_does_not_import_torch():
     code = "import sys, dgp.methods.registry as r; r.describe_methods(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "dgp.methods.deepgs" in modules and "torch" not in modules
+    assert "dgp.methods.neural.deepgs" in modules and "torch" not in modules
 
 
 def hide_torch(monkeypatch):

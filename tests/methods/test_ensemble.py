@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import dgp
-from dgp.methods.batch import Batch
 from dgp.methods.ensemble import Ensemble
 from dgp.methods.registry import make_method, method_class
+from dgp.models.batch import Batch
 from dgp.sweep.config import make_sweep
 from tests.methods.quick import small_data
 from tests.support import random_population, random_set

@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import dgp
-from dgp.methods.batch import Batch, FitError
 from dgp.methods.registry import make_method
+from dgp.models.batch import Batch, FitError
 from tests.methods.quick import small_data
 from tests.support import random_population, random_set
 

@@ -9,19 +9,22 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize_scalar
 
-from dgp.data.markers import Markers, MarkerStatistics
 from dgp.devices import CPU
-from dgp.kernels.cache import KernelCache
-from dgp.kernels.kinds import Kernel
-from dgp.kernels.population import Population
-from dgp.kernels.streamed import MarkerSpace, Spread, Tiles
-from dgp.methods import paths, reml
-from dgp.methods.batch import Batch, FitError, Records, TrainingSet
-from dgp.methods.mixed import GBLUP, GEBLUP
-from dgp.methods.ridge import Ridge
-from dgp.methods.sparse import Lasso
-from dgp.methods.spvr import SPVR
-from dgp.solvers import descent, lanczos, reml_multi, support
+from dgp.genotypes.markers import Markers, MarkerStatistics
+from dgp.methods.kernel.spvr import SPVR
+from dgp.methods.mixed import reml
+from dgp.methods.mixed.gblup import GBLUP, GEBLUP
+from dgp.methods.penalised import paths
+from dgp.methods.penalised.lasso import Lasso
+from dgp.methods.penalised.ridge import Ridge
+from dgp.models.batch import Batch, FitError, Records, TrainingSet
+from dgp.relationships.genomic.cache import KernelCache
+from dgp.relationships.genomic.kinds import Kernel
+from dgp.relationships.genomic.streamed import MarkerSpace, Spread, Tiles
+from dgp.relationships.population import Population
+from dgp.solvers.linear import lanczos, reml_multi
+from dgp.solvers.sparse import descent
+from dgp.solvers.svr import machines as support
 
 N, HELD_OUT = 140, 20
 CASES = list(product([0, 0.5, 0.98, 0.999], [60, 400], [0, 4]))

@@ -7,10 +7,10 @@ from scipy.optimize import minimize
 from sklearn.kernel_ridge import KernelRidge as PlainKernelRidge
 from sklearn.svm import SVR
 
-from dgp.kernels.kinds import Kernel
-from dgp.methods.batch import Batch
-from dgp.methods.kernel_ridge import KPRR, KernelRidge
-from dgp.methods.spvr import SPVR
+from dgp.methods.kernel.ridge import KPRR, KernelRidge
+from dgp.methods.kernel.spvr import SPVR
+from dgp.models.batch import Batch
+from dgp.relationships.genomic.kinds import Kernel
 from tests.support import random_population, random_set
 
 

@@ -5,12 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
-from dgp.kernels.kinds import Kernel
-from dgp.methods import reml
-from dgp.methods.batch import Batch, FitError
-from dgp.methods.mixed import GBLUP, GDBLUP, GEBLUP
-from dgp.solvers import reml_multi
-from dgp.solvers.reml_single import Likelihood
+from dgp.methods.mixed import reml
+from dgp.methods.mixed.gblup import GBLUP, GDBLUP, GEBLUP
+from dgp.models.batch import Batch, FitError
+from dgp.relationships.genomic.kinds import Kernel
+from dgp.solvers.linear import reml_multi
+from dgp.solvers.linear.reml_single import Likelihood
 from tests.support import random_population, random_set
 
 

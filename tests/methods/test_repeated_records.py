@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import dgp
-from dgp.methods.batch import Records, TrainingSet
-from dgp.methods.training import UNMARKED, NullFit
-from dgp.methods.training import averaged as averaged_by
+from dgp.models.batch import Records, TrainingSet
+from dgp.models.training import UNMARKED, NullFit
+from dgp.models.training import averaged as averaged_by
 from tests.methods.quick import METHODS_HERE, quick_parameters, small_data
 
 ENVIRONMENTS = np.array([0.0, 30.0, -20.0, 10.0])

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from dgp.kernels.kinds import Kernel
-from dgp.methods import paths
-from dgp.methods.batch import Batch
-from dgp.methods.ridge import Ridge
-from dgp.solvers.spectral import Spectrum, estimable_folds
+from dgp.methods.penalised import paths
+from dgp.methods.penalised.ridge import Ridge
+from dgp.models.batch import Batch
+from dgp.relationships.genomic.kinds import Kernel
+from dgp.solvers.linear.spectral import Spectrum, estimable_folds
 from tests.support import random_population, random_set
 
 

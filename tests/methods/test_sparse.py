@@ -6,11 +6,11 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import ElasticNet as PlainElasticNet
 
 import dgp
-from dgp.methods import sparse
-from dgp.methods.batch import Batch
-from dgp.methods.ols import OLS
-from dgp.methods.sparse import ElasticNet, Lasso
-from dgp.solvers import descent
+from dgp.methods.penalised import lasso as sparse
+from dgp.methods.penalised.lasso import ElasticNet, Lasso
+from dgp.methods.penalised.ols import OLS
+from dgp.models.batch import Batch
+from dgp.solvers.sparse import descent
 from tests.support import random_population, random_set
 
 

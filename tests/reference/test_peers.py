@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import dgp
-from dgp.data.locations import local_path
+from dgp.study.locations import local_path
 
 HERE = Path(__file__).parent
 

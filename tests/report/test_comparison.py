@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import dgp
+from dgp.evaluation.comparison import KEYS, compare, holm
 from dgp.report import compare_methods
-from dgp.sweep.comparison import KEYS, compare, holm
 
 
 def tables_of(scores, n_test=20, trait="y"):

@@ -110,7 +110,7 @@ def test_other_data_sets_predictions_are_never_read(study, monkeypatch):
     monkeypatch.setattr(reading, "DATASETS_PER_TASK", 2)
     assert compare_methods(results).equals(whole)
     for name in "trial 0", "trial 2":
-        dgp.sweep.folder.RunFolder(results.path).table_file("predictions", name).write_text("")
+        dgp.runs.folder.RunFolder(results.path).table_file("predictions", name).write_text("")
     shutil.rmtree(results.path / "cache")  # only the figures of the data need it
     options = "--dataset", "trial 1", "--figures", study.folder / "png", "--format", "png"
     outcome = CliRunner().invoke(main, ["report", *map(str, (results.path, *options))])

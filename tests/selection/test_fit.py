@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import dgp
-from dgp.data.catalog import catalog
-from dgp.data.transforms import OrderedQuantile
-from dgp.methods.ridge import Ridge
+from dgp.methods.penalised.ridge import Ridge
+from dgp.study.catalog import catalog
+from dgp.study.transforms import OrderedQuantile
 from tests.selection.support import Chip, assert_same_list
 
 

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 
 import dgp
 from dgp.cli import main
-from dgp.data.catalog import catalog
+from dgp.study.catalog import catalog
 from tests.selection.support import Chip, assert_same_list
 
 

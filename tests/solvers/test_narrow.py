@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from dgp.solvers.narrow import times
+from dgp.solvers.simd.few_vectors import times
 
 
 @pytest.mark.parametrize("seed", range(12))

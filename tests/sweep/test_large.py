@@ -6,20 +6,20 @@ from numpy.testing import assert_allclose
 
 import dgp
 from dgp.devices import Device
-from dgp.kernels import cache as kernel_cache
-from dgp.kernels.cache import KernelCache
-from dgp.kernels.kinds import Kernel
-from dgp.kernels.product import _dense_product
-from dgp.kernels.streamed import MarkerSpace, Spread, Tiles
-from dgp.methods import kernel_ridge
-from dgp.methods.batch import Batch
-from dgp.methods.mixed import GBLUP, GDBLUP
-from dgp.methods.paths import mean_eigenvalues
-from dgp.methods.ridge import Ridge
-from dgp.solvers.spectral import Spectrum
-from dgp.sweep import resources
-from dgp.sweep.resources import Resources, place
-from dgp.sweep.spread import OverThreads
+from dgp.methods.kernel import ridge as kernel_ridge
+from dgp.methods.mixed.gblup import GBLUP, GDBLUP
+from dgp.methods.penalised.paths import mean_eigenvalues
+from dgp.methods.penalised.ridge import Ridge
+from dgp.models.batch import Batch
+from dgp.planning import resources
+from dgp.planning.resources import Resources, place
+from dgp.relationships.genomic import cache as kernel_cache
+from dgp.relationships.genomic.cache import KernelCache
+from dgp.relationships.genomic.kinds import Kernel
+from dgp.relationships.genomic.product import _dense_product
+from dgp.relationships.genomic.streamed import MarkerSpace, Spread, Tiles
+from dgp.solvers.linear.spectral import Spectrum
+from dgp.sweep.sharing import OverThreads
 from tests.support import KEYS, Study, random_population, random_set
 
 

@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import dgp
-from dgp.methods import paths, reml
-from dgp.methods.ridge import Ridge
+from dgp.methods.mixed import reml
+from dgp.methods.penalised import paths
+from dgp.methods.penalised.ridge import Ridge
 from tests.support import KEYS, assert_same_results
 
 

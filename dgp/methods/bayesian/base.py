@@ -8,10 +8,9 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from dgp.models.batch import Arrays, Batch, FitError, Records, TrainingSet
+from dgp.models.method import FannedMethod, Parts
 from dgp.solvers.gibbs.schedule import Sampler, Schedule
-
-from ..base import FannedMethod, Parts
-from ..batch import Arrays, Batch, FitError, Records, TrainingSet
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 ALIKE = "the training individuals do not differ genetically"

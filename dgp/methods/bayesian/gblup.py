@@ -7,17 +7,17 @@ from typing import ClassVar
 import numpy as np
 from pydantic import PositiveFloat
 
-from dgp.kernels.kinds import Kernel
-from dgp.kernels.population import Population, Targets
+from dgp.models.batch import Arrays, Batch, Fit, FitError, Prediction, Records
+from dgp.models.heritability import shares_of
+from dgp.models.method import Parts
+from dgp.models.predictors import effects_of_dual
+from dgp.relationships.genomic.kinds import Kernel
+from dgp.relationships.population import Population, Targets
 from dgp.solvers.gibbs.diagnostics import from_draws
 from dgp.solvers.gibbs.eigenbasis import EigenSampler, Rotated
 from dgp.solvers.gibbs.priors import WEAK_RESIDUAL_SCALE
-from dgp.solvers.spectral import Spectrum
+from dgp.solvers.linear.spectral import Spectrum
 
-from ..base import Parts
-from ..batch import Arrays, Batch, Fit, FitError, Prediction, Records
-from ..heritability import shares_of
-from ..predictors import effects_of_dual
 from .base import ALIKE, Bayesian, Standardised, standardised, watched
 from .summary import certainty, predictive_interval, summarise
 

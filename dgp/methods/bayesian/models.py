@@ -5,9 +5,9 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
+from dgp.models.batch import Arrays
 from dgp.solvers.gibbs.priors import LAPLACE, NORMAL, POLYGENIC, STUDENT, Prior
 
-from ..batch import Arrays
 from .base import Share
 from .regression import MarkerRegression, Mixture
 

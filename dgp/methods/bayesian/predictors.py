@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dgp.kernels.population import Population, Targets
+from dgp.models.batch import Prediction, Records
+from dgp.relationships.population import Population, Targets
 
-from ..batch import Prediction, Records
 from .summary import predictive_interval
 
 

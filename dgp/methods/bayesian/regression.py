@@ -6,19 +6,19 @@ from typing import ClassVar
 
 import numpy as np
 
-from dgp.data.markers import Markers
-from dgp.kernels.population import Population
+from dgp.genotypes.markers import Markers
+from dgp.models.batch import Arrays, Batch, Fit, FitError, Predictor, TrainingSet
+from dgp.models.heritability import shares_of
+from dgp.models.method import Parts
+from dgp.relationships.population import Population
 from dgp.solvers.gibbs.chains import Lane
 from dgp.solvers.gibbs.design import Design, dense_design, pattern_design
 from dgp.solvers.gibbs.diagnostics import from_draws, from_moments
 from dgp.solvers.gibbs.priors import Prior, mixture
 from dgp.solvers.gibbs.sampler import MarkerSampler
 from dgp.solvers.gibbs.schedule import Schedule
-from dgp.solvers.lanes import LANES
+from dgp.solvers.simd.lanes import LANES
 
-from ..base import Parts
-from ..batch import Arrays, Batch, Fit, FitError, Predictor, TrainingSet
-from ..heritability import shares_of
 from .base import ALIKE, Bayesian, Standardised, standardised, watched
 from .predictors import EffectsPredictor, HeldOutPredictor
 from .summary import certainty, summarise

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from dgp.models.batch import Arrays, Note
+from dgp.models.predictors import NORMAL_95, TAILS
 from dgp.solvers.gibbs.diagnostics import from_draws
-
-from ..batch import Arrays, Note
-from ..predictors import NORMAL_95, TAILS
 
 RHAT_LIMIT, ESS_LIMIT, EFFECT_RHAT_LIMIT = 1.05, 100, 1.2
 VALUES_AT_ONCE = 2**20

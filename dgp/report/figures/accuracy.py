@@ -9,11 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from dgp.errors import unknown
-from dgp.sweep.results import Results
-from dgp.sweep.summary import KEYS
+from dgp.evaluation.summary import KEYS
+from dgp.report.digests import SHARES, VARIANCES, shared_traits
+from dgp.report.run import NothingToDraw, Run
+from dgp.runs.results import Results
 
-from ..digests import SHARES, VARIANCES, shared_traits
-from ..run import NothingToDraw, Run
 from . import canvas
 from .canvas import FAINT, GREY, INK, PALE, styled
 

@@ -17,7 +17,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ..run import Run
+from dgp.report.run import Run
 
 # From Okabe and Ito's and Paul Tol's schemes for colour-blind readers. No twelve colours are
 # distinct to everyone, so a method is always named beside its marks. Greys mean no method.

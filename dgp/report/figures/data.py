@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dgp.data.components import principal_components
-from dgp.data.transforms import OrderedQuantile
-from dgp.sweep.results import Results
+from dgp.genotypes.components import principal_components
+from dgp.report.run import NothingToDraw, Run
+from dgp.runs.results import Results
+from dgp.study.transforms import OrderedQuantile
 
-from ..run import NothingToDraw, Run
 from . import canvas
 from .canvas import GREY, INK, PALE, styled
 

@@ -5,9 +5,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dgp.sweep.results import Results
+from dgp.report.run import NothingToDraw, Run
+from dgp.runs.results import Results
 
-from ..run import NothingToDraw, Run
 from . import canvas
 from .canvas import GREY, INK, PALE, styled
 

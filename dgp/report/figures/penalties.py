@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dgp.errors import InputError
-from dgp.sweep.results import Results
-from dgp.sweep.summary import KEYS
+from dgp.evaluation.summary import KEYS
+from dgp.report.run import NothingToDraw, Run
+from dgp.runs.results import Results
 
-from ..run import NothingToDraw, Run
 from . import canvas
 from .canvas import INK, PALE, styled
 

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..lanes import LANES, lane_array
+from dgp.solvers.simd.lanes import LANES, lane_array
+
 from .design import MOST_PATTERNS, TILE, WIDEST_BLOCK, Design, Rows
 from .engine import cross_products, iterate
 from .priors import POLYGENIC, Prior

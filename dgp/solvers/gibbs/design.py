@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from ..lanes import add, every, get, inlined, put, routine
+from dgp.solvers.simd.lanes import add, every, get, inlined, put, routine
 
 TILE = 8  # markers whose products are summed in registers together
 WIDEST_GROUP = 2 * TILE

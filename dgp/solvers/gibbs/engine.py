@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ..lanes import LANES, Lanes, add, entry, every, fill, get, inlined, put, routine
-from ..simd import sqrt, where
+from dgp.solvers.simd.lanes import LANES, Lanes, add, entry, every, fill, get, inlined, put, routine
+from dgp.solvers.simd.vectors import sqrt, where
+
 from .design import Design, Rows, exchange
 from .hyper import (
     decide,

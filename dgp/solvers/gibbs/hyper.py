@@ -15,8 +15,9 @@ from math import exp, log, sqrt
 
 import numpy as np
 
-from ..lanes import LANES, Lanes, every, get, inlined, put, routine
-from ..simd import absolute, where
+from dgp.solvers.simd.lanes import LANES, Lanes, every, get, inlined, put, routine
+from dgp.solvers.simd.vectors import absolute, where
+
 from .design import Rows
 from .priors import POLYGENIC, Hyper, Prior, expit, hyper_of, log_density, mixture
 from .random import chi_square, normal, uniform

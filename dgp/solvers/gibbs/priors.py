@@ -13,8 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy import exp, inf, log
 
-from ..lanes import Lanes, inlined, routine
-from ..simd import absolute, sqrt, where
+from dgp.solvers.simd.lanes import Lanes, inlined, routine
+from dgp.solvers.simd.vectors import absolute, sqrt, where
+
 from .random import chi_square, reciprocal_inverse_gaussian
 
 STUDENT, NORMAL, LAPLACE, POLYGENIC = range(4)

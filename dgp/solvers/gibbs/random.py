@@ -5,8 +5,8 @@
 
 import numpy as np
 
-from ..lanes import Lanes, every, get, inlined, log, put
-from ..simd import any_lane, sqrt, to_float32, where
+from dgp.solvers.simd.lanes import Lanes, every, get, inlined, log, put
+from dgp.solvers.simd.vectors import any_lane, sqrt, to_float32, where
 
 
 def stream(*key: int) -> np.ndarray:

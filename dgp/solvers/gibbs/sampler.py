@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..lanes import LANES, lane_array
+from dgp.solvers.simd.lanes import LANES, lane_array
+
 from .chains import Chains, Lane
 from .design import Design
 from .engine import REFRESH

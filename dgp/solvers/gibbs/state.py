@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..lanes import Lanes, get, inlined
-from ..simd import where
+from dgp.solvers.simd.lanes import Lanes, get, inlined
+from dgp.solvers.simd.vectors import where
 
 # The rows of a `mixture` array, per marker. With ODDS = 0 every marker is in the slab.
 SLAB, SPIKE, PI, ODDS, PRECISION = range(5)  # ODDS is (1 - π) / π, and PRECISION 1 / σe²

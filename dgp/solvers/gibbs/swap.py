@@ -8,8 +8,9 @@ enters the test.
 
 import numpy as np
 
-from ..lanes import LANES, Lanes, every, get, inlined, log, put, routine
-from ..simd import absolute, where
+from dgp.solvers.simd.lanes import LANES, Lanes, every, get, inlined, log, put, routine
+from dgp.solvers.simd.vectors import absolute, where
+
 from .design import Design, Rows, write_marker
 from .random import uniform
 from .state import Effects, Scratch

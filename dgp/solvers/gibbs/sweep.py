@@ -8,8 +8,9 @@ the indicator, from the evidence alone.
 
 import numpy as np
 
-from ..lanes import Lanes, decay, every, fill, get, inlined, log, put, routine
-from ..simd import sqrt, where
+from dgp.solvers.simd.lanes import Lanes, decay, every, fill, get, inlined, log, put, routine
+from dgp.solvers.simd.vectors import sqrt, where
+
 from .design import Design, Rows, exchange
 from .random import normal, uniform
 from .state import ODDS, PI, PRECISION, SLAB, SPIKE, Effects, Grams, prior_variance, triangle

@@ -9,7 +9,7 @@ import yaml
 import dgp
 from dgp.api.kubernetes import manifest
 from dgp.cluster import kubectl as following
-from dgp.files import as_path
+from dgp.io.files import as_path
 from tests.cluster.faults import ROOT, GatedRun, until
 
 pytestmark = pytest.mark.usefixtures("kubernetes")

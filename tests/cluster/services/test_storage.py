@@ -11,9 +11,9 @@ from click.testing import CliRunner
 
 import dgp
 from dgp.cli import main
-from dgp.files import as_path, files_under, read_changing, write_text
-from dgp.sweep.folder import RunFolder
-from dgp.sweep.lease import Lease, repeating
+from dgp.io.files import as_path, files_under, read_changing, write_text
+from dgp.runs.folder import RunFolder
+from dgp.runs.lease import Lease, repeating
 from tests.cluster.faults import ROOT, GatedRun, until
 from tests.support import assert_same_results
 
@@ -75,7 +75,7 @@ def test_a_run_and_its_lease_outlive_an_outage(study, bucket, relay):
 def test_a_store_that_stays_down_is_one_message(study, bucket, relay):
     run, way = GatedRun(study, bucket), relay(8333)
     (study.folder / "sitecustomize.py").write_text(
-        "import dgp.files; dgp.files.as_path.__defaults__ = (1,)"
+        "import dgp.io.files; dgp.io.files.as_path.__defaults__ = (1,)"
     )
     endpoint, path = f"http://127.0.0.1:{way.port}", f"{study.folder}:{ROOT}"
     with run.started("--workers", "1", AWS_ENDPOINT_URL=endpoint, PYTHONPATH=path) as client:

@@ -9,7 +9,7 @@ from scipy.special import betaln
 from dgp.solvers.gibbs.chains import Chains
 from dgp.solvers.gibbs.design import dense_design, pattern_design
 from dgp.solvers.gibbs.priors import mixture
-from dgp.solvers.lanes import LANES
+from dgp.solvers.simd.lanes import LANES
 from tests.gibbs_support import (
     PRIORS,
     joint_test,

@@ -11,7 +11,7 @@ from dgp.solvers.gibbs.random import (
     stream,
     uniform,
 )
-from dgp.solvers.lanes import LANES, decay, get, lane_array, log, put
+from dgp.solvers.simd.lanes import LANES, decay, get, lane_array, log, put
 
 LOG, DECAY, QUANTILE, UNIFORM, CHI_SQUARE, INVERSE_GAUSSIAN = range(6)
 

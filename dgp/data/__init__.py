@@ -1,1 +1,0 @@
-"""Genotype stores, phenotypes, splits, the catalog and simulation."""

@@ -1,0 +1,1 @@
+"""Scores, and the ranking and comparison of methods."""

@@ -1,0 +1,1 @@
+"""Phenotypes, folds and relationship matrices."""

@@ -1,0 +1,1 @@
+"""The genotype store, and the view of its markers that methods read."""

@@ -1,0 +1,233 @@
+"""The genotype store: a Zarr group with `dosage` (markers × samples) and its labels."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import fields
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import zarr
+from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
+
+from dgp.errors import InputError
+from dgp.formats.files import DamagedFile
+from dgp.formats.source import GUESSED_HAPLOID, MISSING, SHIFTED, GenotypeSource, MarkerBlock
+from dgp.io.files import write_text, written_whole
+from dgp.version import __version__
+
+from .chunks import CheckedArray, damaged
+from .markers import Markers, MarkerStatistics
+
+if TYPE_CHECKING:
+    import dask.array as da
+    import pandas as pd
+
+FORMAT = "dgp-genotypes"
+FORMAT_VERSION = 1
+LABELS = [field.name for field in fields(MarkerBlock) if field.name != "dosage"]
+STATISTICS = [field.name for field in fields(MarkerStatistics)]
+SAMPLES_PER_CHUNK = 2048
+METADATA = "zarr.json"
+
+
+class Genotypes:
+    """An open genotype store."""
+
+    def __init__(self, path: Path) -> None:
+        attributes = _attributes(path)
+        if "stands_for" in attributes:
+            attributes = _attributes(path := Path(attributes["stands_for"]))
+        self.path = path
+        if attributes["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{path} was written by a newer dgp. Upgrade dgp to read it.")
+        self.ploidy: int = attributes["ploidy"]
+        self.reading: str = attributes["reading"]
+        self._has_checksums: bool = attributes.get("checksums", False)  # dgp 0.1.0 wrote none
+        self.calls: Any = CheckedArray.open_in(path, "dosage", complete=True)
+        self.n_markers, self.n_samples = self.calls.shape
+
+    def __repr__(self) -> str:
+        return f"<Genotypes: {self.n_samples:,} samples × {self.n_markers:,} markers>"
+
+    @property
+    def was_centred(self) -> bool:
+        """Whether the imported table held -1/0/1."""
+        return SHIFTED in self.reading
+
+    @property
+    def ploidy_is_guess(self) -> bool:
+        """Whether the ploidy is 1 only because the imported table held no 2."""
+        return GUESSED_HAPLOID in self.reading
+
+    def read(self, name: str) -> np.ndarray:
+        """One of the store's labels or statistics."""
+        return np.asarray(CheckedArray.open_in(self.path, name, complete=self._has_checksums)[:])
+
+    @cached_property
+    def sample_id(self) -> np.ndarray:
+        return np.array(self.read("sample_id").tolist(), str)
+
+    @cached_property
+    def statistics(self) -> MarkerStatistics:
+        return MarkerStatistics(*map(self.read, STATISTICS))
+
+    def describe(self) -> str:
+        """What was understood of the imported file, in a sentence."""
+        missing = 1 - self.statistics.called.sum() / (self.n_markers * self.n_samples)
+        return (
+            f"{self.n_samples:,} samples × {self.n_markers:,} markers, ploidy {self.ploidy}, "
+            f"{missing:.1%} of calls missing ({self.reading})"
+        )
+
+    def varying_markers(self) -> Markers:
+        markers = Markers.varying(self.calls, self.statistics, self.ploidy)
+        if not markers.n_markers:
+            raise InputError("Every marker is constant or empty, so none can tell samples apart.")
+        return markers
+
+    @property
+    def samples(self) -> pd.Index:
+        """The sample IDs, in the order of the imported file."""
+        import pandas as pd
+
+        return pd.Index(self.sample_id, name="id")
+
+    @property
+    def markers(self) -> pd.DataFrame:
+        """A row per marker: ID, place, alleles, counted allele's frequency and call rate."""
+        import pandas as pd
+
+        called, mean = self.statistics.called, self.statistics.mean
+        return pd.DataFrame(
+            {name.removeprefix("marker_"): self.read(name).tolist() for name in LABELS}
+            | {
+                "frequency": np.where(called > 0, mean / self.ploidy, np.nan),
+                "call_rate": called / self.n_samples,
+            }
+        )
+
+    @property
+    def dosage(self) -> da.Array:
+        """Samples × markers, NaN where missing."""
+        import dask.array as da
+
+        return da.from_zarr(self.calls).map_blocks(_with_nan, dtype=np.float32).T
+
+    @property
+    def standardized(self) -> da.Array:
+        """Samples × varying markers, each with mean 0 and variance 1; 0 where missing."""
+        import dask.array as da
+
+        markers = self.varying_markers()
+        scaled = (self.dosage[:, markers.kept] - markers.mean) / markers.sd
+        return da.where(da.isnan(scaled), 0, scaled)
+
+
+def _attributes(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((path / METADATA).read_bytes()).get("attributes", {}))
+    except (ValueError, AttributeError, FileNotFoundError) as error:
+        raise damaged(path / METADATA) from error
+
+
+def _with_nan(calls: np.ndarray) -> np.ndarray:
+    return np.where(calls == MISSING, np.float32(np.nan), calls)
+
+
+def is_store(path: Path) -> bool:
+    return (path / METADATA).is_file() and _attributes(path).get("format") == FORMAT
+
+
+def is_sound(path: Path) -> bool | None:
+    """Whether every part of a store matches its checksum, or None if it has no checksums."""
+    try:
+        if not _attributes(path).get("checksums"):
+            return None
+        for name in "dosage", "sample_id", *LABELS, *STATISTICS:
+            CheckedArray.open_in(path, name, complete=True).check()
+    except DamagedFile:
+        return False
+    return True
+
+
+def link_store(link: Path, store: Path) -> None:
+    """Make `link` open as `store`. On Windows, a symbolic link takes special rights."""
+    attributes = {"format": FORMAT, "stands_for": str(store)}
+    write_text(link / METADATA, json.dumps({"attributes": attributes}))
+
+
+def write_store(
+    source: GenotypeSource,
+    path: Path,
+    chunks: tuple[int, int] | None = None,
+    *,
+    overwrite: bool = False,
+) -> Genotypes:
+    """Stream `source` into a store with (markers, samples) `chunks`, summarising on the way."""
+    chunks = chunks or _chunks_for(len(source.sample_id))
+    with written_whole(path, replace_folder=overwrite) as partial:
+        group = zarr.open_group(str(partial), mode="w", zarr_format=3)
+        for name, values in _write_dosage(source, group, chunks).items():
+            array = group.create_array(
+                name,
+                shape=values.shape,
+                dtype=values.dtype if values.dtype.kind in "if" else str,
+                chunks=(min(len(values), 2**20),),
+                compressors=[ZstdCodec(), Crc32cCodec()],
+                dimension_names=["samples" if name == "sample_id" else "markers"],
+                config={"write_empty_chunks": True},
+            )
+            array[:] = values
+        group.attrs.update(
+            format=FORMAT,
+            format_version=FORMAT_VERSION,
+            dgp_version=__version__,
+            ploidy=int(source.ploidy),
+            reading=source.reading,
+            checksums=True,
+        )
+    return Genotypes(path)
+
+
+def _chunks_for(n_samples: int) -> tuple[int, int]:
+    """Even columns of chunks, in rows long enough for BLAS and at most 64 million calls."""
+    n_columns = -(-n_samples // SAMPLES_PER_CHUNK)
+    markers = max(min(2**22 // n_samples, 8192), min(2**26 // n_samples, 2048))
+    return max(markers // 64, 1) * 64, -(-n_samples // n_columns)
+
+
+def _write_dosage(
+    source: GenotypeSource, group: zarr.Group, chunks: tuple[int, int]
+) -> dict[str, np.ndarray]:
+    """Write `dosage`, and return the one-dimensional arrays that describe it."""
+    labels, statistics, dosage = [], [], None
+    for block in source.blocks(chunks[0]):
+        hard = block.dosage.dtype == np.int8
+        calls = block.dosage if hard else _with_nan(block.dosage)
+        if dosage is None:
+            dosage = group.create_array(
+                "dosage",
+                shape=(0, calls.shape[1]),
+                dtype=calls.dtype,
+                chunks=chunks,
+                fill_value=MISSING if hard else np.nan,
+                compressors=[
+                    BloscCodec(cname="lz4", clevel=1, shuffle="bitshuffle"),
+                    Crc32cCodec(),
+                ],
+                dimension_names=["markers", "samples"],
+                config={"write_empty_chunks": True},
+            )
+        dosage.append(calls)
+        statistics.append(MarkerStatistics.of(calls))
+        labels.append([getattr(block, name) for name in LABELS])
+    if dosage is None:
+        raise InputError("The genotype file holds no markers.")
+    return (
+        {"sample_id": np.asarray(source.sample_id)}
+        | dict(zip(LABELS, map(np.concatenate, zip(*labels, strict=True)), strict=True))
+        | vars(MarkerStatistics.concatenate(statistics))
+    )

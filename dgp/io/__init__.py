@@ -1,0 +1,1 @@
+"""Files, checksums, fingerprints and users' settings."""

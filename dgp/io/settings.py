@@ -1,0 +1,50 @@
+"""The base of users' settings, and one message for whatever pydantic finds wrong with them."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from dgp.errors import InputError, unknown
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Settings(BaseModel):
+    """The base of what users write in YAML."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+        use_attribute_docstrings=True,
+    )
+
+
+def validated(model: type[Model], values: Any, where: str, context: Any = None) -> Model:
+    try:
+        return model.model_validate(values, context=context)
+    except ValidationError as error:
+        raise _explain(model, error.errors(), where) from None
+
+
+def _explain(model: type[BaseModel], problems: list[Any], where: str) -> InputError:
+    # A misspelt key also makes the right one missing, and the misspelling is the better clue.
+    problem = min(problems, key=lambda problem: problem["type"] != "extra_forbidden")
+    cause, place = problem.get("ctx", {}).get("error"), problem["loc"]
+    if isinstance(cause, InputError):
+        return cause
+    if problem["type"] == "extra_forbidden" and len(place) == 1:
+        return InputError(f"In {where}: {unknown('key', place[0], model.model_fields)}")
+    if problem["type"] == "missing":
+        return InputError(f"In {where}: the key {place[-1]!r} is missing.")
+    if cause is not None:
+        return InputError(f"In {where}: {str(cause).removesuffix('.')}.")
+    # A value that fits none of a key's alternatives gets one complaint from each.
+    own = (p["msg"] for p in problems if p["loc"][:1] == place[:1])
+    complaints = dict.fromkeys(complaint.partition(", unable to parse")[0] for complaint in own)
+    wanted = ", or ".join(complaint.removeprefix("Input should be ") for complaint in complaints)
+    verb = " should be" if problem["msg"].startswith("Input should be") else ":"
+    subject = repr(place[0]) if place else "the entry"
+    return InputError(f"In {where}: {subject}{verb} {wanted}, not {problem['input']!r:.80}.")

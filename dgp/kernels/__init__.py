@@ -1,1 +1,0 @@
-"""Relationship kernels, built blockwise."""

@@ -1,0 +1,1 @@
+"""Methods that are tuned over a family of kernels."""

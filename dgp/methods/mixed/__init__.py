@@ -1,0 +1,1 @@
+"""Mixed models, with variances by REML."""

@@ -1,0 +1,1 @@
+"""Linear regression on the markers, with or without a penalty."""

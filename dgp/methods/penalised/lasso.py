@@ -1,0 +1,216 @@
+"""The lasso and the elastic net, with glmnet's objective on standardised markers.
+
+With s the standard deviation of the response about the fixed effects, and a = `l1_ratio`:
+
+    mean of w (y - design b - x beta)² / 2 + lambda (a |beta|_1 + (1 - a) |beta|² / (2 s))
+
+Dividing by s is glmnet's way, and makes the fit the same in any units.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from dgp.genotypes.markers import Markers
+from dgp.models.batch import Batch, Fit, FitError, Note, TrainingSet
+from dgp.models.method import Fits, Method
+from dgp.models.predictors import MarkerPredictor, ResidualInterval, grid_end_notes
+from dgp.models.response import Standardized, inner_weights, mean_square
+from dgp.solvers.linear.spectral import fixed_effects
+
+if TYPE_CHECKING:
+    from dgp.solvers.sparse.descent import Problems
+
+HIGHEST_HERITABILITY = 0.9999
+# A path may end early once its model is this large, and its error this far above the least.
+COSTLY_MODEL = 600
+CLEARLY_WORSE = 1.02
+UNSOLVED = "coordinate descent did not converge; try a grid of larger penalties"
+
+
+@dataclass
+class Search:
+    """The inner folds' verdict on a path, in the units of the standardised response."""
+
+    penalties: np.ndarray
+    scores: np.ndarray  # NaN where the path ended early
+    sizes: np.ndarray
+    best: int = 0
+    effects: np.ndarray | None = None  # at `best`, fitted to the whole training set
+    residuals: np.ndarray | None = None  # at `best`, each from the fold that held it out
+    stalled: bool = False  # the path ended at a penalty that descent could not solve
+
+    def is_past_its_best(self, point: int) -> bool:
+        return bool(
+            self.sizes[point] > COSTLY_MODEL
+            and self.penalties[point] < self.penalties[self.best] / 2
+            and self.scores[point] > self.scores[self.best] * CLEARLY_WORSE
+        )
+
+
+class SparseMethod(Method):
+    needs_markers: ClassVar[bool] = True
+
+    grid: (
+        Literal["glmnet", "heritability"]
+        | Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
+    ) = "glmnet"
+    """glmnet's path, penalties that follow from heritabilities, or a list on glmnet's scale."""
+    grid_size: int = Field(default=100, ge=2, le=10_000)
+    """Number of penalties in a named grid."""
+    inner_folds: int = Field(default=10, ge=2)
+    """Folds of the training set that choose the penalty."""
+    whole_path: bool = False
+    """Go on past 600 markers even when the inner error has clearly passed its minimum."""
+
+    @property
+    def l1_share(self) -> float:
+        return 1.0
+
+    def fit(self, batch: Batch) -> Fits:
+        from dgp.solvers.sparse.descent import Problems
+
+        assert batch.population.markers is not None
+        finished = 0
+
+        def advance(share: float) -> None:
+            batch.monitor.advance((finished + share) / len(batch.sets))
+
+        for group in batch.by_layout():
+            first = batch.sets[group[0]]
+            markers = batch.population.markers.select(first.records.individual)
+            weights, own_row = inner_weights(first, self.inner_folds)
+            problems = Problems.of(_standardized(markers), first.records.design, weights)
+            for position in group:
+                training = batch.sets[position]
+                response = Standardized.of(training)
+                search = self._search(problems, own_row, training, response, advance)
+                yield position, self._refit(problems, markers, training, response, search)
+                finished += 1
+            del problems  # or two copies of the markers would be in memory at once
+
+    def _penalties(self, ceiling: float, n: int, n_markers: int, sd: float) -> np.ndarray:
+        """Descending, for a response of variance 1. At l1 = `ceiling` every effect is 0."""
+        if isinstance(self.grid, tuple):
+            return np.unique(self.grid)[::-1] / sd
+        ceiling = ceiling or 1.0
+        if self.grid == "glmnet":
+            l1 = ceiling * np.geomspace(1, 0.01 if n < n_markers else 1e-4, self.grid_size)
+        else:
+            l1 = laplace_penalties(ceiling, n, n_markers, self.grid_size)
+        return l1 / self.l1_share
+
+    def _search(
+        self,
+        problems: "Problems",
+        own_row: np.ndarray,
+        training: TrainingSet,
+        response: Standardized,
+        advance: Callable[[float], None],
+    ) -> Search:
+        from dgp.solvers.sparse.descent import Path
+
+        path, n = Path(problems, response.values), len(own_row)
+        penalties = self._penalties(path.ceilings[0], n, len(problems.X), response.sd)
+        search = Search(penalties, *np.full((2, len(penalties)), np.nan))
+        for point, penalty in enumerate(penalties):
+            path.advance(penalty * self.l1_share, penalty * (1 - self.l1_share))
+            if not path.converged:
+                search.stalled = True
+                break
+            residuals = path.residuals[own_row, np.arange(n)]
+            search.scores[point] = mean_square(residuals, training.records)
+            search.sizes[point] = np.count_nonzero(path.effects[0])
+            if point == 0 or search.scores[point] < search.scores[search.best]:
+                search.best, search.residuals = point, residuals
+                search.effects = path.effects[:1].copy()
+            advance((point + 1) / len(penalties))
+            if not self.whole_path and search.is_past_its_best(point):
+                break
+        return search
+
+    def _refit(
+        self,
+        problems: "Problems",
+        markers: Markers,
+        training: TrainingSet,
+        response: Standardized,
+        search: Search,
+    ) -> Fit | FitError:
+        """Finish the chosen model in double precision, and return to the trait's units."""
+        from dgp.solvers.sparse.descent import Path
+
+        if search.residuals is None:
+            return FitError(UNSOLVED)
+        records, sd, penalty = training.records, response.sd, search.penalties[search.best]
+        path = Path(problems[:1], response.values, fine=True)
+        path.solve(penalty * self.l1_share, penalty * (1 - self.l1_share), search.effects)
+        if not path.converged:
+            return FitError(UNSOLVED)
+        [effects] = path.effects * sd
+        used = np.flatnonzero(effects)
+        genetic = effects[used] @ problems.X[used, : len(records)]
+        fixed = fixed_effects(records.design, records.weight, training.response - genetic)
+        interval = ResidualInterval.of(search.residuals * sd, records.weight)
+        search.sizes[search.best] = len(used)
+        return Fit(
+            MarkerPredictor(fixed, effects / markers.sd, interval),
+            route="coordinate descent",
+            parameters={"lambda": float(penalty * sd)},
+            tuning={
+                "lambda": search.penalties * sd,
+                "model_size": search.sizes,
+                "score": search.scores * sd**2,
+                "chosen": np.arange(len(search.scores)) == search.best,
+            },
+            effects={"marker": used, "effect": effects[used] / markers.sd[used]},
+            model_size=len(used),
+            notes=_notes(search),
+        )
+
+
+class Lasso(SparseMethod):
+    """The lasso: few markers, with the penalty chosen by inner cross-validation."""
+
+
+class ElasticNet(SparseMethod):
+    """The elastic net: a lasso that shares an effect among linked markers."""
+
+    l1_ratio: float = Field(default=0.5, ge=0.001, le=1)
+    """The lasso's share of the penalty: glmnet's alpha. For 0, use ridge."""
+
+    @property
+    def l1_share(self) -> float:
+        return self.l1_ratio
+
+
+def laplace_penalties(ceiling: float, n: int, n_markers: int, size: int) -> np.ndarray:
+    """L1 penalties from `ceiling` down, for heritabilities h that are evenly spaced in the log.
+
+    Each of m effects has prior variance h / m, so its Laplace rate is sqrt(2 m / h). With residual
+    variance 1 - h, the posterior mode is the lasso's at (1 - h) sqrt(2 m / h) / n.
+    """
+    unit = np.sqrt(2 * n_markers) / n
+    half = ceiling / unit / 2
+    lowest = (np.hypot(half, 1) + half) ** -2  # the h whose penalty is `ceiling`
+    h = np.geomspace(lowest, max(HIGHEST_HERITABILITY, lowest), size)
+    return unit * (1 - h) / np.sqrt(h)
+
+
+def _standardized(markers: Markers) -> np.ndarray:
+    from dgp.solvers.sparse.descent import padded_zeros
+
+    X = padded_zeros(markers.n_markers, markers.n_individuals)
+    for span, block in markers.centred_blocks(standardized=True, dtype=np.float32):
+        X[span, : markers.n_individuals] = block
+    return X
+
+
+def _notes(search: Search) -> list[Note]:
+    if search.sizes[search.best] == 0:
+        return [Note("boundary", "no marker was selected, so the markers predict nothing")]
+    reached = search.penalties[~np.isnan(search.scores) | (not search.stalled)]
+    return grid_end_notes("lambda", reached, search.penalties[search.best])

@@ -1,0 +1,115 @@
+"""Least squares on the markers. Of all solutions, it takes the one with the smallest effects."""
+
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from dgp.genotypes.markers import Markers
+from dgp.models.batch import Batch, Fit, FitError, Note, Records
+from dgp.models.method import Fits, Method
+from dgp.models.predictors import MarkerPredictor, ResidualInterval, effects_of_dual
+from dgp.models.response import NOTHING_LEFT
+from dgp.relationships.genomic.kinds import Base, Kernel
+from dgp.relationships.genomic.product import marker_kernel
+from dgp.relationships.population import Population
+from dgp.solvers.linear.spectral import Spectrum, fixed_effects
+
+ADDITIVE = Kernel("additive")
+# Eigenvalues below this share of their mean are rounding: a kernel may be summed in float32.
+ROUNDING = 1e-5
+FEW_MARKERS = 0.8  # per record; below this the markers' own cross-product is less work
+INTERPOLATES = Note(
+    "design", "the markers fit the training records exactly, noise included; try ridge or gblup"
+)
+
+
+class Solutions(NamedTuple):
+    """A row for each response."""
+
+    effects: np.ndarray
+    genetic: np.ndarray
+    errors: np.ndarray  # of leaving one out; NaN for a record that alone determines an effect
+    rank: int
+
+
+class OLS(Method):
+    """Ordinary least squares: the minimum-norm solution where markers outnumber records."""
+
+    needs_markers: ClassVar[bool] = True
+
+    def kernels(self) -> Sequence[Kernel]:
+        return [ADDITIVE]
+
+    def bases(self, population: Population) -> tuple[Base, ...]:
+        assert population.markers is not None
+        return () if 2 * population.markers.n_markers < population.size else ("additive",)
+
+    def memory(self, population: Population) -> int:
+        if self.bases(population) or population.markers is None:
+            return super().memory(population)
+        return 48 * population.size * population.markers.n_markers
+
+    def fit(self, batch: Batch) -> Fits:
+        groups = batch.by_layout()
+        for done, group in enumerate(groups, 1):
+            records = batch.sets[group[0]].records
+            degrees = len(records) - records.design.shape[1]
+            if degrees <= 0:
+                yield from ((k, FitError(NOTHING_LEFT)) for k in group)
+                continue
+            responses = np.stack([batch.sets[k].response for k in group])
+            effects, genetic, errors, rank = self._solve(batch.population, records, responses)
+            fixed = fixed_effects(records.design, records.weight, (responses - genetic).T).T
+            scored = ~np.isnan(errors[0])
+            for j, position in enumerate(group):
+                interval = ResidualInterval.of(errors[j, scored], records.weight[scored])
+                fit = Fit(
+                    MarkerPredictor(fixed[j], effects[j], interval),
+                    route="eigen",
+                    parameters={"rank": float(rank)},
+                    effects={"marker": np.arange(len(effects[j])), "effect": effects[j]},
+                    model_size=len(effects[j]),
+                    notes=[INTERPOLATES] * (rank == degrees),
+                )
+                yield position, fit
+            batch.monitor.advance(done / len(groups))
+
+    def _solve(self, population: Population, records: Records, responses: np.ndarray) -> Solutions:
+        assert population.markers is not None
+        rows = records.individual
+        markers = population.markers.select(rows)
+        if markers.n_markers < FEW_MARKERS * (len(records) - records.design.shape[1]):
+            return _by_markers(markers, records, responses)
+        shared = self.bases(population)
+        matrix = population.among(ADDITIVE, rows) if shared else marker_kernel(markers, "additive")
+        spectrum = Spectrum.of(matrix, records.design, records.weight)
+        duals, errors, rank = _minimum_norm(spectrum, responses)
+        effects = effects_of_dual(population, ADDITIVE, rows, duals)
+        assert effects is not None
+        return Solutions(effects, duals @ matrix, errors, rank)
+
+
+def _minimum_norm(spectrum: Spectrum, responses: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Ridge's limit as λ falls to 0: duals, leave-one-out errors, and the kernel's rank."""
+    floor = ROUNDING * np.abs(spectrum.values).mean() or 1.0
+    nullity = int(np.searchsorted(spectrum.values, floor))
+    spanned = Spectrum(spectrum.values[nullity:], spectrum.vectors[:, nullity:])
+    exact = Spectrum(np.where(spectrum.values < floor, 0, spectrum.values), spectrum.vectors)
+    errors = exact.leave_one_out(responses, np.array([1e-6 * floor]))
+    return spanned.dual(responses, np.zeros(1))[:, 0], errors[:, 0], len(spanned.values)
+
+
+def _by_markers(markers: Markers, records: Records, responses: np.ndarray) -> Solutions:
+    """The same from Z'Z, which has the kernel's nonzero eigenvalues."""
+    root, centred = np.sqrt(records.weight), markers.centred()
+    basis = np.linalg.qr(records.design * root[:, None]).Q
+    left, y = (own - own @ basis @ basis.T for own in (centred * root, responses * root))
+    values, axes = np.linalg.eigh(left @ left.T)
+    spanned = values > ROUNDING * (values.sum() or 1.0) / np.subtract(*basis.shape)
+    axes = axes[:, spanned] / np.sqrt(values[spanned])
+    directions = axes.T @ left  # orthonormal
+    effects = y @ directions.T @ axes.T
+    room = 1 - np.vecdot(basis, basis) - np.vecdot(directions.T, directions.T)
+    errors = (y - effects @ left) / root / np.where(room > 1e-8, room, np.nan)
+    return Solutions(effects, effects @ centred, errors, len(directions))

@@ -1,0 +1,133 @@
+"""Ridge regression: minimise RSS + λ |β|², with λ chosen on inner folds."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from dgp.models.batch import Batch, Fit, FitError, Note, TrainingSet
+from dgp.models.method import Fits, Method
+from dgp.models.predictors import KernelPredictor, grid_end_notes
+from dgp.relationships.genomic.kinds import Kernel, Kind
+from dgp.relationships.population import Population
+from dgp.solvers.linear.spectral import fixed_effects
+
+from .paths import CUT_SHORT, MOST_TO_RETRY, TunedPath, fit_paths, tuning_bytes
+
+KINDS: dict[str, Kind] = {
+    "standardized": "standardized",
+    "centered": "additive",
+    "relationship": "squared",
+}
+
+
+def heritability_grid(size: int) -> np.ndarray:
+    """The shares R² of the variance that the predictors explain a priori."""
+    return np.geomspace(1e-5, 0.9999, size)
+
+
+class Ridge(Method):
+    """Ridge regression, with the penalty chosen by inner cross-validation."""
+
+    predictors: Literal["standardized", "centered", "relationship"] = "standardized"
+    """Scaled markers, centred markers, or U·D of the relationship matrix, whose kernel is G²."""
+    grid: (
+        Literal["heritability", "glmnet"]
+        | Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
+    ) = "heritability"
+    """The penalties to try: those that heritabilities imply, glmnet's path, or a list."""
+    grid_size: int = Field(100, ge=2, le=10_000)
+    """The number of penalties in a named grid."""
+    inner_folds: int = Field(10, ge=2)
+    """Folds inside each training set."""
+
+    def kernels(self) -> Sequence[Kernel]:
+        return [Kernel(KINDS[self.predictors])]
+
+    def obstacle(self, population: Population) -> str | None:
+        if self.grid == "glmnet" and self.predictors != "relationship" and not population.markers:
+            return "glmnet's grid needs markers, or `predictors: relationship`"
+        return None
+
+    def width(self, population: Population) -> int:
+        return int(np.clip(4_000_000 // (population.size * self.inner_folds), 8, 40))
+
+    def memory(self, population: Population) -> int:
+        n = population.size
+        eigen = n <= MOST_TO_RETRY or not self.streamed_memory(population)
+        lanczos = self.width(population) * tuning_bytes(n, self.inner_folds)
+        return max(lanczos, super().memory(population) * eigen)
+
+    def streamed_memory(self, population: Population) -> int:
+        if self.grid == "glmnet" and self.predictors == "relationship":
+            return 0  # that grid is defined by the matrix's eigenvectors
+        return tuning_bytes(population.size, self.inner_folds)
+
+    def fit(self, batch: Batch) -> Fits:
+        [kernel] = self.kernels()
+        # The kernel is the predictors' cross-product over this, and so its penalties are too.
+        unit = 1.0 if kernel.kind == "squared" else batch.population.divisor(kernel)
+        grids = self._grids(batch, kernel, unit)
+        for k, path in fit_paths(batch, kernel, grids / unit, self.inner_folds, whole=True):
+            if isinstance(path, FitError):
+                yield k, path
+            else:
+                yield k, _fit(batch.sets[k], kernel, grids[k], path, self._notes(grids[k], path))
+
+    def _notes(self, grid: np.ndarray, path: TunedPath) -> list[Note]:
+        notes = grid_end_notes("lambda", grid, grid[path.chosen])
+        if notes and self.grid == "heritability":  # nothing lies beyond its ends
+            share = "all" if path.chosen else "none"
+            notes = [Note("boundary", f"the best λ gives the markers {share} of the variance")]
+        return notes + [CUT_SHORT] * (not path.settled)
+
+    def _grids(self, batch: Batch, kernel: Kernel, unit: float) -> np.ndarray:
+        """(sets, penalties)."""
+        if self.grid == "glmnet":
+            return _glmnet_grids(batch, kernel, self.grid_size)
+        if self.grid == "heritability":
+            share = heritability_grid(self.grid_size)
+            squares = [unit * s.mean_diagonal(batch.population, kernel) for s in batch.sets]
+            return np.outer(squares, (1 - share) / share)
+        return np.tile(self.grid, (len(batch.sets), 1))
+
+
+def _glmnet_grids(batch: Batch, kernel: Kernel, size: int) -> np.ndarray:
+    """From λ = 1000 max |x'(y - mean)| / sd(y) down, as glmnet's path is on our scale."""
+    population = batch.population
+    scaled = np.zeros((len(batch.sets), population.size))
+    for k, training in enumerate(batch.sets):
+        design, weight = training.records.design, training.records.weight
+        residuals = training.response - design @ fixed_effects(design, weight, training.response)
+        sd = np.sqrt(np.average(residuals**2, weights=weight))
+        scaled[k, training.records.individual] = weight * residuals / sd
+    products = _predictor_products(population, kernel, scaled)
+    ends = [0.01 if len(s.records) < products.shape[1] else 1e-4 for s in batch.sets]
+    return 1000 * np.abs(products).max(axis=1)[:, None] * np.geomspace(1, ends, size, axis=1)
+
+
+def _predictor_products(population: Population, kernel: Kernel, vectors: np.ndarray) -> np.ndarray:
+    if kernel.kind == "squared":
+        values, basis = np.linalg.eigh(population.kernel(Kernel("relationship")))
+        return (vectors @ basis * values)[:, np.abs(values) > 1e-8]
+    assert population.markers is not None
+    products = population.markers.products(vectors)
+    return products / population.markers.sd if kernel.kind == "standardized" else products
+
+
+def _fit(
+    training: TrainingSet, kernel: Kernel, grid: np.ndarray, path: TunedPath, notes: list[Note]
+) -> Fit:
+    rows = training.records.individual
+    return Fit(
+        KernelPredictor(path.fixed, kernel, rows, path.dual, path.interval),
+        path.route,
+        parameters={"lambda": float(grid[path.chosen])},
+        tuning={
+            "lambda": grid,
+            "score": path.scores,
+            "chosen": np.arange(len(grid)) == path.chosen,
+        },
+        notes=notes,
+    )

@@ -1,0 +1,1 @@
+"""What every method is given and gives back: batches, terms and predictors."""

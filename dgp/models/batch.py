@@ -1,0 +1,164 @@
+"""What a method is given, and what it gives back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from dgp.io.fingerprints import fingerprint
+from dgp.relationships.genomic.kinds import Kernel
+from dgp.relationships.population import Population, Targets
+from dgp.solvers.linear.lanczos import Operator, Problem
+
+from .heritability import Replication
+
+Arrays = Mapping[str, np.ndarray]
+Columns = Mapping[str, Any]  # a table: equally long sequences by column name
+
+
+@dataclass(frozen=True)
+class Records:
+    individual: np.ndarray  # (records,) positions in the population
+    design: np.ndarray  # (records, effects): the intercept, then covariates
+    weight: np.ndarray  # (records,): a record's residual variance is sigma² / weight
+
+    def __len__(self) -> int:
+        return len(self.individual)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Records":
+        return Records(self.individual[rows], self.design[rows], self.weight[rows])
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """One cell's training records. Held-out phenotypes are not here, so they cannot leak.
+
+    Records are in the order of their IDs and the design has full rank. An individual has one
+    record, unless the method declares `repeated_records`.
+    """
+
+    records: Records
+    response: np.ndarray
+    held_out: Records  # what a sweep will ask the fit to predict
+    seed: int  # of this cell, for a method's own draws
+    split_seed: int  # shared by a fold's traits, so that their inner folds are the same
+    part: int = 0  # the chain or grid point, for a method that fans out
+    replication: Replication | None = None  # where each record is the mean of an individual's
+
+    def problem(self, held_out: np.ndarray | bool = False) -> Problem:
+        """As the solvers on operators take it, with some records only predicted."""
+        records = self.records
+        weight = np.where(held_out, 0, records.weight)
+        return Problem(records.individual, records.design, weight, self.response)
+
+    def mean_diagonal(self, population: Population, kernel: Kernel) -> float:
+        """Of the weighted kernel among these records: the natural unit of a penalty."""
+        own = population.diagonal(kernel, self.records.individual)
+        return float(np.mean(own * self.records.weight))
+
+    def inner_folds(self, n_folds: int) -> np.ndarray:
+        """Each record's inner fold, from 0. There are fewer folds where records are too few."""
+        return np.random.default_rng(self.split_seed).permutation(len(self.records)) % n_folds
+
+    @property
+    def layout(self) -> str:
+        """Equal for sets that differ only in their response, and so can share factorisations."""
+        return fingerprint(self.split_seed, *vars(self.records).values())
+
+
+class Monitor:
+    """A long fit's link to the run around it. This one, for a lone fit, does nothing."""
+
+    checkpoint_seconds = float("inf")
+
+    def advance(self, done: float) -> None:
+        """Report the share of the batch that is done. Raises if the run has been stopped."""
+
+    def watching(self, operator: Operator) -> Operator:
+        """`operator`, made to notice before each product that the run has been stopped."""
+
+        def times(block: Any) -> Any:
+            self.advance(0)
+            return operator.times(block)
+
+        return replace(operator, times=times)
+
+    def save(self, training: TrainingSet, state: Arrays) -> None:
+        """Keep the state of one part of one cell, for `load` in a later run."""
+
+    def load(self, training: TrainingSet) -> Arrays | None:
+        return None
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Training sets on one population, to be fitted together."""
+
+    population: Population
+    sets: Sequence[TrainingSet]
+    final: bool = False  # the fits must predict any candidate, not just their `held_out` records
+    monitor: Monitor = field(default_factory=Monitor)
+
+    def by_layout(self) -> list[list[int]]:
+        """Positions of the sets, grouped by `TrainingSet.layout`."""
+        groups: dict[str, list[int]] = {}
+        for position, training in enumerate(self.sets):
+            groups.setdefault(training.layout, []).append(position)
+        return list(groups.values())
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Per record. `lower` and `upper` bound a 90% interval for the phenotype."""
+
+    predicted: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    genetic: np.ndarray  # `predicted` without the fixed effects
+    gebv: np.ndarray  # the additive part of `genetic`, where the model separates it
+    pev: np.ndarray | None = None  # the error variance of `gebv`, where the model defines it
+    variance: np.ndarray | None = None  # of the breeding value itself, before any records
+    certainty: float = 1.0  # the squared mean of the genetic SD's posterior, over its mean square
+
+    @property
+    def reliability(self) -> np.ndarray | None:
+        """The square of the accuracy to expect."""
+        if self.pev is None or self.variance is None:
+            return None
+        resolved = self.certainty * np.maximum(self.variance - self.pev, 0)
+        return resolved / np.maximum(self.variance, np.finfo(float).tiny)
+
+
+class Predictor(Protocol):
+    """A fitted model: a dataclass of arrays, numbers, kernels and other such dataclasses."""
+
+    def predict(self, targets: Targets, records: Records) -> Prediction: ...
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something to know before trusting a fit. The message says what to change."""
+
+    kind: Literal["boundary", "grid_end", "not_converged", "design"]
+    message: str
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One training set's model, and its rows of the result tables."""
+
+    predictor: Predictor
+    route: str  # the solver that was used
+    parameters: Mapping[str, float] = field(default_factory=dict)
+    standard_errors: Mapping[str, float] = field(default_factory=dict)  # of some `parameters`
+    tuning: Columns | None = None  # the grid's parameters, `score` (mean squared error), `chosen`
+    effects: Columns | None = None  # `marker` (a position), `effect`; maybe `sd`, `inclusion`
+    diagnostics: Columns | None = None  # `quantity`, `rhat`, `ess`
+    traces: Arrays | None = None  # (chains, draws) by name; `effect:J` is marker J's
+    model_size: float | None = None
+    notes: Sequence[Note] = ()
+
+
+class FitError(RuntimeError):
+    """One training set could not be fitted. Yield it in place of a fit, to spare the others."""

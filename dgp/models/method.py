@@ -1,0 +1,109 @@
+"""The three shapes of method that the planner knows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from dgp.io.settings import Settings
+from dgp.relationships.genomic.kinds import Base, Kernel
+from dgp.relationships.population import Population
+
+from .batch import Arrays, Batch, Fit, FitError, Prediction
+
+# Each outcome comes with its set's position in the batch, so they may come in any order.
+Fits = Iterator[tuple[int, Fit | FitError]]
+Parts = Iterator[tuple[int, Arrays | FitError]]
+
+
+class Method(Settings):
+    """A way to predict. Its fields are its parameters; a docstring under each describes it."""
+
+    needs_markers: ClassVar[bool] = False
+    repeated_records: ClassVar[bool] = False
+    uses_device: ClassVar[bool] = False  # for more than products with a kernel
+
+    def kernels(self) -> Sequence[Kernel]:
+        """The kernels that it reads."""
+        return ()
+
+    def bases(self, population: Population) -> tuple[Base, ...]:
+        """The matrices behind them, which the planner computes once per data set."""
+        return tuple(dict.fromkeys(map(population.base_of, self.kernels())))
+
+    def obstacle(self, population: Population) -> str | None:
+        """Why it cannot apply. Asked before the run, so it must not compute a kernel."""
+        if self.needs_markers and population.markers is None:
+            return "it needs markers, and the data set has only a relationship matrix"
+        return next(filter(None, map(population.obstacle, self.kernels())), None)
+
+    def width(self, population: Population) -> int:
+        """The most training sets that one batch should hold."""
+        return 32
+
+    def memory(self, population: Population) -> int:
+        """About how many bytes a batch needs, beyond the base matrices of its kernels."""
+        n, markers = population.size, population.markers
+        eigendecomposition = 40 * n * n * bool(self.kernels())
+        return eigendecomposition + (
+            4 * n * markers.n_markers if self.needs_markers and markers else 0
+        )
+
+    def streamed_memory(self, population: Population) -> int:
+        """Bytes per set where only products with the kernel are to be had; 0 if it needs more."""
+        return 0
+
+    def identity(self) -> dict[str, Any]:
+        """Everything about it that can change a result, as JSON values."""
+        return self.model_dump(mode="json")
+
+    def fit(self, batch: Batch) -> Fits:
+        """Fit every set. Yield each as it is ready, so that few are in memory at once."""
+        raise NotImplementedError
+
+
+class FannedMethod(Method):
+    """A method whose fit falls into parts that share nothing: chains, or grid points.
+
+    Each (training set, part) is a set of its own in a batch, and a later task combines them.
+    """
+
+    @property
+    def n_parts(self) -> int:
+        raise NotImplementedError
+
+    def fit_parts(self, batch: Batch) -> Parts:
+        raise NotImplementedError
+
+    def combine(self, batch: Batch, parts: Sequence[Arrays]) -> Fit:
+        """The fit of the batch's only set from its parts, in order. May raise `FitError`."""
+        raise NotImplementedError
+
+    def fit(self, batch: Batch) -> Fits:
+        width = self.width(batch.population)
+        for position, training in enumerate(batch.sets):
+            sets = [replace(training, part=part) for part in range(self.n_parts)]
+            parts: list[Arrays] = []
+            try:
+                for first in range(0, len(sets), width):
+                    outcomes = dict(self.fit_parts(replace(batch, sets=sets[first:][:width])))
+                    parts += [succeeded(outcomes[k]) for k in sorted(outcomes)]
+                yield position, self.combine(replace(batch, sets=[training]), parts)
+            except FitError as error:
+                yield position, error
+
+
+class BlendedMethod(Method):
+    """A method that only blends other methods' predictions. A sweep shares their fits."""
+
+    def ingredients(self, population: Population) -> Sequence[Method]:
+        raise NotImplementedError
+
+    def blend(self, predictions: Sequence[Prediction]) -> Prediction:
+        """One prediction from those of `ingredients`, in order."""
+        raise NotImplementedError
+
+
+def succeeded(outcome: Any) -> Any:
+    if isinstance(outcome, FitError):
+        raise outcome
+    return outcome

@@ -1,0 +1,1 @@
+"""A sweep's cells, and the route of each method's batches."""

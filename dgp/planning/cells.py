@@ -1,0 +1,209 @@
+"""One data set's cells: which there are, which cannot apply, and which are already done."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dgp.errors import InputError, first_few
+from dgp.evaluation.scoring import is_centred
+from dgp.io.files import write_text
+from dgp.io.fingerprints import fingerprint
+from dgp.methods.registry import name_of
+from dgp.models.method import BlendedMethod, Method
+from dgp.notices import Notice, collected_notices, inform, warn
+from dgp.relationships.genomic.kinds import Base
+from dgp.relationships.population import Population
+from dgp.runs.archive import finished_cells
+from dgp.runs.folder import RunFolder
+from dgp.runs.prepared import Prepared
+from dgp.study.dataset import Dataset, Transform
+from dgp.study.loading import load
+from dgp.study.splits import Splits, Validation, read_splits
+from dgp.study.trial import Trial
+
+from .resources import Placement, Resources, place, shortage
+
+CELLS_PER_BLEND = 32
+MOST_CELLS = 2_000_000  # in a sweep
+
+
+class Cell(NamedTuple):
+    key: str  # a fingerprint of everything that the result depends on
+    trait: int
+    repeat: int
+    fold: int
+    transform: Transform
+
+
+@dataclass(frozen=True)
+class Work:
+    """One method on one data set. Its cells are ordered by repeat, fold and trait."""
+
+    method: Method
+    cells: list[Cell]
+    placement: Placement
+    bases: tuple[Base, ...]
+    ingredients: list["Work"]
+
+
+@dataclass(frozen=True)
+class DatasetPlan:
+    prepared: Prepared
+    work: list[Work]
+    done: set[str]
+    entry: dict[str, Any]  # in the run's manifest
+
+
+@dataclass(frozen=True)
+class Planned:
+    """What planning a data set gave: a plan, or the reason why it cannot be used."""
+
+    name: str
+    notices: list[Notice] = field(default_factory=list)
+    plan: DatasetPlan | None = None
+    error: str = ""
+
+
+def plan_dataset(
+    folder: RunFolder,
+    dataset: Dataset,
+    methods: Mapping[str, Method],
+    validation: Validation,
+    seed: int,
+    resources: Resources,
+) -> Planned:
+    with collected_notices() as notices:
+        try:
+            plan = _plan(folder, dataset, methods, validation, seed, resources)
+        except InputError as error:
+            return Planned(dataset.name, error=str(error))
+    return Planned(dataset.name, notices, plan)
+
+
+def _plan(
+    folder: RunFolder,
+    dataset: Dataset,
+    methods: Mapping[str, Method],
+    validation: Validation,
+    seed: int,
+    resources: Resources,
+) -> DatasetPlan:
+    loaded = load(dataset, folder.stores, () if dataset.folds else validation.columns)
+    trial = loaded.trial
+    splits = read_splits(loaded.folds, trial) if loaded.folds else validation.draw(loaded, seed)
+    check_cell_count(len(splits.pairs()) * len(trial.traits) * len(methods))
+    prepared = Prepared.save(folder, dataset.name, loaded, splits)
+    population = prepared.individuals(loaded.markers, trial, splits)
+    grid = list(_grid(prepared, dataset, trial, splits, seed))
+    _explain_empty_nrmse(dataset, trial)
+    work, skipped = _applicable(methods, population, grid, resources)
+    entry = {
+        "inputs": loaded.fingerprints,
+        "individuals": prepared.size,
+        "records": int(trial.measured.sum()),
+        "has_matrix": prepared.has_matrix,
+        "markers": loaded.markers.n_markers if loaded.markers else 0,
+        "population": prepared.population,
+        "trial": prepared.trial,
+        "plan": _save_cell_list(folder, trial, work),
+        "skipped": skipped,
+        "refused": loaded.refused,
+        "transforms": {name: dataset.transform_of(name) for name in trial.traits.tolist()},
+        "store": prepared.store_name,
+        "exclusions": _save_exclusions(folder, loaded.exclusions),
+    }
+    done = finished_cells(folder.cells(dataset.name))
+    return DatasetPlan(prepared, list(work.values()), done, entry)
+
+
+def check_cell_count(count: int) -> None:
+    if count > MOST_CELLS:
+        raise InputError(
+            f"The sweep has at least {count:,} cells (data sets × traits × methods × repeats × "
+            f"folds), and the limit is {MOST_CELLS:,}. Split it into several."
+        )
+
+
+def _grid(
+    prepared: Prepared, dataset: Dataset, trial: Trial, splits: Splits, seed: int
+) -> Iterator[Cell]:
+    """The cells that have records to predict, with keys that do not yet name a method."""
+    by_trait = ("traits", "responses", "weights")
+    common = [values for name, values in vars(trial).items() if name not in by_trait]
+    shared = fingerprint(prepared.population, seed, *common)
+    traits = []
+    for name, response, weight in zip(trial.traits, trial.responses, trial.weights, strict=True):
+        transform = dataset.transform_of(name)
+        traits.append((fingerprint(shared, name, response, weight, transform), transform))
+    observed = ~np.isnan(trial.responses)
+    for repeat, fold in splits.pairs():
+        training, held_out = splits.masks(repeat, fold)
+        split = fingerprint(repeat, fold, training, held_out)
+        for trait in np.flatnonzero(observed[:, held_out].any(axis=1)).tolist():
+            yield Cell(traits[trait][0] + split, trait, repeat, fold, traits[trait][1])
+
+
+def _explain_empty_nrmse(dataset: Dataset, trial: Trial) -> None:
+    traits = zip(trial.traits, trial.responses, strict=True)
+    if names := [name for name, y in traits if is_centred(y, dataset.transform_of(name))]:
+        inform(f"NRMSE is left empty for {first_few(names, 8)}: it divides by a mean near 0.")
+
+
+def _applicable(
+    methods: Mapping[str, Method], population: Population, grid: list[Cell], resources: Resources
+) -> tuple[dict[str, Work], dict[str, str]]:
+    """The work of each method that can run, and the reason of each that cannot."""
+    work, skipped = {}, {}
+    for label, method in methods.items():
+        if not (reason := method.obstacle(population)):
+            own = _work(method, population, grid, resources)
+            hungriest = max((w.placement for w in all_work([own])), key=lambda p: p.memory)
+            if not (reason := shortage(hungriest, resources)):
+                work[label] = own
+                continue
+        skipped[label] = reason
+        warn(f"Skipping {label}: {reason}.")
+    if not work:
+        raise InputError(" ".join(f"{k} cannot be used: {why}." for k, why in skipped.items()))
+    return work, skipped
+
+
+def _work(method: Method, population: Population, grid: list[Cell], resources: Resources) -> Work:
+    identity = fingerprint(name_of(method), method.identity())
+    cells = [cell._replace(key=fingerprint(identity + cell.key)) for cell in grid]
+    if isinstance(method, BlendedMethod):
+        ingredients = [
+            _work(m, population, grid, resources) for m in method.ingredients(population)
+        ]
+        return Work(method, cells, Placement("memory", 0, CELLS_PER_BLEND), (), ingredients)
+    placement = place(method, population, resources)
+    return Work(method, cells, placement, method.bases(population), [])
+
+
+def all_work(work: Sequence[Work]) -> Iterator[Work]:
+    """With the ingredients of blends."""
+    for own in work:
+        yield from all_work(own.ingredients)
+        yield own
+
+
+def _save_cell_list(folder: RunFolder, trial: Trial, work: Mapping[str, Work]) -> str:
+    """List the cells that the result tables show, in the tables' order."""
+    rows = [
+        [cell.key, name, label, cell.repeat, cell.fold]
+        for trait, name in enumerate(trial.traits.tolist())
+        for label, own in work.items()
+        for cell in own.cells
+        if cell.trait == trait
+    ]
+    write_text(folder.plan_file(key := fingerprint(rows)), json.dumps(rows))
+    return key
+
+
+def _save_exclusions(folder: RunFolder, columns: Mapping[str, np.ndarray]) -> str:
+    rows = {name: values.tolist() for name, values in columns.items()}
+    write_text(folder.plan_file(key := fingerprint(rows)), json.dumps(rows))
+    return key

@@ -1,0 +1,1 @@
+"""Covariances among individuals, and among the levels of other factors."""

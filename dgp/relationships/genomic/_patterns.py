@@ -1,0 +1,97 @@
+"""Compiled products with markers held as patterns, for one vector in each lane.
+
+A byte of `codes` is one individual's pattern in a group of markers: a number whose digits are the
+levels of its calls. `values` is (groups, digits, levels), and a marker's row of `effects` or `dots`
+is its place in the first two axes.
+"""
+
+import numpy as np
+
+from dgp.solvers.simd.lanes import add, entry, every, fill, get, inlined, put
+
+TABLE = 256 + 7  # rows: one for each pattern, and some so that like rows differ in their cache sets
+AT_ONCE = 16  # groups; with fewer, each sum waits for the last individual's of the same pattern
+STRIP = 8192  # individuals, whose vectors stay in the second
+
+
+@entry
+def encode(calls: np.ndarray, first: int, lowest: int, powers: np.ndarray, out: np.ndarray) -> None:
+    """Add the digits of a (markers, individuals) block that starts at marker `first`."""
+    for j in range(len(calls)):
+        group, digit = divmod(first + j, len(powers))
+        marker, code, power = calls[j], out[group], np.uint8(powers[digit])
+        for i in range(len(marker)):
+            code[i] += np.uint8(marker[i] - lowest) * power
+
+
+@inlined
+def _tabulate(values: np.ndarray, effects: np.ndarray, table: np.ndarray) -> None:
+    """Every pattern's score, built up digit by digit."""
+    put(table, 0, every(0.0))
+    size, levels = 1, values.shape[1]
+    for digit in range(len(values)):
+        for level in range(levels - 1, -1, -1):
+            term = get(effects, digit) * values[digit, level]
+            for k in range(size):
+                put(table, level * size + k, get(table, k) + term)
+        size *= levels
+
+
+@inlined
+def _reduce(values: np.ndarray, table: np.ndarray, dots: np.ndarray) -> None:
+    """The transpose of `_tabulate`, added to `dots`."""
+    levels = values.shape[1]
+    size = levels ** len(values)
+    for digit in range(len(values) - 1, -1, -1):
+        size //= levels
+        for level in range(levels):
+            total = every(0.0)
+            for k in range(size):
+                own = get(table, level * size + k)
+                total += own
+                if level:
+                    add(table, k, own)
+            add(dots, digit, total * values[digit, level])
+
+
+@inlined
+def _strip_length(n: int) -> int:
+    return -(-n // -(-n // STRIP))
+
+
+@entry
+def to_individuals(
+    codes: np.ndarray, values: np.ndarray, effects: np.ndarray, out: np.ndarray, tables: np.ndarray
+) -> None:
+    """out += C effects."""
+    n, digits = codes.shape[1], values.shape[1]
+    length = _strip_length(n)
+    for start in range(0, n, length):
+        for g in range(0, len(codes), AT_ONCE):
+            for k in range(AT_ONCE):
+                _tabulate(values[g + k], effects[(g + k) * digits :], tables[k * TABLE :])
+            own = codes[g:]
+            for i in range(np.uintp(start), np.uintp(min(start + length, n))):
+                total = get(out, i)
+                for k in range(AT_ONCE):
+                    total += get(tables, k * TABLE + own[k, i])
+                put(out, i, total)
+
+
+@entry
+def to_markers(
+    codes: np.ndarray, values: np.ndarray, vectors: np.ndarray, dots: np.ndarray, tables: np.ndarray
+) -> None:
+    """dots += C' vectors, from the vectors' sums by pattern."""
+    n, digits = codes.shape[1], values.shape[1]
+    length = _strip_length(n)
+    for start in range(0, n, length):
+        for g in range(0, len(codes), AT_ONCE):
+            fill(tables, 0.0)
+            own = codes[g:]
+            for i in range(np.uintp(start), np.uintp(min(start + length, n))):
+                vector = get(vectors, i)
+                for k in range(AT_ONCE):
+                    add(tables, k * TABLE + own[k, i], vector)
+            for k in range(AT_ONCE):
+                _reduce(values[g + k], tables[k * TABLE :], dots[(g + k) * digits :])

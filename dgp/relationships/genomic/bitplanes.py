@@ -1,0 +1,128 @@
+"""Z W Z' of hard calls by population counts, for the markers' weights W.
+
+Write t = call - 1, m for the marker means of t, and A for the matrix that is m at a missing call
+and 0 elsewhere. With t = 0 at missing calls, Z = T + A - 1 m', and so
+
+    Z W Z' = T W T' + A W (T + A/2)' + (T + A/2) W A' - r 1' - 1 r' + m'W m,   r = (T + A) W m.
+
+The counts in T W T' are exact, and the terms in A cost one row operation per missing call.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dgp.devices import CPU, Device
+from dgp.genotypes.markers import Markers
+
+from .coding import Coding
+from .counts import WORDS_AT_ONCE, device_counts
+from .weights import WeightGroups
+
+# Past this share of missing calls, the sparse correction costs more than a dense product.
+MOST_MISSING = 0.15
+MOST_BITS = 3.5  # for each marker; and so do the groups of weights, past this
+MOST_MISSING_WEIGHT = 2.0  # per call; the correction's rounding grows with it
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Some individuals' calls at two bits each."""
+
+    planes: np.ndarray
+    moments: np.ndarray  # m and W m, by bit position
+    margin: np.ndarray  # r - m'W m / 2, by individual
+    missing_starts: np.ndarray
+    missing_markers: np.ndarray
+    groups: WeightGroups | None  # of bit positions; None where W is the identity
+
+    def __sizeof__(self) -> int:
+        return self.planes.nbytes + self.moments.nbytes + self.missing_markers.nbytes
+
+
+def pack(markers: Markers, coding: Coding) -> Packed | None:
+    """None where a dense product is the better way."""
+    diploid_at_most = markers.hard_calls and markers.ploidy is not None and markers.ploidy <= 2
+    if not diploid_at_most or markers.missing_share >= MOST_MISSING or coding == "dominance":
+        return None
+    if coding == "additive":
+        return _pack(markers, None)
+    groups = WeightGroups.of(weights := markers.sd**-2.0)
+    compact = groups.members.size <= MOST_BITS * markers.n_markers
+    precise = markers.missing_share * weights.mean() <= MOST_MISSING_WEIGHT
+    return _pack(markers, groups) if compact and precise else None
+
+
+def _pack(markers: Markers, groups: WeightGroups | None) -> Packed:
+    from . import _bitplanes as loops
+
+    n, lengths = markers.n_individuals, np.array([s.stop - s.start for s in markers.spans()])
+    word_starts = np.append(0, np.cumsum(-(-lengths // loops.WORD)))
+    gaps = word_starts[:-1] * loops.WORD - (lengths.cumsum() - lengths)
+    position = np.arange(markers.n_markers) + gaps.repeat(lengths)
+    planes = _aligned_zeros((-(-n // loops.STRIP), word_starts[-1], 2, loops.STRIP))
+    moments, margin = np.zeros((word_starts[-1] * loops.WORD, 2)), np.zeros(n)
+    moments[position] = markers.mean[:, None] - 1
+    if groups:
+        moments[position, 1] *= groups.totals()
+        groups = WeightGroups(np.append(position, -1)[groups.members], groups.weight)
+    for word, (_, calls) in zip(word_starts, markers.blocks(), strict=False):
+        loops.pack(calls, moments[word * loops.WORD :], planes, word, margin)
+    margin -= np.vecdot(*moments.T) / 2
+    n_missing = int(np.bitwise_count(planes[:, :, 1] & ~planes[:, :, 0]).sum())
+    starts, missing = loops.list_missing(planes, n_missing)
+    return Packed(planes, moments, margin, starts, missing, groups)
+
+
+def _aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
+    size = int(np.prod(shape))
+    spare = np.zeros(size + 8, np.uint64)
+    return spare[-spare.ctypes.data % 64 // 8 :][:size].reshape(shape)
+
+
+def product(rows: Packed, columns: Packed | None = None, device: Device = CPU) -> np.ndarray:
+    """Z_rows W Z_columns', or Z_rows W Z_rows'."""
+    from . import _bitplanes as loops
+
+    other = columns or rows
+    n, m = len(rows.margin), len(other.margin)
+    out = _counts(rows, columns, device)[:n, :m] - rows.margin[:, None]
+    out -= other.margin
+    if len(rows.missing_markers):
+        correction = _correction(rows, other)[:n, :m]
+        out += correction
+        if columns is None:
+            out += correction.T
+    if columns is None:
+        loops.mirror(out)
+    elif len(columns.missing_markers):
+        out += _correction(columns, rows)[:m, :n].T
+    return out
+
+
+def _counts(rows: Packed, columns: Packed | None, device: Device) -> np.ndarray:
+    """T_rows W T_columns'. Grouped planes are larger, so they are made only for the moment."""
+    from . import _bitplanes as loops
+
+    sides = [side.planes for side in (rows, columns) if side]
+    if not rows.groups:
+        if device.is_numpy:
+            return loops.multiply(sides[0], sides[-1], columns is None)
+        run = min(words := rows.planes.shape[1], WORDS_AT_ONCE)
+        return device_counts(sides[0], sides[-1], run, np.ones(-(-words // run)), device)
+    bits = rows.groups.members.reshape(-1, loops.WORD)
+    grouped = [_aligned_zeros((len(planes), len(bits), *planes.shape[2:])) for planes in sides]
+    for planes, out in zip(sides, grouped, strict=True):
+        loops.regroup(planes, bits, out)
+    if device.is_numpy:
+        return loops.multiply_groups(grouped[0], grouped[-1], rows.groups.weight, columns is None)
+    return device_counts(grouped[0], grouped[-1], loops.GROUP_WORDS, rows.groups.weight, device)
+
+
+def _correction(rows: Packed, columns: Packed) -> np.ndarray:
+    from . import _bitplanes as loops
+
+    n_rows = len(rows.planes) * loops.STRIP
+    return loops.correct_missing(
+        rows.missing_starts, rows.missing_markers, columns.planes, rows.moments, n_rows
+    )

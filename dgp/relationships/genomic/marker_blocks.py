@@ -1,0 +1,123 @@
+"""One worker's share of the coded markers C, for products in marker space.
+
+Blocks are (vectors, individuals), effects are (vectors, markers), and both are float32.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from math import log
+from typing import Protocol
+
+import numpy as np
+
+from dgp.genotypes.markers import Markers
+
+from .coding import Coding, coded_blocks
+
+MOST_LEVELS = 16  # so that a byte holds at least two markers
+
+
+class Share(Protocol):
+    def to_markers(self, block: np.ndarray) -> np.ndarray: ...
+
+    def to_individuals(self, effects: np.ndarray) -> np.ndarray: ...
+
+    def squares(self) -> np.ndarray:
+        """The diagonal of C C'."""
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Reads the store for each product, so it takes no memory, and any dosages."""
+
+    markers: Markers
+    coding: Coding
+
+    def to_markers(self, block: np.ndarray) -> np.ndarray:
+        blocks = coded_blocks(self.markers, self.coding, np.float32)
+        return np.hstack([block @ coded.T for coded in blocks])
+
+    def to_individuals(self, effects: np.ndarray) -> np.ndarray:
+        out = np.zeros((len(effects), self.markers.n_individuals), np.float32)
+        blocks = coded_blocks(self.markers, self.coding, np.float32)
+        for span, coded in zip(self.markers.spans(), blocks, strict=True):
+            out += effects[:, span] @ coded
+        return out
+
+    def squares(self) -> np.ndarray:
+        blocks = coded_blocks(self.markers, self.coding, np.float64)
+        zeros = np.zeros(self.markers.n_individuals)
+        return sum((np.einsum("ji,ji->i", coded, coded) for coded in blocks), zeros)
+
+
+def _levels(markers: Markers) -> np.ndarray:
+    """The calls that can occur."""
+    return np.arange(-1 if markers.missing_share else 0, (markers.ploidy or 0) + 1, dtype=np.int8)
+
+
+def _digits(markers: Markers) -> int:
+    return int(log(256.5, len(_levels(markers))))
+
+
+def pattern_bytes(markers: Markers) -> int | None:
+    """The memory that `Patterns` of these markers take, or None if they cannot be held so."""
+    if not (markers.hard_calls and markers.ploidy and len(_levels(markers)) <= MOST_LEVELS):
+        return None
+    return markers.n_individuals * -(-markers.n_markers // _digits(markers))
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """Hard calls in memory, as many to a byte as fit. A product costs one addition per byte."""
+
+    codes: np.ndarray  # (groups, individuals)
+    values: np.ndarray  # (groups, digits, levels): C at each call that a marker can have
+    n_markers: int
+
+    @classmethod
+    def of(cls, markers: Markers, coding: Coding) -> "Patterns":
+        from ._patterns import AT_ONCE, encode
+
+        levels, digits, count = _levels(markers), _digits(markers), markers.n_markers
+        groups = -(-count // (digits * AT_ONCE)) * AT_ONCE
+        codes = np.zeros((groups, markers.n_individuals), np.uint8)
+        for span, calls in markers.blocks():
+            assert levels[0] <= calls.min() and calls.max() <= levels[-1]
+            encode(calls, span.start, levels[0], len(levels) ** np.arange(digits), codes)
+        calls, samples = np.tile(levels, (count, 1)), np.arange(len(levels))
+        each_level = replace(markers, calls=calls, kept=np.arange(count), samples=samples)
+        values = np.zeros((groups * digits, len(levels)), np.float32)
+        values[:count] = np.concatenate(list(coded_blocks(each_level, coding, np.float64)))
+        return cls(codes, values.reshape(groups, digits, -1), count)
+
+    def __sizeof__(self) -> int:
+        return self.codes.nbytes + self.values.nbytes
+
+    def to_markers(self, block: np.ndarray) -> np.ndarray:
+        from ._patterns import to_markers
+
+        return self._by_lanes(to_markers, block, self.n_markers)
+
+    def to_individuals(self, effects: np.ndarray) -> np.ndarray:
+        from ._patterns import to_individuals
+
+        return self._by_lanes(to_individuals, effects, self.codes.shape[1])
+
+    def squares(self) -> np.ndarray:
+        squared = replace(self, values=self.values**2)
+        return squared.to_individuals(np.ones((1, self.n_markers), np.float32))[0].astype(float)
+
+    def _by_lanes(self, product: Callable[..., None], block: np.ndarray, size: int) -> np.ndarray:
+        from dgp.solvers.simd.lanes import LANES, lane_array
+
+        from ._patterns import AT_ONCE, TABLE
+
+        out, tables = np.empty((len(block), size), np.float32), lane_array(AT_ONCE * TABLE)
+        spare = AT_ONCE * self.values.shape[1]  # for the markers that fill up the last groups
+        for top in range(0, len(block), LANES):
+            own = block[top : top + LANES]
+            given, image = lane_array(own.shape[1] + spare), lane_array(size + spare)
+            given[:-spare, : len(own)] = own.T
+            product(self.codes, self.values, given, image, tables)
+            out[top : top + LANES] = image[:size, : len(own)].T
+        return out

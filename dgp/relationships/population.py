@@ -1,0 +1,187 @@
+"""The individuals that a method learns from."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from dgp.genotypes.markers import Markers
+from dgp.relationships.genomic.coding import divisor, dominance_obstacle
+from dgp.relationships.genomic.kinds import Base, Kernel, Margins
+from dgp.relationships.genomic.product import marker_kernel
+from dgp.relationships.genomic.streamed import Streamed, Tiles
+from dgp.solvers.linear.lanczos import Operator
+
+
+class Targets(Protocol):
+    """Individuals to predict: the training population itself, or new candidates."""
+
+    @property
+    def markers(self) -> Markers | None:
+        """Their genotypes, with the training population's markers, means and scales."""
+
+    def between(self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The kernel between these `rows` and the training population's `columns`."""
+
+    def times(
+        self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray, dual: np.ndarray
+    ) -> np.ndarray:
+        """`between(kernel, rows, columns) @ dual`."""
+
+    def diagonal(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
+        """The kernel of each of `rows` with itself."""
+
+    def same(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Where one of `rows` is known to be one of the training population's `columns`."""
+
+
+@dataclass
+class Population:
+    """Individuals 0 … n - 1, with markers, a supplied relationship matrix, or both.
+
+    Base matrices that are not given in `bases` are computed on first use. A population that is
+    too large for that has `streams` instead, and offers only `operator`, `times` and `diagonal`.
+    """
+
+    markers: Markers | None
+    order: np.ndarray  # the individuals by ID: use it wherever their order could change a result
+    has_matrix: bool = False
+    bases: dict[Base, np.ndarray] = field(default_factory=dict)
+    device: str = "cpu"  # the name of a `Device`
+    repeats: bool = False  # for planning: whether an individual may have several records
+    one_by_one: bool = False  # whether each fold holds out a single record
+    streams: dict[Base, Streamed] = field(default_factory=dict)
+    _margins: dict[Base, Margins] = field(default_factory=dict)
+    _squares: dict[Base, np.ndarray] = field(default_factory=dict)
+    _row_sums: dict[Kernel, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        return len(self.order)
+
+    def base_of(self, kernel: Kernel) -> Base:
+        return kernel.base(has_markers=self.markers is not None, has_matrix=self.has_matrix)
+
+    def obstacle(self, kernel: Kernel) -> str | None:
+        """Why this population has no such kernel, if it has none."""
+        if kernel.kind != "dominance":
+            return None
+        return dominance_obstacle(self.markers) if self.markers else "dominance needs markers"
+
+    def matrix(self, base: Base) -> np.ndarray:
+        if base not in self.bases:
+            assert self.markers is not None and base != "supplied" and not self.streams
+            self.bases[base] = marker_kernel(self.markers, base)
+        return self.bases[base]
+
+    def margins(self, base: Base) -> Margins:
+        if self.streams:
+            return self.streams[base].margins
+        if base not in self._margins:
+            matrix = self.matrix(base)
+            self._margins[base] = Margins(matrix.diagonal().copy(), float(matrix.mean()))
+        return self._margins[base]
+
+    def divisor(self, kernel: Kernel) -> float:
+        """What a linear kernel's cross-product of markers was divided by."""
+        base = self.base_of(kernel)
+        return 1.0 if base == "supplied" or not self.markers else divisor(self.markers, base)
+
+    def kernel(self, kernel: Kernel, dtype: type = np.float64) -> np.ndarray:
+        """The whole n × n kernel. It may be shared with other tasks: do not write to it."""
+        if kernel.is_linear or kernel.kind == "squared":
+            return self._source(kernel).astype(dtype, copy=False)
+        return self.among(kernel, np.arange(self.size), dtype)
+
+    def _source(self, kernel: Kernel) -> np.ndarray:
+        """The matrix of which the kernel is a function, entry by entry."""
+        matrix = self.matrix(base := self.base_of(kernel))
+        if kernel.kind != "squared":
+            return matrix
+        if base not in self._squares:
+            self._squares[base] = matrix @ matrix.T
+        return self._squares[base]
+
+    def operator(self, kernel: Kernel, dtype: type = np.float64) -> Operator:
+        """Products of (vectors, n) blocks with the kernel, taken in `dtype`."""
+        if kernel.kind == "squared":
+            return self.operator(Kernel("relationship"), dtype).squared()
+        if self.streams:
+            return self.streams[self.base_of(kernel)].operator(kernel)
+        return Operator.of(self.kernel(kernel, dtype))
+
+    def times(
+        self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray, dual: np.ndarray
+    ) -> np.ndarray:
+        many = kernel.is_linear and 20 * len(rows) > self.size
+        if many or kernel.kind == "squared" or self.streams:
+            return self.operator(kernel)(np.bincount(columns, dual, self.size)[None])[0, rows]
+        return self.between(kernel, rows, columns) @ dual
+
+    def among(self, kernel: Kernel, rows: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+        """A new copy of the kernel among `rows`."""
+        return self.between(kernel, rows, rows, dtype)
+
+    def between(
+        self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray, dtype: type = np.float64
+    ) -> np.ndarray:
+        margins = self.margins(self.base_of(kernel))
+        source = self._source(kernel)
+        return derived(kernel, source, margins.diagonal, margins, rows, columns, dtype)
+
+    def diagonal(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
+        base = self.base_of(kernel)
+        if kernel.kind == "squared":
+            if isinstance(stream := self.streams.get(base), Tiles):
+                return stream.squared_diagonal[rows]
+            return np.vecdot(self.matrix(base), self.matrix(base))[rows]
+        margins = self.margins(base)
+        own = margins.diagonal[rows]
+        return kernel.derive(own, own, own, margins)
+
+    def same(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return rows[:, None] == columns
+
+    def sums(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
+        """Of each row of the kernel among `rows`, a band at a time."""
+        if kernel.is_linear and len(rows) == self.size:
+            return self.kernel(kernel).sum(axis=1)[rows]
+        bands = np.array_split(rows, len(rows) // 512 + 1)
+        return np.concatenate([self.between(kernel, band, rows).sum(axis=1) for band in bands])
+
+    def variance(self, kernel: Kernel, rows: np.ndarray) -> float:
+        """The variance to expect among these individuals, of values whose covariance is `kernel`.
+
+        A constant in the kernel, as in an uncentred matrix, adds nothing to it.
+        """
+        if self.streams:
+            total = self.times(kernel, rows, rows, np.ones(len(rows))).sum()
+        else:  # by way of the others, who are usually few
+            everyone = np.arange(self.size)
+            if kernel not in self._row_sums:
+                self._row_sums[kernel] = self.sums(kernel, everyone)
+            sums, others = self._row_sums[kernel], np.delete(everyone, rows)
+            total = sums.sum() - 2 * sums[others].sum() + self.sums(kernel, others).sum()
+        return float(self.diagonal(kernel, rows).mean() - total / len(rows) ** 2)
+
+
+def derived(
+    kernel: Kernel,
+    source: np.ndarray,
+    own: np.ndarray,
+    margins: Margins,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    dtype: type = np.float64,
+) -> np.ndarray:
+    """The kernel from `source[np.ix_(rows, columns)]`, whose rows' G_ii are `own`.
+
+    It goes in bands that stay in the cache, which is several times faster.
+    """
+    out: np.ndarray = np.empty((len(rows), len(columns)), dtype)
+    right, step = margins.diagonal[columns], max(2**16 // source.shape[1], 8)
+    for top in range(0, len(rows), step):
+        band = rows[top : top + step]
+        values = source[band].take(columns, axis=1)
+        out[top : top + step] = kernel.derive(values, own[band, None], right, margins)
+    return out

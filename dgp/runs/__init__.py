@@ -1,0 +1,1 @@
+"""A run's folder: its lease, archives, result tables and status."""

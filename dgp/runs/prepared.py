@@ -1,0 +1,100 @@
+"""A data set, joined and split, in the files that its tasks read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dgp.genotypes.markers import Markers
+from dgp.genotypes.store import Genotypes
+from dgp.io.files import as_path, read_arrays, write_arrays
+from dgp.io.fingerprints import fingerprint
+from dgp.relationships.genomic.cache import KernelCache
+from dgp.relationships.genomic.kinds import Base
+from dgp.relationships.population import Population
+from dgp.study.loading import Loaded
+from dgp.study.splits import Splits
+from dgp.study.trial import Trial
+from dgp.version import __version__
+
+from .folder import RunFolder
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Locations only, so that a graph stays small."""
+
+    folder: RunFolder
+    name: str
+    population: str  # a fingerprint of the individuals, their markers and their relationships
+    trial: str  # a fingerprint of the records and their folds
+    size: int
+    store: Path | None
+    has_matrix: bool
+
+    @classmethod
+    def save(cls, folder: RunFolder, name: str, loaded: Loaded, splits: Splits) -> "Prepared":
+        markers, trial, inputs = loaded.markers, loaded.trial, loaded.fingerprints
+        kept = {k: v for k, v in vars(markers).items() if k != "calls"} if markers else {}
+        sources = [inputs.get("genotypes"), loaded.relationship]
+        population = fingerprint(__version__, *sources, trial.ids, *kept.values())
+        records = vars(trial) | vars(splits)
+        store = loaded.genotypes.path if loaded.genotypes else None
+        has_matrix = loaded.relationship is not None
+        key = fingerprint(*records.values())
+        prepared = cls(folder, name, population, key, len(trial.ids), store, has_matrix)
+        write_arrays(folder.population_file(population), kept)
+        write_arrays(folder.trial_file(key), records)
+        if loaded.relationship is not None:
+            prepared.kernel("supplied").write_matrix(loaded.relationship)
+        return prepared
+
+    @classmethod
+    def from_entry(cls, folder: RunFolder, name: str, entry: Mapping[str, Any]) -> "Prepared":
+        """From the data set's entry in the run's manifest."""
+        store, size = entry["store"], entry["individuals"]
+        if store:
+            store = as_path(store) if "/" in store else folder.stores / store
+        return cls(
+            folder, name, entry["population"], entry["trial"], size, store, entry["has_matrix"]
+        )
+
+    @property
+    def store_name(self) -> str | None:
+        """Just the name for a store in the run's own cache, so that the folder can be moved."""
+        if self.store is None:
+            return None
+        return self.store.name if self.store.parent == self.folder.stores else str(self.store)
+
+    def kernel(self, base: Base) -> KernelCache:
+        return KernelCache(self.folder.kernel(self.population, base), self.size)
+
+    def genotypes(self) -> Genotypes | None:
+        return Genotypes(self.store) if self.store else None
+
+    def markers(self) -> Markers | None:
+        if not (genotypes := self.genotypes()):
+            return None
+        return Markers(genotypes.calls, **_read(self.folder.population_file(self.population)))
+
+    def individuals(self, markers: Markers | None, trial: Trial, splits: Splits) -> Population:
+        """With no matrices yet."""
+        held_out = splits.folds[0][splits.folds[0] >= 0]
+        return Population(
+            markers,
+            np.argsort(trial.ids),
+            self.has_matrix,
+            repeats=trial.has_repeats,
+            one_by_one=len(np.unique(held_out)) == len(held_out) and not splits.forward,
+        )
+
+    def records(self) -> tuple[Trial, Splits]:
+        arrays = _read(self.folder.trial_file(self.trial))
+        trial, splits = ({f.name: arrays[f.name] for f in fields(kind)} for kind in (Trial, Splits))
+        return Trial(**trial), Splits(**splits)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    return {name: a if a.ndim else a.item() for name, a in read_arrays(path).items()}

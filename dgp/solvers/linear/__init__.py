@@ -1,0 +1,1 @@
+"""Mixed models and ridge regression: spectral, dense and Krylov solvers."""

@@ -1,0 +1,78 @@
+"""Float32 vectors with one chain or problem in each lane, and functions of them.
+
+No operation mixes lanes, so a chain's numbers do not depend on its neighbours.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numba.extending import register_jitable
+
+from .vectors import load, reinterpret, splat, store, to_float32, where
+
+LANES = 16
+Lanes = Any  # a vector, which exists only inside compiled code
+
+# Without numba's runtime nothing is allocated, and no array's references are counted.
+inlined = register_jitable(forceinline=True, error_model="numpy", _nrt=False)
+routine = register_jitable(error_model="numpy", _nrt=False)
+entry = njit(nogil=True, cache=True, error_model="numpy", _nrt=False)
+
+
+def lane_array(*shape: int, dtype: type = np.float32) -> np.ndarray:
+    """Zeros of shape (*shape, LANES), aligned so that no row straddles two cache lines."""
+    size = int(np.prod(shape)) * LANES * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(*shape, LANES)
+
+
+@inlined
+def get(array: np.ndarray, row: int) -> Lanes:
+    return load(array, np.intp(row) * LANES, LANES)
+
+
+@inlined
+def put(array: np.ndarray, row: int, value: Lanes) -> None:
+    store(array, np.intp(row) * LANES, value)
+
+
+@inlined
+def add(array: np.ndarray, row: int, value: Lanes) -> None:
+    put(array, row, get(array, row) + value)
+
+
+@inlined
+def every(value: float) -> Lanes:
+    return splat(np.float32(value), LANES)
+
+
+@inlined
+def fill(array: np.ndarray, value: float) -> None:
+    for row in range(len(array)):
+        put(array, row, every(value))
+
+
+@inlined
+def log(x: Lanes) -> Lanes:
+    """For positive x = 2^k m, with m between √½ and √2: k log 2 + 2 atanh((m - 1) / (m + 1))."""
+    root_half = 0x3F3504F3
+    bits = reinterpret(x, np.uint32) + (0x3F800000 - root_half)
+    power = to_float32((bits >> 23) - 127)
+    m = reinterpret((bits & 0x7FFFFF) + root_half, np.float32)
+    s = (m - 1.0) / (m + 1.0)
+    t = s * s
+    return power * 0.6931471805599453 + s * (2.0 + t * (2 / 3 + t * (2 / 5 + t * (2 / 7))))
+
+
+@inlined
+def decay(x: Lanes) -> Lanes:
+    """exp(-x) for x ≥ 0, held above exp(-60) so that no product with it is subnormal."""
+    rounder = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits
+    y = where(x > 60.0, 60.0, x) * -1.4426950408889634
+    shifted = y + rounder
+    r = (y - (shifted - rounder)) * 0.6931471805599453
+    series = 1.0 + r * (
+        1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720)))))
+    )
+    return series * reinterpret((reinterpret(shifted, np.uint32) + 127) << 23, np.float32)

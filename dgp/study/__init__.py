@@ -1,0 +1,1 @@
+"""A data set's description, catalog, records, design and splits."""

@@ -1,0 +1,46 @@
+"""What a run's cache keeps of a data set, and under which names."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from dgp.errors import InputError
+from dgp.io.fingerprints import fingerprint
+from dgp.version import __version__
+
+from .dataset import LAYOUT_KEYS, Dataset, Reading
+from .locations import IN_MEMORY
+
+
+def reading_key(dataset: Dataset) -> dict[str, Any]:
+    """The options that a store depends on."""
+    unset = {key for key in LAYOUT_KEYS if getattr(dataset, key) is None}
+    return dataset.model_dump(include=set(Reading.model_fields) - unset)
+
+
+def store_at(cache: Path, key: str) -> Path:
+    """Another version of dgp may have read the same file otherwise, so it has its own store."""
+    return cache / f"{fingerprint(key, __version__)}.zarr"
+
+
+def copy_of_phenotypes(cache: Path, fingerprints: Mapping[str, str]) -> Path:
+    return cache / f"phenotypes-{fingerprints['phenotypes']}.csv"
+
+
+def with_copies(dataset: Dataset, cache: Path, fingerprints: Mapping[str, str]) -> Dataset:
+    """A run's data set, with the cache's copies in place of the pandas tables that it was given."""
+    copies, update = {}, dict[str, Any]()
+    if IN_MEMORY in dataset.locations("genotypes"):
+        copies["genotypes"] = store_at(
+            cache, fingerprints.get("undrawn", fingerprints["genotypes"])
+        )
+    if IN_MEMORY in dataset.locations("phenotypes"):
+        copies["phenotypes"] = path = copy_of_phenotypes(cache, fingerprints)
+        for key, value in zip(LAYOUT_KEYS, (",", 1, "utf-8"), strict=True):
+            update[key] = (getattr(dataset, key) or {}) | {path.name: value}
+    if gone := [key for key, path in copies.items() if not path.exists()]:
+        raise InputError(
+            f"The run's {gone[0]} were a pandas table, and its cache has no copy that this dgp "
+            "made. Run it again, or give the tables to `fit`."
+        )
+    return dataset.model_copy(update=update | {key: str(path) for key, path in copies.items()})

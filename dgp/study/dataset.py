@@ -1,0 +1,215 @@
+"""A data set's entry in a catalog or a sweep file."""
+
+import codecs
+import os
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    InstanceOf,
+    PlainSerializer,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from dgp.formats import Frame, with_frames
+from dgp.formats.source import EVERY_FILE, ReadOptions
+from dgp.io.files import without_secrets
+from dgp.io.settings import Settings, validated
+from dgp.simulation.population import Simulation
+
+from .locations import IN_MEMORY, absolute
+
+FILE_KEYS = ("genotypes", "phenotypes", "relationship", "folds")
+LAYOUT_KEYS = ("separator", "header_line", "encoding")
+SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+def _as_text(value: Any) -> Any:
+    location = value.path if hasattr(value, "calls") else value  # an open store
+    if hasattr(location, "protocol"):  # a path at a URL
+        return str(location)
+    return os.fspath(location) if isinstance(location, os.PathLike) else with_frames(value)
+
+
+def _recorded(location: str | Frame) -> str:
+    return IN_MEMORY if isinstance(location, Frame) else without_secrets(location)
+
+
+def _by_file(given: Any) -> Any:
+    """From one value for every file, or from some values that are written FILE=VALUE."""
+    if not isinstance(given, Mapping):
+        entries = given if isinstance(given, list | tuple) else [given]
+        parts = [str(entry).rpartition("=") for entry in entries]
+        if len(given := {name: value for name, _, value in parts}) < len(parts):
+            raise ValueError("a file takes one separator, one header_line and one encoding")
+    return {Path(str(name)).name or EVERY_FILE: value for name, value in given.items()}
+
+
+def _separator(given: str) -> str:
+    mark = SEPARATORS.get(given.lower(), given)
+    if len(mark) != 1 or mark not in "\t !$%&,/:;@\\^|~":
+        raise ValueError(f"the separator is a mark such as ';', or tab or space, and not {given!r}")
+    return mark
+
+
+def _encoding(given: str) -> str:
+    try:
+        "".encode(given)
+    except (LookupError, UnicodeError):
+        raise ValueError(f"there is no encoding {given!r}. Try cp1252, latin-1 or utf-16") from None
+    return "utf-8-sig" if codecs.lookup(given).name == "utf-8" else given
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Location = Annotated[
+    str | InstanceOf[Frame], BeforeValidator(_as_text), PlainSerializer(_recorded, when_used="json")
+]
+Value = TypeVar("Value")
+ByFile = Annotated[dict[str, Value], BeforeValidator(_by_file)]
+Transform = Literal["none", "ordered_quantile"]
+
+
+class Reading(Settings):
+    """What settles a file that could be read in more than one way."""
+
+    ploidy: int | None = None
+    """Copies of each marker, where the file does not say."""
+    orientation: Literal["samples", "markers"] | None = None
+    """What the rows of a table are."""
+    coding: Literal["counts", "centred", "dart"] | None = None
+    """Whether a table holds 0/1/2, -1/0/1, or DArT's 0/2/1."""
+    missing_code: Names | None = None
+    """A table's code for a missing call, beyond the usual ones. May be repeated."""
+    matrix: str | None = None
+    """The R object, HDF5 array or sheet of the genotypes, or a final report's alleles, as Top."""
+    vcf_field: Literal["GT", "DS"] | None = None
+    """Read a VCF's calls or its dosages. The default is GT where there is one."""
+    by_position: bool = False
+    """Pair genotypes and phenotypes by their order, for files that share no IDs."""
+    separator: ByFile[Annotated[str, AfterValidator(_separator)]] | None = None
+    """Between the cells of text tables, such as ';' or tab. For one file, FILE=VALUE."""
+    header_line: ByFile[PositiveInt] | None = None
+    """The number of the line that has the column names. For one file, FILE=VALUE."""
+    encoding: ByFile[Annotated[str, AfterValidator(_encoding)]] | None = None
+    """Of text that is not UTF-8, such as cp1252. For one file, FILE=VALUE."""
+
+    def read_options(self, known_ids: Any = ()) -> ReadOptions:
+        chosen = {
+            f.name: getattr(self, f.name) for f in fields(ReadOptions) if f.name in vars(self)
+        }
+        return ReadOptions(known_ids=known_ids, **chosen)
+
+
+class Thresholds(Settings):
+    """What to leave out or list, beyond constant and empty markers."""
+
+    sample_call_rate: float | None = Field(None, ge=0, le=1)
+    """Drop samples with a smaller share of their markers called."""
+    marker_call_rate: float | None = Field(None, ge=0, le=1)
+    """Drop markers with a smaller share of the samples called."""
+    maf: float | None = Field(None, ge=0, le=0.5)
+    """Drop markers with a lower minor allele frequency."""
+    hwe: float | None = Field(None, ge=0, le=1)
+    """Drop markers with a lower Hardy–Weinberg p-value. Not for inbred lines."""
+    duplicates: float | None = Field(None, ge=0.5, le=1)
+    """List samples that are this similar to another, such as 0.95."""
+
+
+class QualityControl(Thresholds):
+    impute: Literal["mean", "draw"] = "mean"
+    """Fill in a missing call with the marker's mean, or with a draw from its calls."""
+    seed: int = Field(1, ge=0)
+    """Of the draws."""
+
+
+class Dataset(Reading):
+    name: str
+    description: str = ""
+    credit: str = ""
+    tags: Names = ()
+    obtain: str = ""
+    """Where users get the files, if dgp cannot."""
+    genotypes: Location | tuple[Location, ...] | None = None
+    phenotypes: Location | None = None
+    relationship: Location | None = None
+    folds: Location | None = None
+    published_folds: Location | None = None
+    """The folds that `folds: published` stands for."""
+    simulated: Simulation | None = None
+    qc: QualityControl | None = None
+    components: int = Field(0, ge=0, le=100)
+    """How many principal components of the genotypes to add to the covariates."""
+    phenotype_table: str | None = None
+    relationship_matrix: str | None = None
+    id: str | None = None
+    traits: Names | None = None
+    covariates: Names = ()
+    categorical: Names = ()
+    environment: str | None = None
+    """The column that names a record's trial. Each has its own mean, and is scored by itself."""
+    random: Names = ()
+    """Columns whose levels have independent random effects. `env:block` crosses two."""
+    spatial: Annotated[Names, Field(min_length=2, max_length=2)] | None = None
+    """The columns of a plot's row and column, for a trend across each trial's field."""
+    weights: str | dict[str, str] | None = None
+    standard_errors: str | dict[str, str] | None = None
+    transform: Transform | dict[str, Transform] = "none"
+    phenotype_missing: Names = ()
+    """Further values that mean a missing phenotype, such as 0."""
+    outliers: Literal["refuse", "drop", "keep"] = "refuse"
+    """What to do with a trait's values that stand far apart from the rest."""
+    ignore: Names = ()
+    """Columns that are no traits, and are meant to go unused."""
+
+    @field_validator("qc", "simulated", mode="before")
+    @classmethod
+    def _nested(cls, keys: Any, info: Any) -> Any:
+        model = QualityControl if info.field_name == "qc" else Simulation
+        return None if keys is None else validated(model, keys, info.field_name)
+
+    @model_validator(mode="after")
+    def _has_data(self) -> Self:
+        if not self.simulated and not self.phenotypes:
+            raise ValueError("'phenotypes' is missing")
+        if not (self.simulated or self.genotypes or self.relationship):
+            raise ValueError("it needs 'genotypes', or a 'relationship' matrix")
+        if self.simulated and (self.genotypes or self.phenotypes):
+            raise ValueError("'simulated' makes its own genotypes and phenotypes")
+        if (self.qc or self.components) and not (self.simulated or self.genotypes):
+            raise ValueError("'qc' and 'components' need 'genotypes'")
+        return self
+
+    def __repr_args__(self) -> Any:
+        return self.model_dump(mode="json", exclude_defaults=True).items()
+
+    def inputs(self, key: str) -> tuple[str | Frame, ...]:
+        given = getattr(self, key) or ()
+        return given if isinstance(given, tuple) else (given,)
+
+    def locations(self, key: str) -> tuple[str, ...]:
+        """The inputs that are files."""
+        return tuple(given for given in self.inputs(key) if isinstance(given, str))
+
+    def relative_to(self, folder: Path) -> Self:
+        """With its files' paths made absolute, so that any worker finds them."""
+        update = {}
+        for key in (*FILE_KEYS, "published_folds"):
+            inputs = self.inputs(key)
+            if found := tuple(absolute(at, folder) if isinstance(at, str) else at for at in inputs):
+                update[key] = found if len(found) > 1 else found[0]
+        return self.model_copy(update=update)
+
+    def transform_of(self, trait: str) -> Transform:
+        by_trait = self.transform
+        return by_trait.get(trait, "none") if isinstance(by_trait, dict) else by_trait

@@ -1,0 +1,260 @@
+"""From a data set's entry to its joined genotypes, relationships and records."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from dgp.errors import InputError, first_few
+from dgp.formats import Frame, Input, Table, companions, read_matrix, read_table
+from dgp.formats.files import NoSuchPart
+from dgp.genotypes.markers import Markers
+from dgp.genotypes.store import Genotypes, is_store, write_store
+from dgp.io.files import is_remote, read_arrays, write_arrays, write_text
+from dgp.io.fingerprints import fingerprint, of_files
+from dgp.notices import inform
+from dgp.simulation.population import simulate
+
+from .cached import copy_of_phenotypes, reading_key, store_at
+from .dataset import FILE_KEYS, Dataset
+from .declared import with_declared_roles
+from .exclusions import Exclusions
+from .forgotten import refuse_forgotten_column
+from .importing import distrusting, given_store, import_files
+from .locations import cache_folder, located
+from .matching import positions, shared_ids, spelt_like, warn_of_near_levels
+from .quality import chosen_markers, refuse_traits_among_markers, screen
+from .roles import columns_in_use
+from .trial import Trial, check_first_column_has_the_ids, make_trial, record_ids
+
+Paths = dict[str, list[Input]]  # by key; only genotypes can have several
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """`markers` and `relationship` hold the individuals of `trial.ids`, in that order."""
+
+    trial: Trial
+    genotypes: Genotypes | None
+    markers: Markers | None
+    relationship: np.ndarray | None
+    fingerprints: dict[str, str]  # of the inputs, by key; the genotypes' covers how they were read
+    exclusions: dict[str, np.ndarray] = field(default_factory=dict)  # kind, id and reason
+    refused: dict[str, str] = field(default_factory=dict)  # traits, with the reasons
+    folds: Table | None = None  # of IDs and their folds
+    # (components, markers): `markers.scores(loadings).T` gives the design's last columns.
+    loadings: np.ndarray | None = None
+
+
+def load(dataset: Dataset, cache: Path, groups: Sequence[str] = ()) -> Loaded:
+    """Raw genotypes become a store in `cache`, unless one from the same bytes is there."""
+    with distrusting(location for key in FILE_KEYS for location in dataset.locations(key)):
+        paths, options = _paths(dataset, cache), dataset.read_options()
+        fingerprints = {key: _fingerprint_of(key, own) for key, own in paths.items()}
+        table = read_table(paths["phenotypes"][0], dataset.phenotype_table, options)
+        if isinstance(dataset.phenotypes, Frame):
+            write_text(copy_of_phenotypes(cache, fingerprints), table.to_csv())
+        loaded = _join(dataset, paths, fingerprints, table, cache, groups)
+        if "folds" in paths:
+            from .positional_folds import folds_by_id
+
+            folds = read_table(paths["folds"][0], options=options)
+            loaded = replace(loaded, folds=folds_by_id(folds, table, record_ids(table, dataset)))
+    return _with_components(loaded, dataset.components, cache) if dataset.components else loaded
+
+
+def _join(
+    dataset: Dataset,
+    paths: Paths,
+    fingerprints: dict[str, str],
+    table: Table,
+    cache: Path,
+    groups: Sequence[str],
+) -> Loaded:
+    row_ids, exclusions = record_ids(table, dataset), Exclusions()
+    markers, matrix, sources, dropped = None, None, {}, set()
+    if genotypes := _genotypes(dataset, paths, fingerprints, cache, set(row_ids.tolist())):
+        inform(f"{genotypes.describe()}.")
+        sources["genotypes"] = genotypes.sample_id
+    if "relationship" in paths:
+        sources["relationships"], matrix = read_matrix(
+            paths["relationship"][0], dataset.relationship_matrix, dataset.read_options()
+        )
+    if dataset.by_position:
+        sources = dict.fromkeys(sources, paired_by_position(table, row_ids, sources))
+    first, *others = sources
+    if not (dataset.id or dataset.by_position):
+        check_first_column_has_the_ids(table, sources[first])
+    row_ids = spelt_like(row_ids, sources[first])
+    sources |= {other: spelt_like(sources[other], sources[first]) for other in others}
+    if genotypes:
+        markers = screen(genotypes, sources["genotypes"], dataset.qc, exclusions)
+        dropped = set(np.delete(sources["genotypes"], markers.samples).tolist())
+        sources["genotypes"] = sources["genotypes"][markers.samples]
+        if dataset.qc and dataset.qc.impute == "draw" and markers.missing_share:
+            genotypes, markers = _drawn(genotypes, markers, dataset.qc.seed, fingerprints, cache)
+    ids = shared_ids(sources | {"phenotypes": row_ids}, exclusions, dropped)
+    if markers:
+        markers = markers.select(positions(ids, sources["genotypes"]))
+    if matrix is not None:
+        rows = positions(ids, sources["relationships"])
+        matrix = matrix[np.ix_(rows, rows)]
+    table, dataset = with_declared_roles(table, dataset, groups)
+    trial, records, refused = make_trial(table, dataset, row_ids, ids, groups)
+    in_use = {*columns_in_use(table, dataset), *groups, *trial.traits.tolist(), *refused}
+    refuse_forgotten_column(table, records, trial, in_use)
+    if genotypes and markers:
+        refuse_traits_among_markers(trial, genotypes, markers)
+    _tell_of(trial, dataset)
+    return Loaded(trial, genotypes, markers, matrix, fingerprints, exclusions.columns(), refused)
+
+
+def _tell_of(trial: Trial, dataset: Dataset) -> None:
+    counts = np.sum(~np.isnan(trial.responses), axis=1)
+    span = f"{counts.min():,} to " * int(counts.min() < counts.max()) + f"{counts.max():,}"
+    inform(
+        f"{len(trial.ids):,} individuals joined by {'position' if dataset.by_position else 'ID'}, "
+        f"with {span} records of {first_few(trial.traits, 8)}."
+    )
+    n_levels = dict(zip(trial.factors.tolist(), map(len, map(set, trial.levels)), strict=True))
+    if roles := [
+        f"{name} ({n_levels[name]:,} levels)" if name in n_levels else f"{name} (a slope)"
+        for name in dataset.covariates
+    ]:
+        advice = " List one under `categorical` if its numbers are labels."
+        inform(f"Covariates: {', '.join(roles)}.{advice * (len(roles) > len(n_levels))}")
+    for column, labels in trial.groupings().items():
+        warn_of_near_levels(column, labels)
+
+
+def _paths(dataset: Dataset, cache: Path) -> Paths:
+    wanted = {key: dataset.inputs(key) for key in FILE_KEYS if dataset.inputs(key)}
+    # One R file may hold everything.
+    found = {at: located(at) for at in dict.fromkeys(sum(wanted.values(), ()))}
+    absent = [str(a) for a in found.values() if not isinstance(a, Frame) and not a.exists()]
+    if dataset.obtain and absent:
+        raise InputError(
+            f"The data set {dataset.name} must be fetched by hand. {dataset.obtain.strip()} "
+            f"dgp looks for {' and '.join(absent)}."
+        )
+    paths = {key: [found[at] for at in locations] for key, locations in wanted.items()}
+    if dataset.simulated:
+        options = dataset.simulated.model_dump()
+        local_cache = cache_folder() if is_remote(cache) else cache
+        if not (folder := local_cache / f"simulated-{fingerprint(options)}").exists():
+            simulate(folder, **options)
+        paths["genotypes"] = [folder / "genotypes.bed"]
+        paths["phenotypes"] = [folder / "phenotypes.csv"]
+    return paths
+
+
+def _fingerprint_of(key: str, paths: list[Input]) -> str:
+    if len(paths) > 1:
+        return fingerprint([_fingerprint_of(key, [path]) for path in paths])
+    if isinstance(path := paths[0], Frame):
+        return path.fingerprint()
+    if is_remote(path):  # a store, whose server may not list its files
+        genotypes = Genotypes(path)
+        blocks = (fingerprint(calls) for _, calls in genotypes.varying_markers().blocks())
+        labels = genotypes.sample_id, genotypes.read("marker_id").tolist()
+        return fingerprint(genotypes.ploidy, *labels, *blocks)
+    if path.is_dir():
+        return of_files(sorted(filter(Path.is_file, path.rglob("*"))))
+    if key != "genotypes" and not path.exists():
+        raise InputError(f"The {key} file {path} does not exist.")
+    return of_files(companions(path))
+
+
+def _genotypes(
+    dataset: Dataset, paths: Paths, fingerprints: dict[str, str], cache: Path, known_ids: set[str]
+) -> Genotypes | None:
+    """Also settles the genotypes' entries in `paths` and `fingerprints`."""
+    if not (files := paths.get("genotypes")):
+        return None
+    if given := given_store(files, dataset):
+        return given
+    content = fingerprints["genotypes"]
+    fingerprints["genotypes"] = key = fingerprint(content, reading_key(dataset))
+    if is_store(store := store_at(cache, key)):
+        cached = Genotypes(store)
+        if dataset.by_position or not known_ids.isdisjoint(cached.sample_id.tolist()):
+            return cached
+        # Other IDs may tell a table's orientation otherwise. Another data set may use this store.
+        fingerprints["genotypes"] = key = fingerprint(key, sorted(known_ids))
+        if is_store(store := store_at(cache, key)):
+            return Genotypes(store)
+    try:
+        return import_files(files, store, dataset, known_ids)
+    except NoSuchPart as error:
+        no_matrix = "relationship" in dataset.model_fields_set and not dataset.relationship
+        if no_matrix or dataset.qc or dataset.components or len(files) > 1:
+            raise
+        try:
+            read_matrix(files[0], dataset.relationship_matrix)
+        except InputError:
+            raise error from None
+    inform(
+        f"{Path(str(files[0])).name} holds no markers, so a relationship matrix stands for them."
+    )
+    paths.setdefault("relationship", paths.pop("genotypes"))
+    fingerprints.setdefault("relationship", content)
+    del fingerprints["genotypes"]
+    return None
+
+
+def _drawn(
+    genotypes: Genotypes, markers: Markers, seed: int, fingerprints: dict[str, str], cache: Path
+) -> tuple[Genotypes, Markers]:
+    """A second store, whose fingerprint replaces the first's."""
+    from dgp.genotypes.imputation import DrawnSource
+
+    fingerprints["undrawn"] = fingerprints["genotypes"]
+    fingerprints["genotypes"] = key = fingerprint(fingerprints["genotypes"], markers.samples, seed)
+    if is_store(store := store_at(cache, key)):
+        drawn = Genotypes(store)
+    else:
+        drawn = write_store(DrawnSource(genotypes, markers.samples, seed), store)
+    inform(f"Filled in the {markers.missing_share:.1%} of calls that are missing with draws.")
+    return drawn, chosen_markers(drawn, drawn.statistics, markers.kept, np.arange(drawn.n_samples))
+
+
+def paired_by_position(
+    table: Table, row_ids: np.ndarray, sources: dict[str, np.ndarray]
+) -> np.ndarray:
+    ids = np.array(list(dict.fromkeys(row_ids.tolist())))
+    for source, own in sources.items():
+        if len(own) != len(ids):
+            raise InputError(
+                f"{table.path} has {len(ids):,} individuals and the {source} have {len(own):,}, "
+                "so they cannot be paired by position."
+            )
+    return ids
+
+
+def _with_components(loaded: Loaded, count: int, cache: Path) -> Loaded:
+    """With the first principal components, each of variance 1, as the last covariates."""
+    from dgp.genotypes.components import principal_components
+
+    markers, trial = loaded.markers, loaded.trial
+    assert markers
+    names = [f"PC{k + 1}" for k in range(count)]
+    if taken := set(names).intersection(trial.effects.tolist()):
+        raise InputError(f"{first_few(sorted(taken))} is a covariate already. Omit `components`.")
+    # Kept, because finished cells are reused only if the design is the same to the last bit.
+    key = fingerprint(loaded.fingerprints["genotypes"], markers.kept, markers.samples, markers.mean)
+    if not (path := cache / f"components-{count}-{key}.npz").exists():
+        found = principal_components(markers, count, tolerance=1e-6)
+        if len(found.shares) < count:
+            raise InputError(f"The genotypes have {len(found.shares)} components, not {count}.")
+        loadings = found.loadings(markers) / found.scores.std(axis=0)[:, None]
+        scores = markers.scores(loadings)
+        write_arrays(path, {"loadings": loadings, "scores": scores, "shares": found.shares})
+    arrays = read_arrays(path)
+    inform(
+        f"The covariates include {count} principal components, "
+        f"with {arrays['shares'].sum():.1%} of the genotypes' variance."
+    )
+    design = np.hstack([trial.design, arrays["scores"].T[trial.individual]])
+    trial = replace(trial, effects=np.append(trial.effects, names), design=design)
+    return replace(loaded, trial=trial, loadings=arrays["loadings"])

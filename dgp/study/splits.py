@@ -1,0 +1,239 @@
+"""Which records are held out when."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from dgp.errors import InputError, first_few
+from dgp.formats import Table, read_table
+from dgp.formats.labels import is_sample_heading
+from dgp.formats.text import NUMBER, with_point
+from dgp.io.settings import Settings
+from dgp.notices import inform, warn
+
+from .loading import Loaded
+from .matching import positions
+from .trial import Trial
+
+NEVER = -1  # the fold of a record that is always in the training set
+UNUSED = -2  # of one that is on neither side
+# Each scheme's keys, with their defaults.
+SCHEMES: dict[str, dict[str, Any]] = {
+    "kfold": {"folds": 5, "stratify": None},
+    "holdout": {"share": 0.2, "stratify": None},
+    "group": {"by": None, "folds": None},
+    "forward": {"by": None},
+    "relatives": {"folds": 5, "threshold": 0.4},
+}
+_DATE = re.compile(r"\d{4}([-/]\d\d){1,2}")
+
+
+@dataclass(frozen=True)
+class Splits:
+    folds: np.ndarray  # (repeats, records)
+    forward: bool = False  # whether a fold is predicted from the earlier ones alone
+
+    def pairs(self) -> list[tuple[int, int]]:
+        """Every (repeat, fold). Repeats count from 1."""
+        return [
+            (repeat, fold)
+            for repeat, folds in enumerate(self.folds, 1)
+            for fold in np.unique(folds[folds >= 0]).tolist()
+        ]
+
+    def masks(self, repeat: int, fold: int) -> tuple[np.ndarray, np.ndarray]:
+        """The training records and the held-out ones."""
+        folds = self.folds[repeat - 1]
+        return (folds < fold if self.forward else folds != fold) & (folds != UNUSED), folds == fold
+
+    def parts_records(self, trial: Trial) -> bool:
+        """Whether an individual can have records on both sides."""
+        used = self.folds[0] != UNUSED
+        same = np.diff(trial.individual[used]) == 0
+        return bool(same.any() and np.diff(self.folds[:, used])[:, same].any())
+
+
+class Validation(Settings):
+    scheme: Literal["kfold", "holdout", "group", "forward", "relatives"] = "kfold"
+    folds: int | None = Field(None, ge=2)
+    """How many. Without it, `group` leaves one group out at a time."""
+    repeats: int = Field(1, ge=1, le=10_000)
+    share: float | None = Field(None, gt=0, lt=1)
+    """Of the individuals, how many `holdout` holds out."""
+    by: str | None = None
+    """The column that holds the groups of `group`, or the years of `forward`."""
+    stratify: str | None = None
+    """A column whose values every fold should have in equal shares."""
+    threshold: float | None = Field(None, gt=0, le=1)
+    """The genomic correlation from which `relatives` keeps a pair together."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults(cls, keys: Any) -> Any:
+        if not isinstance(keys, dict):
+            return keys
+        given = {key: value for key, value in keys.items() if value is not None}
+        return SCHEMES.get(str(given.get("scheme", "kfold")), {}) | given
+
+    @model_validator(mode="after")
+    def _keys_suit_the_scheme(self) -> Self:
+        own = SCHEMES[self.scheme]
+        for key, value in self:
+            if value is not None and key not in ("scheme", "repeats", *own):
+                raise ValueError(f"{key!r} does not apply to the scheme {self.scheme!r}")
+        if "by" in own and not self.by:
+            example = "family" if self.scheme == "group" else "year"
+            raise ValueError(f"the scheme {self.scheme!r} needs a column, as in `by: {example}`")
+        if self.by and not self.folds and self.repeats > 1:
+            raise ValueError(f"the folds by {self.by!r} are not random, so leave 'repeats' out")
+        return self
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The phenotype columns that the scheme splits by."""
+        return tuple(filter(None, (self.by, self.stratify)))
+
+    def draw(self, loaded: Loaded, seed: int) -> Splits:
+        """Over individuals in the order of their IDs, so only the seed and the IDs matter."""
+        trial, n = loaded.trial, len(loaded.trial.ids)
+        generators = [np.random.default_rng([seed, repeat]) for repeat in range(self.repeats)]
+        if self.by:
+            return self._by_column(self.by, trial, generators)
+        if self.folds and self.folds > n:
+            raise InputError(f"There are more folds ({self.folds}) than individuals ({n}).")
+        owner = np.argsort(np.argsort(trial.ids))[trial.individual]
+        if self.folds and self.threshold:
+            from .relatives import clusters_of_relatives
+
+            cluster = clusters_of_relatives(loaded, self.threshold, largest=-(-n // self.folds))
+            folds = [_dealt(np.bincount(cluster), self.folds, rng)[cluster] for rng in generators]
+        else:
+            strata = self._strata(self.stratify, trial, owner) if self.stratify else None
+            folds = [self._at_random(n, strata, rng) for rng in generators]
+        return Splits(np.array(folds)[:, owner])
+
+    def _at_random(self, n: int, strata: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+        rank = rng.permutation(n)
+        if strata is not None:
+            rank = np.argsort(np.lexsort((rank, strata)))
+        if self.folds:
+            return rank % self.folds + 1
+        count = min(max(round((self.share or 0) * n), 1), n - 1)
+        if strata is not None:
+            rank = (rank * count + rng.integers(n)) % n  # puts evenly spaced ranks below `count`
+        return np.where(rank < count, 1, NEVER)
+
+    def _strata(self, column: str, trial: Trial, owner: np.ndarray) -> np.ndarray:
+        """Each individual's class. A measurement is cut into classes by its quantiles."""
+        labels, n = trial.groupings()[column], len(trial.ids)
+        distinct, index = np.unique(labels, return_inverse=True)
+        strata, size = np.full(n, -1), 2 * (self.folds or round(1 / (self.share or 1)))
+        given = labels != ""
+        if len(distinct) > n / size and (values := _as_numbers(labels[given])) is not None:
+            measured, own = np.unique(owner[given], return_inverse=True)
+            means = np.bincount(own, values) / np.bincount(own)
+            strata[measured] = np.searchsorted(np.sort(means), means) // size
+            return strata
+        strata[owner[given]] = index[given]
+        if (mixed := given & (strata[owner] != index)).any():
+            raise InputError(
+                f"Folds hold whole individuals, but {column!r} differs between the records of "
+                f"{first_few(np.unique(trial.ids[trial.individual[mixed]]))}. Stratify by another."
+            )
+        return strata
+
+    def _by_column(self, name: str, trial: Trial, generators: list[np.random.Generator]) -> Splits:
+        labels = trial.groupings()[name]
+        if not (given := labels != "").all():
+            warn(f"Left out {np.sum(~given):,} records that have no {name}.")
+        forward = self.scheme == "forward"
+        numbers = _periods(name, labels[given]) if forward else _fold_numbers(labels[given])
+        groups, index, sizes = np.unique(numbers, return_inverse=True, return_counts=True)
+        if len(groups) < (needed := self.folds or 2):
+            raise InputError(
+                f"The scheme {self.scheme!r} needs at least {needed} different values of {name!r}, "
+                f"and there are {len(groups)}."
+            )
+        folds = np.full((self.repeats, len(labels)), UNUSED)
+        if self.folds:
+            folds[:, given] = [_dealt(sizes, self.folds, rng)[index] for rng in generators]
+            inform(f"Dealt the {len(groups):,} values of {name} into {self.folds} folds.")
+        else:
+            folds[:, given] = np.where(forward & (index == 0), NEVER, numbers)
+            inform(f"Each of {len(groups) - forward:,} values of {name} is held out in turn.")
+        return Splits(folds, forward)
+
+
+def _dealt(sizes: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
+    """Each group's fold. The emptiest fold takes the next group; large ones tend to go first."""
+    folds, filled = np.empty(len(sizes), np.int64), np.zeros(n_folds)
+    for group in np.argsort(-sizes * rng.random(len(sizes))):
+        folds[group] = filled.argmin()
+        filled[folds[group]] += sizes[group]
+    return folds + 1
+
+
+def _as_numbers(labels: np.ndarray) -> np.ndarray | None:
+    distinct, index = np.unique(labels, return_inverse=True)
+    if not all(map(NUMBER.fullmatch, distinct.tolist())):
+        return None
+    return np.array([float(with_point(label)) for label in distinct.tolist()])[index]
+
+
+def _periods(name: str, labels: np.ndarray) -> np.ndarray:
+    """Fold numbers in the order of time. A guess at that order could train on the future."""
+    if (times := _as_numbers(labels)) is None:
+        if strange := [a for a in np.unique(labels).tolist() if not _DATE.fullmatch(a)]:
+            raise InputError(
+                f"The order of {first_few(strange)} in {name!r} is not known. The scheme 'forward' "
+                "needs numbers such as 2024, or dates such as 2024-05."
+            )
+        times = np.char.replace(labels, "/", "-")
+    elif ((times % 1 == 0) & (times >= 0) & (times < 1e9)).all():
+        return times.astype(np.int64)
+    return np.unique(times, return_inverse=True)[1] + 1
+
+
+def read_splits(given: Path | Table, trial: Trial) -> Splits:
+    """From a table of IDs with a column per repeat. An empty cell is never held out."""
+    table = given if isinstance(given, Table) else read_table(given)
+    path = table.path
+    id_column = next(filter(is_sample_heading, table.names), table.names[0])
+    ids, repeats = table.text(id_column), [name for name in table.names if name != id_column]
+    if not repeats:
+        raise InputError(f"{path} needs a column of IDs, and then a column of folds per repeat.")
+    distinct, counts = np.unique(ids, return_counts=True)
+    if counts.max() > 1:
+        raise InputError(
+            f"{path} lists {first_few(distinct[counts > 1])} more than once in {id_column!r}. "
+            "It needs a column of IDs first, with a row for each."
+        )
+    rows = positions(trial.ids[trial.individual], ids)
+    if (rows < 0).any():
+        absent = np.unique(trial.ids[trial.individual[rows < 0]])
+        raise InputError(
+            f"{path} gives no fold to {first_few(absent)}. Add a row for each, with an empty fold "
+            "for one that should only be trained on."
+        )
+    folds = np.full((len(repeats), len(ids)), NEVER)
+    for repeat, name in enumerate(repeats):
+        if table.kind(name) == "numbers":
+            table.numbers(name)  # refuses a stray word, which would be a fold of its own
+        filled = ~table.missing(name)
+        folds[repeat, filled] = _fold_numbers(table.text(name)[filled])
+        if len(np.unique(folds[repeat, rows])) < 2:
+            raise InputError(f"Column {name!r} of {path} must have at least two folds.")
+    return Splits(folds[:, rows])
+
+
+def _fold_numbers(labels: np.ndarray) -> np.ndarray:
+    """Whole numbers stay as they are. Other labels are numbered from 1, in sorted order."""
+    distinct, index = np.unique(labels, return_inverse=True)
+    whole = [label.replace(",", ".").removesuffix(".0") for label in distinct.tolist()]
+    if all(label.isdecimal() and len(label) < 10 for label in whole):
+        return np.array([int(label) for label in whole], np.int64)[index]
+    return index + 1

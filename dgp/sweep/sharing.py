@@ -1,0 +1,52 @@
+"""How a batch that is too large for one process shares its products with the other workers."""
+
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
+from typing import Any
+
+from dgp.relationships.genomic.streamed import Spread
+
+
+class OverThreads(Spread):
+    def map(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
+        with ThreadPoolExecutor(self.workers) as pool:
+            return list(pool.map(lambda arguments: function(*arguments), calls))
+
+
+class OverWorkers(Spread):
+    def map(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
+        from distributed import Future, worker_client
+
+        # It frees this task's core while it waits. Scattered data go from worker to worker.
+        with worker_client() as client:
+            given = {id(a): a for call in calls for a in call if not isinstance(a, Future)}
+            placed = dict(zip(given, client.scatter(list(given.values()), hash=False), strict=True))
+            calls = [tuple(placed.get(id(a), a) for a in call) for call in calls]
+            return list(client.gather(self.keep(function, calls), direct=True))
+
+    def keep(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
+        from distributed import get_client
+
+        client = get_client()
+        # Left to itself, the scheduler would run every call where its data are: here.
+        hosts = [host for host, count in sorted(client.nthreads().items()) for _ in range(count)]
+        hosts += hosts[::-1]  # the last calls are the shortest, so those workers get the extra ones
+        return [
+            client.submit(function, *call, workers=host, allow_other_workers=True, pure=False)
+            for call, host in zip(calls, cycle(hosts), strict=False)
+        ]
+
+
+def spread_over(workers: int) -> Spread:
+    """The way that suits the scheduler on which the calling task runs."""
+    if workers == 1:
+        return Spread()
+    if distributed := sys.modules.get("distributed"):
+        try:
+            distributed.get_worker()
+        except ValueError:
+            return OverThreads(workers)
+        return OverWorkers(workers)
+    return OverThreads(workers)
