@@ -47,7 +47,7 @@ def _recorded(location: str | Frame) -> str:
 
 
 def _by_file(given: Any) -> Any:
-    """From one value for every file, or from some values that are written FILE=VALUE."""
+    """Map file names to values, given one VALUE for every file or entries written FILE=VALUE."""
     if not isinstance(given, Mapping):
         entries = given if isinstance(given, list | tuple) else [given]
         parts = [str(entry).rpartition("=") for entry in entries]
@@ -127,35 +127,55 @@ class Thresholds(Settings):
 
 
 class QualityControl(Thresholds):
+    """The `qc` key of a data set."""
+
     impute: Literal["mean", "draw"] = "mean"
     """Fill in a missing call with the marker's mean, or with a draw from its calls."""
     seed: int = Field(1, ge=0)
-    """Of the draws."""
+    """The seed of the draws, where `impute` is draw."""
 
 
 class Dataset(Reading):
+    """Where a study's files are, how to read them, and the role of each column."""
+
     name: str
+    """What the results call the data set."""
     description: str = ""
+    """A line about the data, for `dgp datasets` and the report."""
     credit: str = ""
+    """Who collected the data, for `dgp datasets` and the report."""
     tags: Names = ()
+    """Names of groups of catalog entries, which a sweep picks with `tag:NAME`."""
     obtain: str = ""
     """Where users get the files, if dgp cannot."""
     genotypes: Location | tuple[Location, ...] | None = None
+    """A file, a store or a URL; or a list of files, by chromosome or by batch of samples."""
     phenotypes: Location | None = None
+    """A table with IDs, traits and covariates, and a row for each record."""
     relationship: Location | None = None
+    """A labelled square matrix of relationships, beside the genotypes or in their place."""
     folds: Location | None = None
+    """A table of IDs with a column of folds per repeat. It replaces the sweep's `validation`."""
     published_folds: Location | None = None
     """The folds that `folds: published` stands for."""
     simulated: Simulation | None = None
+    """The options of `dgp simulate`, for a simulated population in place of files."""
     qc: QualityControl | None = None
+    """Thresholds for dropping samples and markers, and how to fill in missing calls."""
     components: int = Field(0, ge=0, le=100)
     """How many principal components of the genotypes to add to the covariates."""
     phenotype_table: str | None = None
+    """The sheet or R object of the phenotypes, where their file holds several."""
     relationship_matrix: str | None = None
+    """The sheet, R object or array of the relationships, where their file holds several."""
     id: str | None = None
+    """The phenotypes' ID column. The default is the first."""
     traits: Names | None = None
+    """The columns to predict. The default is every numeric one that has no other role."""
     covariates: Names = ()
+    """Columns with fixed effects. Text is categorical, and numbers are a slope."""
     categorical: Names = ()
+    """The covariates whose numbers are labels, such as a year or a block."""
     environment: str | None = None
     """The column that names a record's trial. Each has its own mean, and is scored by itself."""
     random: Names = ()
@@ -163,8 +183,11 @@ class Dataset(Reading):
     spatial: Annotated[Names, Field(min_length=2, max_length=2)] | None = None
     """The columns of a plot's row and column, for a trend across each trial's field."""
     weights: str | dict[str, str] | None = None
+    """A column w, or one for each trait. A record's residual variance is σ²/w."""
     standard_errors: str | dict[str, str] | None = None
+    """A column of standard errors, or one for each trait. They stand for weights of 1/SE²."""
     transform: Transform | dict[str, Transform] = "none"
+    """`ordered_quantile` maps the training ranks to normal scores. For all traits, or by trait."""
     phenotype_missing: Names = ()
     """Further values that mean a missing phenotype, such as 0."""
     outliers: Literal["refuse", "drop", "keep"] = "refuse"

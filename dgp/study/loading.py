@@ -1,6 +1,6 @@
 """From a data set's entry to its joined genotypes, relationships and records."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -28,7 +28,7 @@ from .quality import chosen_markers, refuse_traits_among_markers, screen
 from .roles import columns_in_use
 from .trial import Trial, check_first_column_has_the_ids, make_trial, record_ids
 
-Paths = dict[str, list[Input]]  # by key; only genotypes can have several
+Paths = Mapping[str, Sequence[Input]]  # by key; only genotypes can have several
 
 
 @dataclass(frozen=True)
@@ -47,39 +47,50 @@ class Loaded:
     loadings: np.ndarray | None = None
 
 
+@dataclass(frozen=True)
+class _Opened:
+    """What a data set's files turned out to hold, before anything is joined."""
+
+    genotypes: Genotypes | None
+    relationship: Input | None
+    fingerprints: Mapping[str, str]
+
+
 def load(dataset: Dataset, cache: Path, groups: Sequence[str] = ()) -> Loaded:
     """Raw genotypes become a store in `cache`, unless one from the same bytes is there."""
     with distrusting(location for key in FILE_KEYS for location in dataset.locations(key)):
         paths, options = _paths(dataset, cache), dataset.read_options()
-        fingerprints = {key: _fingerprint_of(key, own) for key, own in paths.items()}
+        fingerprints = {key: _fingerprint_of(key, files) for key, files in paths.items()}
         table = read_table(paths["phenotypes"][0], dataset.phenotype_table, options)
         if isinstance(dataset.phenotypes, Frame):
             write_text(copy_of_phenotypes(cache, fingerprints), table.to_csv())
-        loaded = _join(dataset, paths, fingerprints, table, cache, groups)
+        row_ids = record_ids(table, dataset)
+        opened = _open(dataset, paths, fingerprints, cache, set(row_ids.tolist()))
+        loaded = _join(dataset, opened, table, row_ids, cache, groups)
         if "folds" in paths:
             from .positional_folds import folds_by_id
 
             folds = read_table(paths["folds"][0], options=options)
-            loaded = replace(loaded, folds=folds_by_id(folds, table, record_ids(table, dataset)))
+            loaded = replace(loaded, folds=folds_by_id(folds, table, row_ids))
     return _with_components(loaded, dataset.components, cache) if dataset.components else loaded
 
 
 def _join(
     dataset: Dataset,
-    paths: Paths,
-    fingerprints: dict[str, str],
+    opened: _Opened,
     table: Table,
+    row_ids: np.ndarray,
     cache: Path,
     groups: Sequence[str],
 ) -> Loaded:
-    row_ids, exclusions = record_ids(table, dataset), Exclusions()
+    genotypes, fingerprints, exclusions = opened.genotypes, dict(opened.fingerprints), Exclusions()
     markers, matrix, sources, dropped = None, None, {}, set()
-    if genotypes := _genotypes(dataset, paths, fingerprints, cache, set(row_ids.tolist())):
+    if genotypes:
         inform(f"{genotypes.describe()}.")
         sources["genotypes"] = genotypes.sample_id
-    if "relationship" in paths:
+    if opened.relationship is not None:
         sources["relationships"], matrix = read_matrix(
-            paths["relationship"][0], dataset.relationship_matrix, dataset.read_options()
+            opened.relationship, dataset.relationship_matrix, dataset.read_options()
         )
     if dataset.by_position:
         sources = dict.fromkeys(sources, paired_by_position(table, row_ids, sources))
@@ -93,7 +104,9 @@ def _join(
         dropped = set(np.delete(sources["genotypes"], markers.samples).tolist())
         sources["genotypes"] = sources["genotypes"][markers.samples]
         if dataset.qc and dataset.qc.impute == "draw" and markers.missing_share:
-            genotypes, markers = _drawn(genotypes, markers, dataset.qc.seed, fingerprints, cache)
+            key = fingerprint(fingerprints["genotypes"], markers.samples, dataset.qc.seed)
+            genotypes, markers = _drawn(genotypes, markers, dataset.qc.seed, store_at(cache, key))
+            fingerprints |= {"genotypes": key, "undrawn": fingerprints["genotypes"]}
     ids = shared_ids(sources | {"phenotypes": row_ids}, exclusions, dropped)
     if markers:
         markers = markers.select(positions(ids, sources["genotypes"]))
@@ -149,7 +162,7 @@ def _paths(dataset: Dataset, cache: Path) -> Paths:
     return paths
 
 
-def _fingerprint_of(key: str, paths: list[Input]) -> str:
+def _fingerprint_of(key: str, paths: Sequence[Input]) -> str:
     if len(paths) > 1:
         return fingerprint([_fingerprint_of(key, [path]) for path in paths])
     if isinstance(path := paths[0], Frame):
@@ -166,52 +179,71 @@ def _fingerprint_of(key: str, paths: list[Input]) -> str:
     return of_files(companions(path))
 
 
-def _genotypes(
-    dataset: Dataset, paths: Paths, fingerprints: dict[str, str], cache: Path, known_ids: set[str]
-) -> Genotypes | None:
-    """Also settles the genotypes' entries in `paths` and `fingerprints`."""
+def _open(
+    dataset: Dataset,
+    paths: Paths,
+    fingerprints: Mapping[str, str],
+    cache: Path,
+    known_ids: set[str],
+) -> _Opened:
+    """A genotype file that holds a relationship matrix and no markers counts as that matrix."""
+    relationship = paths["relationship"][0] if "relationship" in paths else None
     if not (files := paths.get("genotypes")):
-        return None
+        return _Opened(None, relationship, fingerprints)
     if given := given_store(files, dataset):
-        return given
+        return _Opened(given, relationship, fingerprints)
     content = fingerprints["genotypes"]
-    fingerprints["genotypes"] = key = fingerprint(content, reading_key(dataset))
-    if is_store(store := store_at(cache, key)):
-        cached = Genotypes(store)
-        if dataset.by_position or not known_ids.isdisjoint(cached.sample_id.tolist()):
-            return cached
-        # Other IDs may tell a table's orientation otherwise. Another data set may use this store.
-        fingerprints["genotypes"] = key = fingerprint(key, sorted(known_ids))
-        if is_store(store := store_at(cache, key)):
-            return Genotypes(store)
     try:
-        return import_files(files, store, dataset, known_ids)
-    except NoSuchPart as error:
-        no_matrix = "relationship" in dataset.model_fields_set and not dataset.relationship
-        if no_matrix or dataset.qc or dataset.components or len(files) > 1:
+        genotypes, key = _imported(files, content, dataset, cache, known_ids)
+    except NoSuchPart:
+        if not _can_stand_for_markers(files, dataset):
             raise
-        try:
-            read_matrix(files[0], dataset.relationship_matrix)
-        except InputError:
-            raise error from None
+    else:
+        return _Opened(genotypes, relationship, {**fingerprints, "genotypes": key})
     inform(
         f"{Path(str(files[0])).name} holds no markers, so a relationship matrix stands for them."
     )
-    paths.setdefault("relationship", paths.pop("genotypes"))
-    fingerprints.setdefault("relationship", content)
-    del fingerprints["genotypes"]
-    return None
+    others = {key: value for key, value in fingerprints.items() if key != "genotypes"}
+    if relationship is not None:
+        return _Opened(None, relationship, others)
+    return _Opened(None, files[0], others | {"relationship": content})
+
+
+def _imported(
+    files: Sequence[Input], content: str, dataset: Dataset, cache: Path, known_ids: set[str]
+) -> tuple[Genotypes, str]:
+    """The files' store in the cache, and a fingerprint of their `content` and how it was read."""
+    key = fingerprint(content, reading_key(dataset))
+    if is_store(store := store_at(cache, key)):
+        cached = Genotypes(store)
+        if dataset.by_position or not known_ids.isdisjoint(cached.sample_id.tolist()):
+            return cached, key
+        # Other IDs may tell a table's orientation otherwise. Another data set may use this store.
+        key = fingerprint(key, sorted(known_ids))
+        if is_store(store := store_at(cache, key)):
+            return Genotypes(store), key
+    return import_files(files, store, dataset, known_ids), key
+
+
+def _can_stand_for_markers(files: Sequence[Input], dataset: Dataset) -> bool:
+    """Whether the genotype file holds a relationship matrix, and nothing needs markers."""
+    declined = "relationship" in dataset.model_fields_set and not dataset.relationship
+    if declined or dataset.qc or dataset.components or len(files) > 1:
+        return False
+    try:
+        read_matrix(files[0], dataset.relationship_matrix)
+    except InputError:
+        return False
+    return True
 
 
 def _drawn(
-    genotypes: Genotypes, markers: Markers, seed: int, fingerprints: dict[str, str], cache: Path
+    genotypes: Genotypes, markers: Markers, seed: int, store: Path
 ) -> tuple[Genotypes, Markers]:
-    """A second store, whose fingerprint replaces the first's."""
+    """A copy at `store` in which the missing calls are random draws, and its markers."""
     from dgp.genotypes.imputation import DrawnSource
 
-    fingerprints["undrawn"] = fingerprints["genotypes"]
-    fingerprints["genotypes"] = key = fingerprint(fingerprints["genotypes"], markers.samples, seed)
-    if is_store(store := store_at(cache, key)):
+    if is_store(store):
         drawn = Genotypes(store)
     else:
         drawn = write_store(DrawnSource(genotypes, markers.samples, seed), store)
@@ -223,11 +255,11 @@ def paired_by_position(
     table: Table, row_ids: np.ndarray, sources: dict[str, np.ndarray]
 ) -> np.ndarray:
     ids = np.array(list(dict.fromkeys(row_ids.tolist())))
-    for source, own in sources.items():
-        if len(own) != len(ids):
+    for source, source_ids in sources.items():
+        if len(source_ids) != len(ids):
             raise InputError(
-                f"{table.path} has {len(ids):,} individuals and the {source} have {len(own):,}, "
-                "so they cannot be paired by position."
+                f"{table.path} has {len(ids):,} individuals and the {source} have "
+                f"{len(source_ids):,}, so they cannot be paired by position."
             )
     return ids
 

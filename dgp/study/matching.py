@@ -24,18 +24,18 @@ def positions(wanted: np.ndarray, among: np.ndarray) -> np.ndarray:
 
 
 def _as_seen(name: str) -> str:
-    """One form for IDs that nobody could tell apart: é has two, and a space may be unbreakable."""
+    """Normalise an ID so that look-alikes match: both Unicode forms of é, and no-break spaces."""
     return name if name.isascii() else unicodedata.normalize("NFC", name).replace("\xa0", " ")
 
 
 def spelt_like(ids: np.ndarray, model: np.ndarray) -> np.ndarray:
-    """`ids`, with those that look the same as one of `model` in its form."""
+    """`ids`, with each that looks the same as an ID in `model` replaced by that ID."""
     found = positions(ids, model)
     return np.where(found >= 0, model[found], ids)
 
 
 def warn_of_near_levels(column: str, labels: np.ndarray) -> None:
-    """A slip such as `north` among `North` makes a level of its own."""
+    """Warn of levels that differ by a likely slip, such as `north` and `North`."""
     spellings: dict[str, list[str]] = {}
     for level in np.unique(labels).tolist():
         spellings.setdefault(loose_spelling(level), []).append(level)
@@ -72,7 +72,7 @@ def shared_ids(
     tell = warn if hint or alone.get("phenotypes") else inform
     for source, ids in alone.items():
         if ids:
-            lack = " or ".join(other for other, own in distinct.items() if set(ids) - own.keys())
+            lack = " or ".join(other for other, held in distinct.items() if set(ids) - held.keys())
             tell(
                 f"Left out {len(ids):,} of {len(distinct[source]):,} IDs in the {source}, "
                 f"which the {lack} lack: {first_few(ids)}."
@@ -87,7 +87,7 @@ def shared_ids(
 
 
 def _refuse_names_in_fid(alone: Mapping[str, list[str]]) -> None:
-    """PLINK's samples are called FID_IID where they share an IID."""
+    """Explain IDs that fail to match because a PLINK file has the names in its FID column."""
     everyone = {name for ids in alone.values() for name in ids}
     for source, ids in alone.items():
         parts = [name.rpartition("_") for name in ids]
@@ -113,5 +113,5 @@ def _near_matches(alone: Mapping[str, list[str]]) -> str:
 
 
 def _loosely(name: str) -> str:
-    """Without case, punctuation, and what spreadsheets and R do to numbers."""
+    """An ID without case, punctuation, leading zeros, R's leading X or a spreadsheet's `.0`."""
     return re.sub(r"^x?0*(?=\d)", "", re.sub(r"\.0$|[\W_]", "", name.casefold()))
