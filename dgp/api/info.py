@@ -15,11 +15,11 @@ from dgp.formats.calls.gridsource import named_like_markers
 from dgp.formats.calls.letters import alleles_of
 from dgp.formats.files import HDF5_SUFFIXES, R_SUFFIXES, NoSuchPart, suffix
 from dgp.formats.lines import TextFile
-from dgp.formats.readers import delimited, sheet
-from dgp.formats.tables import triangles
+from dgp.formats.readers import delimited, sheet, triangles
 from dgp.formats.text import MISSING_WORDS, NUMBER, TextTable
 from dgp.genotypes.store import Genotypes, is_store
-from dgp.io.files import is_remote, without_secrets
+from dgp.io.files import is_remote
+from dgp.io.redaction import without_secrets
 from dgp.io.settings import validated
 from dgp.notices import collected_notices
 from dgp.runs.folder import RunFolder

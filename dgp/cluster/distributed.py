@@ -18,7 +18,7 @@ from distributed import Client, Future, KilledWorker, LocalCluster, Nanny, as_co
 
 from dgp.devices import Device
 from dgp.errors import InputError
-from dgp.io.files import without_credentials
+from dgp.io.redaction import without_credentials
 
 from .admission import OneCorePerTask, check_scheduler, check_workers
 from .executors import FOR_WORKERS, ClusterError, OnResult, environment

@@ -1,11 +1,13 @@
-"""Readers: a genotype file gives blocks of markers, and any other file a table or a matrix."""
+"""Readers: a genotype file gives blocks of markers, and any other file a table or a matrix.
 
-from dgp.formats.tables.matrix import read_matrix
-from dgp.formats.tables.table import Table, read_table
+Imports go from `tables` to `registry`, `readers` and `calls`, and from each to the other modules.
+"""
 
 from .frames import Frame, Input, with_frames
 from .registry import companions, format_of, open_source
 from .source import MISSING, GenotypeSource, MarkerBlock, ReadOptions
+from .tables.matrix import read_matrix
+from .tables.table import Table, read_table
 
 __all__ = [
     "MISSING",

@@ -1,19 +1,17 @@
 """Tables that are already in memory: those of pandas, and R's data frames and matrices."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
-from dgp.errors import InputError
+from dgp.errors import InputError, first_few
 from dgp.io.fingerprints import fingerprint
 
 from . import labels
-from .lines import TextFile
-from .source import GenotypeSource, ReadOptions
-from .text import CALL, Header, TextTable
+from .text import CALL
 
 Labelled = tuple[Sequence[str], Sequence[str], np.ndarray]  # row labels, column labels, values
 
@@ -36,37 +34,6 @@ class Columns:
         spelt = (CALL.fullmatch(cell) or cell[:1] in "?." for cell in map(labels.as_text, first))
         words = first.dtype.kind == "O" and not all(spelt)
         return labels.is_label_heading(self.names[0]) or (words and not self.corner)
-
-    def source(
-        self, path: Path, kind: str, options: ReadOptions, usual_orientation: str | None = None
-    ) -> GenotypeSource:
-        # These load numba, which phenotypes do not need.
-        from dgp.formats.calls.grid import Grid
-        from dgp.formats.calls.gridsource import GridSource
-
-        from .calls import columns
-        from .readers import reports
-
-        names, labelled = self.names or [], self.starts_with_labels
-        unnamed = self.rows is not None and not labelled
-        header = Header(0, [self.corner] * unnamed + names)
-        if reports.may_be_long(names):
-            text = TextTable(TextFile.of_rows(path, options, self._as_rows()), header_line=1)
-            if read := reports.reader(text):
-                return GridSource(read(), options)
-        if labelled or (names and columns.leading_columns(header, kind).orientation):
-            start = [np.array(self.rows, dtype=object)] * unnamed
-            grid = columns.grid_of(path, kind, header, [*start, *self.columns], options)
-        else:
-            known = {"rows": self.rows, "columns": self.names, "corner": self.corner}
-            grid = Grid.of_array(path, kind, np.asarray(self.columns).T, **known)
-        grid.usual_orientation = usual_orientation
-        return GridSource(grid, options)
-
-    def _as_rows(self) -> Iterator[tuple[int, Sequence[str]]]:
-        labelled = [self.rows] if self.rows and self.corner else []
-        yield 1, [self.corner] * len(labelled) + (self.names or [])
-        yield from enumerate(map(labels.texts, zip(*labelled, *self.columns, strict=True)), 2)
 
     def matrix(self, name: str) -> Labelled:
         """`name` says where the table is from, in a message."""
@@ -111,6 +78,15 @@ class Frame:
 
 
 Input = Path | Frame
+
+
+def matrix_in_group(path: Path, group: Any, name: str | None) -> Labelled:
+    """The array `name` of an HDF5 or Zarr group, labelled by the group's `sample_id`."""
+    name = name or "kernel"
+    if absent := [array for array in (name, "sample_id") if array not in group]:
+        raise InputError(f"{path} has no array {absent[0]!r}. It holds {first_few(group, 12)}.")
+    ids = labels.texts(group["sample_id"][:])
+    return ids, ids, np.asarray(group[name][:], dtype=np.float64)
 
 
 def _labels(index: Any) -> list[str] | None:

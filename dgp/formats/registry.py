@@ -8,8 +8,8 @@ from dgp.errors import InputError
 
 from .files import HDF5_SUFFIXES, R_SUFFIXES, SHEET_SUFFIXES, require, suffix
 from .frames import Frame, Input
+from .readers import triangles
 from .source import MAX_PLOIDY, NO_OPTIONS, GenotypeSource, ReadOptions
-from .tables import triangles
 
 # Any other ending is a text table, whose first lines tell its kind.
 READERS = {
@@ -44,7 +44,7 @@ def format_of(path: Input) -> str:
     return next((name for name, endings in READERS.items() if ending in endings), "delimited")
 
 
-def _reader(path: Path) -> ModuleType:
+def _reader(path: Input) -> ModuleType:
     return importlib.import_module(f"dgp.formats.readers.{format_of(path)}")
 
 
@@ -53,7 +53,7 @@ def open_source(path: Input, options: ReadOptions = NO_OPTIONS) -> GenotypeSourc
     if options.ploidy is not None and not 1 <= options.ploidy <= MAX_PLOIDY:
         raise InputError(f"The ploidy must be from 1 to {MAX_PLOIDY}, not {options.ploidy}.")
     if isinstance(path, Frame):
-        return path.columns().source(path.path, "pandas table", options, "samples")
+        return _reader(path).open_source(path, options)
     path = _locate(Path(path))
     return _reader(path).open_source(path, options)
 

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 import shutil
 import tempfile
 import time
@@ -19,9 +18,11 @@ import numpy as np
 from dgp.errors import Corrupted, InputError, import_extra
 
 from . import checksums
+from .redaction import without_credentials, without_secrets
 from .shortages import naming_full_disk
 
 PARTIAL = ".partial"
+CACHE_VARIABLE = "DGP_CACHE"
 OBJECT_STORES = ("s3", "s3a", "gs", "gcs", "az", "abfs")
 S3_ATTEMPTS = 8  # with waits that double, they span about a minute
 # What NFS and Windows answer while another process replaces a file, or has it open.
@@ -33,6 +34,24 @@ Result = TypeVar("Result")
 
 def is_remote(location: str | Path) -> bool:
     return "://" in str(location)
+
+
+def is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
+def file_name(location: str) -> str:
+    if is_remote(location):
+        location = without_secrets(location).partition("#")[0]
+    return Path(location).name
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get(CACHE_VARIABLE):
+        return Path(chosen).expanduser().absolute()
+    from platformdirs import user_cache_path
+
+    return user_cache_path("dgp", appauthor=False)
 
 
 def as_path(location: str | Path, attempts: int = S3_ATTEMPTS) -> Path:
@@ -79,18 +98,6 @@ def check_reachable(path: Any) -> None:
     except Exception as error:  # each store has its own errors
         reason = without_credentials(str(error)).rstrip(".")
     raise InputError(f"{path} cannot be reached: {reason}. Check the name, endpoint and keys.")
-
-
-def without_secrets(url: str) -> str:
-    """Without its user, password and query, even where they hold characters unescaped."""
-    host_and_port, login = r"https?://[^/:@]*:\d+/", r"(?<=://)([^/:@]*:[^@]*)?[^/?]*@"
-    url = re.sub(f"({host_and_port})|{login}", r"\1", url)
-    return re.sub(r"(?s)(://[^?]*)\?.*", r"\1", url)
-
-
-def without_credentials(text: str) -> str:
-    """A message, with the secrets of each URL in it left out."""
-    return re.sub(r"""\b\w+://\S*[^\s"']""", lambda url: without_secrets(url[0]), text)
 
 
 @contextmanager

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from dgp.errors import InputError
 
+from .redaction import without_credentials
+
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
@@ -76,8 +78,6 @@ def explained(doing: str) -> Iterator[None]:
     except Exception as error:
         if not type(error).__module__.startswith(("botocore", "aiobotocore", "aiohttp")):
             raise
-        from .files import without_credentials
-
         raise ConnectionError(
             f"The object store failed while {doing}: {without_credentials(str(error))}. "
             "Run the same command again when it is back."

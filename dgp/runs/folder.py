@@ -16,10 +16,10 @@ from dgp.io.files import (
     is_remote,
     read_changing,
     remove,
-    without_credentials,
     write_text,
 )
 from dgp.io.fingerprints import fingerprint
+from dgp.io.redaction import without_credentials
 from dgp.version import __version__
 
 from .lease import ENDING, Lease

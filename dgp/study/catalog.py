@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from dgp.errors import InputError, first_few, unknown
-from dgp.io.files import without_secrets
+from dgp.io.files import file_name
+from dgp.io.redaction import without_secrets
 from dgp.io.settings import validated
 from dgp.io.yamlfile import read_yaml
 
 from .dataset import Dataset
-from .locations import file_name
 
 CATALOG_VARIABLE = "DGP_CATALOG"
 TAG = "tag:"

@@ -21,12 +21,20 @@ from filelock import FileLock
 
 from dgp.errors import InputError
 from dgp.formats.registry import READERS
-from dgp.io.files import OBJECT_STORES, as_path, remove, without_secrets, write_text, written_whole
+from dgp.io.files import (
+    OBJECT_STORES,
+    as_path,
+    cache_folder,
+    file_name,
+    is_web,
+    remove,
+    write_text,
+    written_whole,
+)
 from dgp.io.fingerprints import checksum, fingerprint
+from dgp.io.redaction import without_secrets
 from dgp.notices import warn
 from dgp.version import __version__
-
-from .locations import cache_folder, file_name, is_web
 
 log = logging.getLogger(__name__)
 

@@ -6,26 +6,12 @@ from typing import Any
 
 from dgp.errors import InputError
 from dgp.formats import Frame, Input, with_frames
-from dgp.io.files import as_path, is_remote, without_secrets
+from dgp.io.files import as_path, cache_folder, file_name, is_remote, is_web
+from dgp.io.redaction import without_secrets
 
 BUNDLED = "bundled:"
 CACHED = "cache:"
 IN_MEMORY = "pandas:table"  # what a run and a model record of a pandas table
-CACHE_VARIABLE = "DGP_CACHE"
-
-
-def file_name(location: str) -> str:
-    if is_remote(location):
-        location = without_secrets(location).partition("#")[0]
-    return Path(location).name
-
-
-def cache_folder() -> Path:
-    if chosen := os.environ.get(CACHE_VARIABLE):
-        return Path(chosen).expanduser().absolute()
-    from platformdirs import user_cache_path
-
-    return user_cache_path("dgp", appauthor=False)
 
 
 def absolute(location: str, folder: Path) -> str:
@@ -71,7 +57,3 @@ def local_path(location: str) -> Path:
         if is_store(path := as_path(location)):
             return path
     return download(location)
-
-
-def is_web(url: str) -> bool:
-    return url.startswith(("http://", "https://"))

@@ -9,7 +9,7 @@ import pandas as pd
 import yaml
 
 import dgp
-from dgp.study.locations import cache_folder
+from dgp.io.files import cache_folder
 
 HERE = Path(__file__).parent
 BUILT_IN = ("wheat", "backcross")

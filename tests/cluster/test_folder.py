@@ -13,7 +13,8 @@ from click.testing import CliRunner
 import dgp
 from dgp.cli import main
 from dgp.cluster import open_executor
-from dgp.io.files import as_path, read_array, remove, without_credentials, written_whole
+from dgp.io.files import as_path, read_array, remove, written_whole
+from dgp.io.redaction import without_credentials
 from dgp.runs import lease
 from dgp.runs.folder import RunFolder
 from dgp.sweep.runner import write_results

@@ -5,8 +5,9 @@ import os
 import numpy as np
 import pytest
 
-from dgp.io.files import without_credentials, without_secrets, write_text, written_whole
+from dgp.io.files import write_text, written_whole
 from dgp.io.fingerprints import fingerprint
+from dgp.io.redaction import without_credentials, without_secrets
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs named pipes")

@@ -11,10 +11,10 @@ import numpy as np
 from dgp.errors import InputError
 from dgp.formats import labels
 from dgp.formats.labels import Marker
-from dgp.formats.readers import dartreport
 from dgp.formats.source import ReadOptions
 from dgp.formats.text import Header
 
+from . import dartreport
 from .grid import FormatCoding, Grid
 
 MAP_ROLES = {

@@ -1,1 +1,1 @@
-"""One reader for each format of genotypes."""
+"""One reader for each format of file."""

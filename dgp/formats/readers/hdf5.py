@@ -10,10 +10,9 @@ from dgp.errors import InputError
 from dgp.formats.calls.grid import Grid
 from dgp.formats.calls.gridsource import GridSource
 from dgp.formats.files import choose, decoding
-from dgp.formats.frames import Labelled
+from dgp.formats.frames import Labelled, matrix_in_group
 from dgp.formats.labels import Marker, texts
 from dgp.formats.source import MarkerBlock, ReadOptions
-from dgp.formats.tables.matrix import from_arrays
 
 ROWS_OF = {"X_raw": "samples", "X_012": "samples", "snps": "markers"}
 SAMPLE_ARRAYS = ("sample_id", "sample_ids", "samples", "accessions", "taxa", "ids", "id")
@@ -22,7 +21,7 @@ MARKER_ARRAYS = ("marker_id", "marker_ids", "markers", "snp_ids", "snp_id", "var
 
 def read_matrix(path: Path, name: str | None) -> Labelled:
     with decoding(path, "HDF5"), h5py.File(path, "r") as file:
-        return from_arrays(path, file, name)
+        return matrix_in_group(path, file, name)
 
 
 class Source(GridSource):

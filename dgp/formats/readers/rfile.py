@@ -8,10 +8,10 @@ from dgp.errors import first_few
 from dgp.formats import labels
 from dgp.formats.files import NoSuchPart, choose
 from dgp.formats.frames import Columns, Labelled
-from dgp.formats.robjects import tables_in
 from dgp.formats.source import GenotypeSource, ReadOptions
-from dgp.formats.tables.table import Table
 from dgp.formats.text import CALL
+
+from .robjects import tables_in
 
 GLANCE = 40  # rows and columns from which an object's role is judged
 COUNTS = {"", "-9", "-1", "0", "1", "2", "3", "4"}
@@ -51,11 +51,14 @@ def _load(path: Path, name: str | None, role: str) -> tuple[str, Columns]:
 
 
 def open_source(path: Path, options: ReadOptions) -> GenotypeSource:
+    from .frame import source_of  # loads numba, which phenotypes do not need
+
     kind, table = _load(path, options.matrix, "genotypes")
-    return table.source(path, kind, options)
+    return source_of(table, path, kind, options)
 
 
-def read_table(path: Path, name: str | None) -> Table:
+def read_columns(path: Path, name: str | None) -> tuple[list[str], list[list[str]]]:
+    """The names and the cells of a table of phenotypes, with the IDs among its columns."""
     _, table = _load(path, name, "phenotypes")
     names = table.names or [f"V{at + 1}" for at in range(len(table.columns))]
     cells = [labels.texts(column) for column in table.columns]
@@ -65,7 +68,7 @@ def read_table(path: Path, name: str | None) -> Table:
     counting = table.starts_with_labels and all(map(str.isdigit, rows))
     if table.rows and not has_ids and not counting:
         names, cells = ["", *names], [rows, *cells]
-    return Table(path, names, cells, range(1, len(rows) + 1))
+    return names, cells
 
 
 def read_matrix(path: Path, name: str | None) -> Labelled:

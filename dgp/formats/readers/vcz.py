@@ -11,10 +11,9 @@ import zarr
 
 from dgp.errors import InputError
 from dgp.formats.files import decoding
-from dgp.formats.frames import Labelled
+from dgp.formats.frames import Labelled, matrix_in_group
 from dgp.formats.labels import Marker, texts
 from dgp.formats.source import ReadOptions
-from dgp.formats.tables.matrix import from_arrays
 
 from .variants import VariantSource, total_dosage
 
@@ -50,7 +49,7 @@ def _root(path: Path) -> str:
 
 def read_matrix(path: Path, name: str | None) -> Labelled:
     with _open(path) as group:
-        return from_arrays(path, group, name)
+        return matrix_in_group(path, group, name)
 
 
 class Source(VariantSource):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -12,10 +11,9 @@ from dgp.formats import labels
 from dgp.formats.files import HDF5_SUFFIXES, R_SUFFIXES, SHEET_SUFFIXES, require, suffix
 from dgp.formats.frames import Frame, Input, Labelled
 from dgp.formats.lines import TextFile
+from dgp.formats.readers import triangles
 from dgp.formats.source import NO_OPTIONS, ReadOptions
 from dgp.formats.text import NUMBER, Header, Row, TextTable, with_point
-
-from . import triangles
 
 ASYMMETRY = 1e-5  # of the largest entry: what single precision or six digits can leave
 
@@ -65,15 +63,6 @@ def _read(path: Path, name: str | None, options: ReadOptions) -> Labelled:
         return _from_rows(path, *sheet.read_rows(path, name, options))
     text = TextTable(TextFile(path, options))
     return _from_rows(path, text.header, text.rows())
-
-
-def from_arrays(path: Path, group: Any, name: str | None) -> Labelled:
-    """From an HDF5 or Zarr group."""
-    name = name or "kernel"
-    if absent := [array for array in (name, "sample_id") if array not in group]:
-        raise InputError(f"{path} has no array {absent[0]!r}. It holds {first_few(group, 12)}.")
-    ids = labels.texts(group["sample_id"][:])
-    return ids, ids, np.asarray(group[name][:], dtype=np.float64)
 
 
 def _from_rows(path: Path, header: Header, rows: Iterable[Row]) -> Labelled:

@@ -304,7 +304,8 @@ def read_table(path: Input, name: str | None = None, options: ReadOptions = NO_O
     if suffix(path) in R_SUFFIXES:
         from dgp.formats.readers import rfile
 
-        return rfile.read_table(path, name)
+        names, cells = rfile.read_columns(path, name)
+        return Table(path, names, cells, range(1, len(cells[0]) + 1))
     if suffix(path) in SHEET_SUFFIXES:
         from dgp.formats.readers import sheet
 

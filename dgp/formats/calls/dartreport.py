@@ -7,10 +7,11 @@ from itertools import islice, takewhile
 import numpy as np
 
 from dgp.formats import labels
-from dgp.formats.calls import dart
-from dgp.formats.calls.grid import Grid
 from dgp.formats.source import ReadOptions
 from dgp.formats.text import NUMBER, Header, with_point
+
+from . import dart
+from .grid import Grid
 
 KIND = "DArT report"
 ROLES = {

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from rdata.parser import CharFlags, RObjectType, parse_file
 
-from .files import decoding
-from .frames import Columns
-from .labels import texts
+from dgp.formats.files import decoding
+from dgp.formats.frames import Columns
+from dgp.formats.labels import texts
 
 VECTORS = (RObjectType.LGL, RObjectType.INT, RObjectType.REAL, RObjectType.STR)
 TIME_UNITS = {"Date": "D", "POSIXct": "s"}

@@ -8,8 +8,9 @@ import numpy as np
 from dgp.errors import InputError
 from dgp.formats.files import DamagedFile, beside, decoding, uncompressed
 from dgp.formats.lines import TextFile
-from dgp.formats.readers import plink
 from dgp.formats.source import ReadOptions
+
+from . import plink
 
 DISTANCES = (".dist", ".mdist")
 KINDS = (".grm", ".rel", ".mibs", *DISTANCES)
