@@ -4,6 +4,9 @@ With Z the (individuals, markers) dosages, centred over those individuals and 0 
 the components are the leading eigenvectors of K = Z Z'. Among many individuals K is never formed:
 each pass multiplies a block of vectors by it, and the eigenvectors are sought in the span of all
 the blocks so far (block Lanczos).
+
+SciPy solves the dense eigenproblems, but its iterative solvers would read the genotypes two to six
+times as often: `eigsh` takes one vector a pass, and `lobpcg` forgets all but its last blocks.
 """
 
 from dataclasses import dataclass
@@ -48,9 +51,7 @@ def principal_components(
 
 
 def _direct(markers: Markers, count: int) -> tuple[np.ndarray, np.ndarray, float]:
-    kernel = np.zeros((markers.n_individuals,) * 2)
-    for _, block in markers.centred_blocks():
-        kernel += block.T @ block
+    kernel = markers.cross_product()
     kernel -= kernel.mean(axis=0)
     kernel -= kernel.mean(axis=1, keepdims=True)
     return *_leading(kernel, count), float(np.trace(kernel))

@@ -124,6 +124,16 @@ class Markers:
             out += effects[..., span] @ block
         return out
 
+    def cross_product(
+        self, rows: slice = slice(None), columns: slice = slice(None), dtype: type = np.float64
+    ) -> np.ndarray:
+        """Z[rows] Z[columns]', for two ranges of individuals. Blocks are multiplied in `dtype`."""
+        everyone = range(self.n_individuals)
+        total = np.zeros((len(everyone[rows]), len(everyone[columns])))
+        for _, block in self.centred_blocks(dtype=dtype):
+            total += block[:, rows].T @ block[:, columns]
+        return total
+
     def products(self, vectors: np.ndarray) -> np.ndarray:
         """Z' vectors, for (..., individuals) vectors: (..., markers)."""
         out = np.empty((*vectors.shape[:-1], self.n_markers))

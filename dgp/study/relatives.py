@@ -60,13 +60,10 @@ def _close_pairs(loaded: Loaded, threshold: float) -> Iterator[tuple[np.ndarray,
 
 
 def _relationships(loaded: Loaded, rows: np.ndarray, columns: np.ndarray | None) -> np.ndarray:
-    """Up to a factor, from the markers or else the supplied matrix. No `columns` means `rows`."""
+    """A tile of ZZ', or of the supplied matrix. Without `columns`, it lies on the diagonal."""
     both = rows if columns is None else np.concatenate([rows, columns])
     others = slice(0 if columns is None else len(rows), None)
     if loaded.markers is None:
         assert loaded.relationship is not None
         return loaded.relationship[np.ix_(rows, both[others])]
-    total = np.zeros((len(rows), len(both[others])))
-    for _, block in loaded.markers.select(both).centred_blocks(dtype=np.float32):
-        total += block[:, : len(rows)].T @ block[:, others]
-    return total
+    return loaded.markers.select(both).cross_product(slice(len(rows)), others, np.float32)

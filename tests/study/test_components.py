@@ -38,3 +38,15 @@ def test_there_are_no_more_components_than_markers(route):
     found = principal_components(structured(400, 3), 5)
     assert found.scores.shape == (400, 3)
     assert found.shares.sum() == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns"), [(slice(None), slice(None)), (slice(7), slice(7, None))]
+)
+def test_the_cross_product_adds_up_over_blocks(rows, columns, monkeypatch):
+    monkeypatch.setattr("dgp.genotypes.markers.BLOCK_CALLS", 1)
+    markers = structured(30, 200)
+    assert len(markers.spans()) == 4
+    calls = np.where(markers.calls < 0, np.nan, markers.calls)[markers.kept].T
+    Z = np.nan_to_num(calls - np.nanmean(calls, axis=0))
+    assert_allclose(markers.cross_product(rows, columns), Z[rows] @ Z[columns].T, atol=1e-10)
