@@ -8,9 +8,6 @@ import numpy as np
 
 MISSING = -1
 MAX_PLOIDY = 30
-# Phrases of a `reading` that stores keep, and that tell how to read other files alike.
-SHIFTED = "shifted by"
-GUESSED_HAPLOID = "taken as ploidy 1"
 EVERY_FILE = "*"  # as the name of a file
 OVERSHOOT = 0.5  # an imputed dosage may leave its range by less than this, and is clipped
 
@@ -48,8 +45,16 @@ class MarkerBlock:
     dosage: np.ndarray  # (markers, samples) int8 calls or float32 dosages, MISSING where missing
 
 
+@dataclass(frozen=True)
+class CodingFacts:
+    """How a table's numbers were taken. A store keeps this, so that other files are read alike."""
+
+    was_centred: bool = False  # the table held -1/0/1
+    ploidy_is_guess: bool = False  # the ploidy is 1 only because the table held no 2
+
+
 class GenotypeSource(Protocol):
-    """An open genotype file."""
+    """An open genotype file. One whose coding had to be worked out also has `coding_facts`."""
 
     sample_id: np.ndarray  # (samples,) text
 
@@ -63,3 +68,7 @@ class GenotypeSource(Protocol):
 
     def blocks(self, n_markers: int) -> Iterator[MarkerBlock]:
         """Yield `n_markers` at a time, fewer only in the last block, all of one dtype."""
+
+
+def coding_facts_of(source: GenotypeSource) -> CodingFacts:
+    return getattr(source, "coding_facts", CodingFacts())

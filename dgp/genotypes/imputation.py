@@ -21,6 +21,7 @@ class DrawnSource:
         self._genotypes, self._samples, self._seed = genotypes, samples, seed
         self.sample_id = genotypes.sample_id[samples]
         self.ploidy = genotypes.ploidy
+        self.coding_facts = genotypes.coding_facts
         self.reading = f"{genotypes.reading}; missing calls drawn with seed {seed}"
 
     def blocks(self, n_markers: int) -> Iterator[MarkerBlock]:

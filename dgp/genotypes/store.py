@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import fields
+from dataclasses import asdict, fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
 
 from dgp.errors import InputError
 from dgp.formats.files import DamagedFile
-from dgp.formats.source import GUESSED_HAPLOID, MISSING, SHIFTED, GenotypeSource, MarkerBlock
+from dgp.formats.source import MISSING, CodingFacts, GenotypeSource, MarkerBlock, coding_facts_of
 from dgp.io.files import write_text, written_whole
 from dgp.version import __version__
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = "dgp-genotypes"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LABELS = [field.name for field in fields(MarkerBlock) if field.name != "dosage"]
 STATISTICS = [field.name for field in fields(MarkerStatistics)]
 SAMPLES_PER_CHUNK = 2048
@@ -34,7 +34,41 @@ METADATA = "zarr.json"
 
 
 class Genotypes:
-    """An open genotype store."""
+    """An open genotype store, as `open_genotypes` and `import_genotypes` return it.
+
+    The calls stay on disk until a Dask array of them is computed.
+
+    Parameters
+    ----------
+    path : Path
+        The folder of a store. `open_genotypes` also takes text, URLs and raw files.
+
+    Attributes
+    ----------
+    samples : pandas.Index
+        The sample IDs, in the order of the imported file.
+    markers : pandas.DataFrame
+        A row per marker: `id`, `chromosome`, `position`, `counted_allele`, `other_allele`,
+        `frequency` and `call_rate`.
+    dosage : dask.array.Array
+        Samples × markers: copies of the counted allele, NaN where missing.
+    standardized : dask.array.Array
+        Samples × varying markers, each with mean 0 and variance 1; 0 where missing.
+    n_samples, n_markers, ploidy : int
+    reading : str
+        What was understood of the imported file: its format, orientation and coding.
+    path : Path
+
+    Examples
+    --------
+    >>> import dgp
+    >>> _ = dgp.simulate("population", samples=60, markers=200)
+    >>> genotypes = dgp.open_genotypes("population/genotypes.bed")
+    >>> genotypes
+    <Genotypes: 60 samples × 200 markers>
+    >>> common = genotypes.markers["frequency"].between(0.05, 0.95).to_numpy()
+    >>> X = genotypes.dosage[:, common].compute()
+    """
 
     def __init__(self, path: Path) -> None:
         attributes = _attributes(path)
@@ -43,9 +77,12 @@ class Genotypes:
         self.path = path
         if attributes["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path} was written by a newer dgp. Upgrade dgp to read it.")
+        if attributes["format_version"] == 1:
+            attributes = _from_format_1(attributes)
         self.ploidy: int = attributes["ploidy"]
         self.reading: str = attributes["reading"]
-        self._has_checksums: bool = attributes.get("checksums", False)  # dgp 0.1.0 wrote none
+        self._has_checksums: bool = attributes["checksums"]
+        self.coding_facts = CodingFacts(*(attributes[field.name] for field in fields(CodingFacts)))
         self.calls: Any = CheckedArray.open_in(path, "dosage", complete=True)
         self.n_markers, self.n_samples = self.calls.shape
 
@@ -55,23 +92,25 @@ class Genotypes:
     @property
     def was_centred(self) -> bool:
         """Whether the imported table held -1/0/1."""
-        return SHIFTED in self.reading
+        return self.coding_facts.was_centred
 
     @property
     def ploidy_is_guess(self) -> bool:
         """Whether the ploidy is 1 only because the imported table held no 2."""
-        return GUESSED_HAPLOID in self.reading
+        return self.coding_facts.ploidy_is_guess
 
     def read(self, name: str) -> np.ndarray:
-        """One of the store's labels or statistics."""
+        """One of the store's one-dimensional arrays, such as "marker_id", "position" or "mean"."""
         return np.asarray(CheckedArray.open_in(self.path, name, complete=self._has_checksums)[:])
 
     @cached_property
     def sample_id(self) -> np.ndarray:
+        """The sample IDs as a NumPy array of text."""
         return np.array(self.read("sample_id").tolist(), str)
 
     @cached_property
     def statistics(self) -> MarkerStatistics:
+        """Per marker: the number of calls, their mean and their centred sum of squares."""
         return MarkerStatistics(*map(self.read, STATISTICS))
 
     def describe(self) -> str:
@@ -83,6 +122,7 @@ class Genotypes:
         )
 
     def varying_markers(self) -> Markers:
+        """The markers that are not constant, in the form that methods read block by block."""
         markers = Markers.varying(self.calls, self.statistics, self.ploidy)
         if not markers.n_markers:
             raise InputError("Every marker is constant or empty, so none can tell samples apart.")
@@ -131,6 +171,15 @@ def _attributes(path: Path) -> dict[str, Any]:
         return dict(json.loads((path / METADATA).read_bytes()).get("attributes", {}))
     except (ValueError, AttributeError, FileNotFoundError) as error:
         raise damaged(path / METADATA) from error
+
+
+def _from_format_1(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 told the coding only in the words of `reading`, and at first had no checksums."""
+    return attributes | {
+        "checksums": attributes.get("checksums", False),
+        "was_centred": " and shifted by " in attributes["reading"],
+        "ploidy_is_guess": ", taken as ploidy 1" in attributes["reading"],
+    }
 
 
 def _with_nan(calls: np.ndarray) -> np.ndarray:
@@ -188,12 +237,13 @@ def write_store(
             ploidy=int(source.ploidy),
             reading=source.reading,
             checksums=True,
+            **asdict(coding_facts_of(source)),
         )
     return Genotypes(path)
 
 
 def _chunks_for(n_samples: int) -> tuple[int, int]:
-    """Even columns of chunks, in rows long enough for BLAS and at most 64 million calls."""
+    """A chunk's (markers, samples): large for BLAS, with at most 64 million calls in a row."""
     n_columns = -(-n_samples // SAMPLES_PER_CHUNK)
     markers = max(min(2**22 // n_samples, 8192), min(2**26 // n_samples, 2048))
     return max(markers // 64, 1) * 64, -(-n_samples // n_columns)

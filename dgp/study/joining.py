@@ -13,6 +13,7 @@ import numpy as np
 from dgp.errors import InputError, first_few
 from dgp.formats import MISSING, MarkerBlock
 from dgp.formats.labels import plain_chromosome
+from dgp.formats.source import CodingFacts
 from dgp.genotypes.store import LABELS, Genotypes
 from dgp.notices import inform, warn
 
@@ -82,6 +83,10 @@ class JoinedSource:
         self._swapped = list(map(self._align, self._batches, self._rows))
         readings = "; ".join(dict.fromkeys(part.genotypes.reading for part in parts))
         self.reading = f"{len(parts)} files joined: {readings}"
+        self.coding_facts = CodingFacts(
+            was_centred=any(part.genotypes.was_centred for part in parts),
+            ploidy_is_guess=any(part.genotypes.ploidy_is_guess for part in parts),
+        )
 
     def _align(self, batch: SampleGroup, rows: np.ndarray) -> np.ndarray:
         """Where the batch counts the other allele. It fills in labels that earlier ones lack."""

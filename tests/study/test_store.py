@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import dgp
 from dgp.formats import open_source
+from dgp.genotypes.imputation import DrawnSource
 from dgp.genotypes.store import write_store
 from dgp.study.dataset import Dataset
 from dgp.study.loading import load
@@ -49,6 +50,51 @@ def test_a_newer_store_is_refused(study):
     zarr.open_group(path).attrs["format_version"] = 99
     with pytest.raises(dgp.InputError, match="newer dgp"):
         dgp.open_genotypes(path)
+
+
+CODINGS = {
+    "counts": (lambda calls: calls, {}, (False, False)),
+    "centred": (lambda calls: calls - 1, {}, (True, False)),
+    "binary": (lambda calls: calls // 2, {}, (False, True)),
+    "haploid": (lambda calls: calls // 2, {"ploidy": 1}, (False, False)),
+}
+
+
+def facts(genotypes):
+    return genotypes.was_centred, genotypes.ploidy_is_guess
+
+
+@pytest.mark.parametrize("coding", CODINGS)
+def test_the_coding_is_stored_apart_from_the_words_about_it(study, coding):
+    recode, options, expected = CODINGS[coding]
+    path = dgp.import_genotypes(recode(study.genotypes), study.folder / "a.zarr", **options).path
+    zarr.open_group(path).attrs["reading"] = "sheet A and shifted by 1, taken as ploidy 1"
+    assert facts(dgp.open_genotypes(path)) == expected
+
+
+@pytest.mark.parametrize(
+    ("reading", "expected"),
+    [
+        ("PLINK bed, counts of allele A1", (False, False)),
+        ("table, samples in rows, coded -1/0/1 and shifted by 1", (True, False)),
+        ("table, samples in rows, coded 0/1, taken as ploidy 1, -1 as missing", (False, True)),
+        ("2 files joined: table, markers in rows, coded -1/0/1 and shifted by 1", (True, False)),
+    ],
+)
+def test_format_1_tells_the_coding_in_its_reading(study, reading, expected):
+    path = dgp.import_genotypes(study.genotypes, study.folder / "a.zarr").path
+    written = {"format": "dgp-genotypes", "format_version": 1, "ploidy": 2, "reading": reading}
+    zarr.open_group(path).attrs.put(written)
+    assert facts(dgp.open_genotypes(path)) == expected
+
+
+@pytest.mark.parametrize("coding", CODINGS)
+def test_joined_and_drawn_stores_keep_the_coding(study, coding):
+    recode, options, expected = CODINGS[coding]
+    table = recode(study.genotypes)
+    joined = dgp.open_genotypes([table.iloc[:, :60], table.iloc[:, 60:]], **options)
+    drawn = write_store(DrawnSource(joined, np.arange(10), seed=1), study.folder / "drawn.zarr")
+    assert facts(joined) == facts(drawn) == expected
 
 
 def test_ordered_quantiles_are_normal_scores_and_can_be_undone():

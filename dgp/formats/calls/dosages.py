@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dgp.formats.labels import Marker
-from dgp.formats.source import GUESSED_HAPLOID, MISSING, OVERSHOOT, SHIFTED, ReadOptions
+from dgp.formats.source import MISSING, OVERSHOOT, CodingFacts, ReadOptions
 
 from .cells import FIRST_WORD, Cells
 from .coding import WAY_OUT, Called, Decoded, StrayCell, stray_codes
@@ -24,6 +24,7 @@ class Dosages:
         self.ploidy = options.ploidy or (
             2 if self.centred or scaled else _ploidy_of(called, values)
         )
+        self.facts = CodingFacts(self.centred, self.ploidy == 1 and not options.ploidy)
         self._shift = self.ploidy / 2 if self.centred else 0
         self._scale = self.ploidy if scaled else 1
         self._absent = [code for code in cells.seen() if code not in called]
@@ -36,11 +37,11 @@ class Dosages:
         steps = "/".join(f"{step:g}" for step in np.linspace(low, high, self.ploidy + 1))
         self.phrase = f"coded {steps}" if self._whole else f"dosages from {low:g} to {high:g}"
         if self.centred:
-            self.phrase += f" and {SHIFTED} {self._shift:g}"
+            self.phrase += f" and shifted by {self._shift:g}"
         elif self._scale > 1:
             self.phrase += f" and multiplied by {self._scale}"
-        elif self.ploidy == 1 and not options.ploidy:
-            self.phrase += f", {GUESSED_HAPLOID}"
+        elif self.facts.ploidy_is_guess:
+            self.phrase += ", taken as ploidy 1"
         if self._clipped:
             self.phrase += f", clipped from a range of {min(values):g} to {max(values):g}"
         if -1 in self._absent:

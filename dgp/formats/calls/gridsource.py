@@ -10,7 +10,7 @@ import numpy as np
 from dgp.errors import InputError, first_few
 from dgp.formats import labels
 from dgp.formats.labels import Marker
-from dgp.formats.source import MISSING, MarkerBlock, ReadOptions
+from dgp.formats.source import MISSING, CodingFacts, MarkerBlock, ReadOptions
 from dgp.notices import inform
 
 from . import dart
@@ -151,6 +151,9 @@ class GridSource:
             labels.numbered_ids(grid.path, n_samples, options) if ids is None else ids
         )
         self.ploidy = self._coding.ploidy
+        self.coding_facts = (
+            self._coding.facts if isinstance(self._coding, Dosages) else CodingFacts()
+        )
         layout = "" if grid.first_lines else f"{orientation} in rows, "
         self.reading = f"{grid.kind}, {layout}{self._coding.phrase}"
         if isinstance(self._coding, Letters):
