@@ -1,4 +1,5 @@
 import shutil
+import tarfile
 from pathlib import Path
 
 import pandas as pd
@@ -9,11 +10,40 @@ import dgp
 from dgp.runs.tables import COLUMNS
 from tests.selection.support import assert_same_list
 
+ARCHIVE = Path(__file__).parent / "models.tar.xz"
+with tarfile.open(ARCHIVE) as archive:
+    MODELS = [Path(name).parent.name for name in archive.getnames() if name.endswith("model.json")]
+
 
 @pytest.fixture
 def written(tmp_path):
     shutil.unpack_archive(Path(__file__).parent / "written.zip", tmp_path)
     return tmp_path
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    shutil.unpack_archive(ARCHIVE, folder, filter="data")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def candidates(models):
+    return dgp.open_genotypes(models / "candidates.csv")
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_methods_model_predicts_as_it_did(models, candidates, name, tmp_path):
+    expected = pd.read_csv(models / "ranked.csv", index_col="model").loc[name]
+    expected = expected.drop(columns="flags")
+    assert expected["predicted"].std() > 0
+    model = dgp.load_model(models / name)
+    model.save(tmp_path / "again")
+    for opened in model, dgp.load_model(tmp_path / "again"):
+        assert_same_list(opened.predict(candidates, ambiguous="keep"), expected, atol=1e-5)
+    scores = model.predict(candidates, ambiguous="keep", scores_only=True)
+    assert_same_list(scores, expected, atol=1e-4)
 
 
 def test_the_store(written):
