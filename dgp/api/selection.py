@@ -17,9 +17,9 @@ from dgp.notices import warn
 from dgp.runs.folder import RunFolder
 from dgp.runs.results import Results, load_results
 from dgp.selection.fitting import fit_model
-from dgp.selection.folder import NO_SKLEARN, check_replaceable
-from dgp.selection.model import Model, load_model
-from dgp.selection.predicting import predict
+from dgp.selection.folder import check_replaceable
+from dgp.selection.model import Model, load_model, predict
+from dgp.selection.schema import NO_SKLEARN
 from dgp.selection.winners import can_be_saved, winners
 from dgp.study.cached import with_copies
 from dgp.study.catalog import make_dataset

@@ -103,7 +103,7 @@ def _value(text: str) -> Any:
 @reading_options
 def predict_command(model: str, genotypes: str, output: str, **options: Any) -> None:
     """Rank the candidates in GENOTYPES with a saved MODEL."""
-    from dgp.selection.predicting import predict  # `dgp.predict` would import all that fits too
+    from dgp.selection.model import predict  # `dgp.predict` would import all that fits too
 
     ranked = predict(model, genotypes, output, **given(options))
     show_best(ranked)

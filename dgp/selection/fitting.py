@@ -19,8 +19,6 @@ from dgp.models.predictors import KernelPredictor, MarkerPredictor
 from dgp.models.training import AveragedPredictor, marker_effects
 from dgp.notices import warn
 from dgp.planning.cells import Cell
-from dgp.relationships.candidates import Candidates
-from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.population import Population
 from dgp.study.dataset import FILE_KEYS, Dataset
 from dgp.study.loading import load
@@ -30,9 +28,11 @@ from dgp.study.trial import Trial
 from dgp.sweep.fold import Fold
 from dgp.version import __version__
 
+from .contents import TraitModel
 from .final_fits import TraitFit, final_fits, refusal
-from .model import Model, TraitModel
-from .panel import Panel, training_panel
+from .model import Model
+from .panel import training_panel
+from .schema import reads_kernel
 
 
 def fit_model(
@@ -56,10 +56,11 @@ def fit_model(
         method = methods if isinstance(methods, Method) else methods[name]
         with _sparing_others(name, method, refused):
             jobs.append(_job(dataset, trial, k, method, seed))
-    fits, average = final_fits(jobs, population, executor), _Average.of(population, panel)
+    fits = final_fits(jobs, population, executor)
     for job in jobs:
         with _sparing_others(job.trait, job.method, refused):
-            traits.append(_trait_model(job, succeeded(fits[job.trait]), trial, average, loadings))
+            fit = succeeded(fits[job.trait])
+            traits.append(_trait_model(job, fit, trial, population, loadings))
     if not traits:
         raise InputError(" ".join(list(refused.values())[:3]))
     for trait, reason in refused.items():
@@ -72,7 +73,8 @@ def fit_model(
         "inputs": loaded.fingerprints,
         "refused": tuple(refused),
     }
-    return Model(provenance, tuple(traits), panel, calls if average.used_kernel else None)
+    needs_calls = any(reads_kernel(trait.predictor) for trait in traits)
+    return Model(provenance, tuple(traits), panel, calls if needs_calls else None)
 
 
 def _without_matrix(dataset: Dataset) -> Dataset:
@@ -108,30 +110,17 @@ def _sparing_others(trait: str, method: Method, refused: dict[str, str]) -> Iter
         refused[trait] = str(refusal(trait, method, error))
 
 
-class _Average(Candidates):
-    """One candidate at the marker means, who notes whether predicting it took the training set."""
-
-    used_kernel = False
-
-    @classmethod
-    def of(cls, population: Population, panel: Panel) -> "_Average":
-        return cls(population, panel.markers(np.full((len(panel), 1), -1, np.int8)))
-
-    def between(self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        self.used_kernel = True
-        return super().between(kernel, rows, columns)
-
-
 def _trait_model(
-    job: TraitFit, fit: Fit, trial: Trial, average: _Average, loadings: np.ndarray | None
+    job: TraitFit, fit: Fit, trial: Trial, population: Population, loadings: np.ndarray | None
 ) -> TraitModel:
     fold, records = job.fold, job.fold.unaveraged.records
-    effects = marker_effects(fit.predictor, average.training)
+    effects = marker_effects(fit.predictor, population)
     predictor = for_candidates(
-        _by_effects(fold.predictor(fit), effects), average.training, fold.training.records, effects
+        _by_effects(fold.predictor(fit), effects), population, fold.training.records, effects
     )
     design, weight = records.design.mean(axis=0), float(np.median(records.weight))
-    at_mean = predictor.predict(average, Records(np.arange(1), design[None], np.array([weight])))
+    # Only the fixed effects are read from these predictions, so any individual serves.
+    at_mean = predictor.predict(population, Records(np.arange(1), design[None], np.array([weight])))
     if not np.isfinite([at_mean.predicted, at_mean.lower, at_mean.upper]).all():
         raise FitError("the predictions are not finite")
     structure = None
@@ -139,11 +128,10 @@ def _trait_model(
         # Unlike other covariates, the components are genetic, and known for every candidate.
         steps = np.eye(len(trial.effects))[-len(loadings) :, fold.columns]
         moved = Records(np.zeros(len(steps), int), design + steps, np.ones(len(steps)))
-        structure = (predictor.predict(average, moved).predicted - at_mean.predicted) @ loadings
+        structure = (predictor.predict(population, moved).predicted - at_mean.predicted) @ loadings
         effects = None if effects is None else effects + structure
     baseline, centres = float(at_mean.predicted[0] - at_mean.genetic[0]), None
     if fold.transform:
-        population = average.training
         values = training_values(predictor, population, records, population.order)[:2]
         if structure is not None and population.markers:
             values += population.markers.scores(structure)[population.order]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,58 +10,18 @@ import numpy as np
 
 from dgp.errors import InputError
 from dgp.io.files import written_whole
-from dgp.io.spreadsheet import write_csv
-from dgp.study.transforms import OrderedQuantile
 
 from . import folder
-from .panel import Panel
+from .contents import Contents
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from dgp.genotypes.store import Genotypes
-    from dgp.models.batch import Predictor
 
 
-@dataclass(frozen=True)
-class TraitModel:
-    """Everything here is on the scale of the transform, if there is one."""
-
-    name: str
-    method: dict[str, Any]  # as in a sweep's `methods`
-    n_individuals: int
-    n_records: int
-    parameters: dict[str, float]
-    notes: tuple[str, ...]
-    transform: OrderedQuantile | None
-    # A candidate's record has the training records' mean covariates and their median weight.
-    design: np.ndarray
-    weight: float
-    baseline: float  # the prediction for a genetic value of 0
-    effects: np.ndarray | None  # per allele copy, if the model is linear in the markers
-    # What principal components among the covariates add to the predictor's values, per allele copy.
-    structure: np.ndarray | None
-    predictor: Predictor
-    # Under a transform: the training individuals' mean `gebv` and `genetic`, once it is undone.
-    centres: tuple[float, ...] | None = None
-
-
-@dataclass(frozen=True, repr=False)
-class Model:
+class Model(Contents):
     """What `dgp.fit` returns and `dgp.load_model` opens."""
-
-    provenance: dict[str, Any]
-    traits: tuple[TraitModel, ...]
-    panel: Panel
-    training_calls: np.ndarray | None  # (markers, individuals), if a predictor needs a kernel
-
-    def __post_init__(self) -> None:
-        by_marker = [
-            self.training_calls,
-            *(a for t in self.traits for a in (t.effects, t.structure)),
-        ]
-        if any(len(own) != len(self.panel) for own in by_marker if own is not None):
-            raise ValueError("its arrays do not suit its markers")
 
     def __repr__(self) -> str:
         traits = ", ".join(f"{trait.name} by {trait.method['method']}" for trait in self.traits)
@@ -95,8 +54,6 @@ class Model:
         self, genotypes: str | Path | Genotypes | pd.DataFrame, **options: Any
     ) -> pd.DataFrame:
         """The ranked list: a row per trait and candidate. The options are `dgp.predict`'s."""
-        from .predicting import predict
-
         return predict(self, genotypes, **options)
 
     def effects(self) -> pd.DataFrame:
@@ -119,9 +76,9 @@ class Model:
         path = Path(path).expanduser().resolve()
         folder.check_replaceable(path)
         with written_whole(path) as partial:
-            folder.write_tree(partial, self)
+            folder.write_contents(partial, self)
             if self._effects_by_trait():
-                write_frame(partial / folder.EFFECTS, self.effects())
+                folder.write_frame(partial / folder.EFFECTS, self.effects())
                 self._write_plink_score(partial / folder.PLINK_SCORE)
 
     def _write_plink_score(self, path: Path) -> None:
@@ -138,14 +95,40 @@ class Model:
             file.writelines("\t".join(map(str, row)) + "\n" for row in (header, *rows))
 
 
-def write_frame(path: Path, frame: pd.DataFrame) -> None:
-    columns = (frame[name].tolist() for name in frame)
-    write_csv(path, list(frame), zip(*columns, strict=True))
-
-
 def load_model(path: str | Path) -> Model:
     """Open the folder that `Model.save` or `dgp fit` wrote."""
-    model = folder.read_tree(Path(path).expanduser())
-    if not isinstance(model, Model):
-        raise InputError(f"{path} is damaged: it describes no model. Copy it again.")
-    return model
+    return Model(**vars(folder.read_contents(Path(path).expanduser())))
+
+
+def predict(
+    model: Model | str | Path,
+    genotypes: str | Path | Genotypes | pd.DataFrame,
+    output: str | Path | None = None,
+    *,
+    client: Any = None,
+    cluster: str = "threads",
+    workers: int | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Rank the candidates in `genotypes`: a row per trait and candidate, best first.
+
+    model : a model, or its folder.
+    genotypes : a file, a store or a pandas table. Markers are matched by name.
+    output : a CSV file to write the list to as well. Only an earlier list is replaced.
+    client, cluster, workers : where to run, as for `dgp.run`. Workers must see `genotypes`, and
+        the folder of `output` (without one, the temporary folder).
+    scores_only : leave out reliabilities and intervals, which is much faster for linear models.
+    lower_is_better : the traits to rank from the lowest value up.
+    rank_by : "predicted", or "gebv" for the breeding value alone.
+    index : weights per unit of some traits, for a weighted sum that is ranked as well.
+    min_overlap : the share of the model's markers that the file must have; 0.5 by default.
+    min_call_rate : flag candidates below this; by default, 90% of the training set's.
+    ambiguous : for A/T and C/G markers, and those without named alleles: "check" that their
+        frequencies are plausible, "keep" them unchecked, or "drop" them.
+
+    The other options are those of `dgp.open_genotypes`.
+    """
+    from .predicting import rank  # late, since describing a model needs neither Dask nor pandas
+
+    model = model if isinstance(model, Model) else load_model(model)
+    return rank(model, genotypes, output, options, client, cluster, workers)

@@ -19,44 +19,25 @@ from dgp.study.locations import absolute, located
 from .alignment import Alignment, Labels, align, check_overlap
 from .bed import frequencies as bed_frequencies
 from .candidates import check_ploidy, open_candidates, written_ploidy
-from .folder import MANIFEST, write_tree
+from .contents import Contents
+from .folder import MANIFEST, read_contents, write_contents, write_frame
 from .frequencies import check_frequencies
-from .model import Model, load_model, write_frame
 from .ranking import Choices, check_output, ranked_list
 from .scoring import Scorer, Scores, score_bed, score_store
 
 Scored = tuple[np.ndarray, Alignment, Scores]  # with the candidates' IDs first
 
 
-def predict(
-    model: Model | str | Path,
+def rank(
+    model: Contents,
     genotypes: str | Path | Genotypes | pd.DataFrame,
-    output: str | Path | None = None,
-    *,
-    client: Any = None,
-    cluster: str = "threads",
-    workers: int | None = None,
-    **options: Any,
+    output: str | Path | None,
+    options: dict[str, Any],
+    client: Any,
+    cluster: str,
+    workers: int | None,
 ) -> pd.DataFrame:
-    """Rank the candidates in `genotypes`: a row per trait and candidate, best first.
-
-    model : a model, or its folder.
-    genotypes : a file, a store or a pandas table. Markers are matched by name.
-    output : a CSV file to write the list to as well. Only an earlier list is replaced.
-    client, cluster, workers : where to run, as for `dgp.run`. Workers must see `genotypes`, and
-        the folder of `output` (without one, the temporary folder).
-    scores_only : leave out reliabilities and intervals, which is much faster for linear models.
-    lower_is_better : the traits to rank from the lowest value up.
-    rank_by : "predicted", or "gebv" for the breeding value alone.
-    index : weights per unit of some traits, for a weighted sum that is ranked as well.
-    min_overlap : the share of the model's markers that the file must have; 0.5 by default.
-    min_call_rate : flag candidates below this; by default, 90% of the training set's.
-    ambiguous : for A/T and C/G markers, and those without named alleles: "check" that their
-        frequencies are plausible, "keep" them unchecked, or "drop" them.
-
-    The other options are those of `dgp.open_genotypes`.
-    """
-    model = model if isinstance(model, Model) else load_model(model)
+    """What `dgp.predict` does once the model is open."""
     choices = validated(Choices, options, "the options")
     choices.check_traits([trait.name for trait in model.traits])
     path = genotypes.path if isinstance(genotypes, Genotypes) else _located(genotypes)
@@ -84,7 +65,7 @@ def _located(genotypes: str | Path | pd.DataFrame) -> Input:
     return located(absolute(str(genotypes), Path.cwd()) if is_file else genotypes)
 
 
-def _from_bed(model: Model, path: Input, choices: Choices, executor: Executor) -> Scored | None:
+def _from_bed(model: Contents, path: Input, choices: Choices, executor: Executor) -> Scored | None:
     """None unless the scores can be summed from a bed file's bytes."""
     linear = all(trait.effects is not None for trait in model.traits)
     if not (choices.scores_only and linear) or isinstance(path, Frame):
@@ -106,7 +87,12 @@ def _from_bed(model: Model, path: Input, choices: Choices, executor: Executor) -
 
 
 def _from_store(
-    model: Model, path: Input, choices: Choices, executor: Executor, scratch: Path, elsewhere: bool
+    model: Contents,
+    path: Input,
+    choices: Choices,
+    executor: Executor,
+    scratch: Path,
+    elsewhere: bool,
 ) -> Scored:
     store = open_candidates(path, model.panel, choices, scratch / "store")
     inform(f"{store.describe()}.")
@@ -118,14 +104,14 @@ def _from_store(
         frequencies = np.where(statistics.called > 0, statistics.mean / ploidy, np.nan)
         check_frequencies(model.panel, found, frequencies.take, store.n_samples)
     if elsewhere:
-        write_tree(scratch / "model", model)
+        write_contents(scratch / "model", model)
         executor.require_visible(scratch / "model" / MANIFEST)
-    open_model = partial(load_model, scratch / "model") if elsewhere else lambda: model
+    open_model = partial(read_contents, scratch / "model") if elsewhere else lambda: model
     scorer = partial(Scorer, open_model, choices.scores_only)
     return store.sample_id, found, score_store(scorer, store, ploidy, found, executor)
 
 
-def _aligned(model: Model, labels: Labels, choices: Choices) -> Alignment:
+def _aligned(model: Contents, labels: Labels, choices: Choices) -> Alignment:
     found = align(model.panel, labels)
     if choices.ambiguous == "drop":
         inform(f"Dropped {found.ambiguous.sum():,} markers whose alleles are ambiguous.")

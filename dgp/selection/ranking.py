@@ -12,7 +12,7 @@ from dgp.errors import InputError, first_few, unknown
 from dgp.notices import inform, warn
 from dgp.study.dataset import Names, Reading
 
-from .model import Model, TraitModel
+from .contents import Contents, TraitModel
 from .scoring import Scores, Values
 
 INDEX = "index"
@@ -69,7 +69,7 @@ def _columns(scores_only: bool) -> list[str]:
 
 
 def ranked_list(
-    model: Model, ids: np.ndarray, scores: Scores, found: np.ndarray, choices: Choices
+    model: Contents, ids: np.ndarray, scores: Scores, found: np.ndarray, choices: Choices
 ) -> pd.DataFrame:
     """Best first within each trait, and the index before the traits."""
     by_trait = {
@@ -98,17 +98,18 @@ def _in_units(trait: TraitModel, values: Values) -> Values:
     """A transform bends genetic values too: they are centred again in the trait's units."""
     if trait.transform is None:
         return values
-    undo, baseline = trait.transform.undo, np.array(trait.baseline)
+    assert trait.centres
+    undo, baseline = trait.transform.undo, trait.baseline
     levels = {
         name: undo(values[name]) for name in ("predicted", "lower", "upper") if name in values
     }
-    centres = zip(("gebv", "genetic"), trait.centres or [undo(baseline)] * 2, strict=True)
+    centres = zip(("gebv", "genetic"), trait.centres, strict=True)
     genetic = {name: undo(baseline + values[name]) - centre for name, centre in centres}
     return {name: own for name, own in values.items() if name != "pev"} | levels | genetic
 
 
 def _checks(
-    model: Model, ids: np.ndarray, scores: Scores, found: np.ndarray, choices: Choices
+    model: Contents, ids: np.ndarray, scores: Scores, found: np.ndarray, choices: Choices
 ) -> Values:
     panel, least = model.panel, choices.min_call_rate
     least = 0.9 * (1 - panel.missing_share) if least is None else least

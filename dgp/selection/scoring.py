@@ -21,7 +21,7 @@ from dgp.relationships.population import Population
 from .alignment import Alignment
 from .bed import Rows, code_values
 from .candidates import aligned_markers
-from .model import Model, TraitModel
+from .contents import Contents, TraitModel
 
 CALLS_PER_TASK = 2**27
 MARKERS_PER_TASK = 8192  # of a bed file. Fixed, so that sums do not depend on the workers
@@ -50,7 +50,7 @@ def _linear(trait: TraitModel, genetic: np.ndarray) -> Values:
 class Scorer:
     """A model, with the kernels among its training individuals."""
 
-    def __init__(self, open_model: Callable[[], Model], scores_only: bool) -> None:
+    def __init__(self, open_model: Callable[[], Contents], scores_only: bool) -> None:
         self.model, self.scores_only = open_model(), scores_only
         panel, calls = self.model.panel, self.model.training_calls
         self.training = Population(None, np.arange(0))
@@ -110,7 +110,7 @@ def score_store(
     return Scores.concatenate(executor.compute(shared | blocks, list(blocks)))
 
 
-def score_bed(model: Model, file: bed.Source, found: Alignment, executor: Executor) -> Scores:
+def score_bed(model: Contents, file: bed.Source, found: Alignment, executor: Executor) -> Scores:
     """For a model whose traits are all linear in the markers."""
     name, effects = uuid.uuid4().hex[:8], np.array([trait.effects for trait in model.traits])
     rows, graph = Rows(file.path.absolute(), file.row_bytes), dict[Hashable, Any]()

@@ -1,5 +1,6 @@
 """A model's folder."""
 
+import dataclasses
 import json
 import shutil
 import subprocess
@@ -10,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import dgp
-from dgp.selection import describe_model
+from dgp.selection import describe_model, schema
 from tests.methods.quick import METHODS_HERE, quick_parameters
 from tests.selection.support import assert_same_list
 
@@ -36,6 +37,30 @@ def test_a_reloaded_model_predicts_the_same_of_any_file(
         assert "no individual's genotypes" in describe_model(tmp_path / "model")
 
 
+@pytest.mark.parametrize("kind", schema.KINDS.values(), ids=schema.KINDS)
+def test_a_kind_stores_every_field_of_its_class(kind):
+    fields = [field.name for field in dataclasses.fields(kind.load_builder()) if field.init]
+    assert sorted(kind.fields.values()) == sorted(fields)
+
+
+@dataclasses.dataclass
+class Renamed:
+    low: float
+    high: float
+
+
+def test_a_class_and_its_fields_can_be_renamed(monkeypatch):
+    monkeypatch.setattr("dgp.models.predictors.Renamed", Renamed, raising=False)
+    kind = schema.Kind("models.predictors.Renamed", "below=low above=high")
+    monkeypatch.setitem(schema.KINDS, "interval", kind)
+    assert schema.build({"kind": "interval", "below": -1.0, "above": 2.0}) == Renamed(-1, 2)
+
+
+def test_a_reloaded_models_arrays_are_memory_mapped(model, tmp_path):
+    model.save(tmp_path / "model")
+    assert isinstance(dgp.load_model(tmp_path / "model").training_calls.base, np.memmap)
+
+
 def test_an_estimator_predicts_but_is_not_saved(training, candidates, tmp_path):
     from sklearn.linear_model import Ridge
 
@@ -57,7 +82,7 @@ def test_a_model_says_what_it_holds_and_names_no_folder(model, training, tmp_pat
     ("old", "new", "message"),
     [
         ('"format_version": 2', '"format_version": 3', "newer dgp, in format 3"),
-        ('"class": "Kernel"', '"class": "Popen"', "does not know"),
+        ('"kind": "kernel"', '"kind": "Popen"', "does not know"),
         ('"array": 2\n', '"array": "../2"', "does not know"),
         ('"ploidy"', '"ploid"', "cannot be read as a dgp model"),
         ("dgp-model", "dgp-run", "not the folder of a dgp model"),
@@ -75,7 +100,7 @@ def test_a_newer_or_altered_model_is_refused(model, tmp_path, old, new, message)
 def test_a_pickled_or_short_array_is_refused(model, tmp_path, array):
     model.save(tmp_path / "model")
     tree = json.loads((tmp_path / "model/model.json").read_text())
-    number = tree["model"]["fields"]["panel"]["fields"]["mean"]["array"]
+    number = tree["model"]["panel"]["mean"]["array"]
     np.save(tmp_path / f"model/arrays/{number}.npy", array)
     with pytest.raises(dgp.InputError, match="cannot be read as a dgp model"):
         dgp.load_model(tmp_path / "model")

@@ -1,0 +1,66 @@
+"""Format 1, which dgp 0.1.0 wrote, as the state that `schema` describes.
+
+Its nodes were `{"class": NAME, "fields": {…}}`, by that version's classes. Nothing else in dgp
+knows of it: whatever a model of that time lacks gets here the value that predicts as it did.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from dgp.study.transforms import OrderedQuantile
+
+from .schema import State
+
+Fields = dict[str, Any]  # already migrated
+
+
+def from_format_1(tree: Any) -> State:
+    """The state of a format 1 manifest's model, whose arrays have been read."""
+    match tree:
+        case list():
+            return [from_format_1(item) for item in tree]
+        case {"mapping": dict(items)}:
+            return {"mapping": {key: from_format_1(item) for key, item in items.items()}}
+        case {"class": str(name), "fields": dict(fields)} if name in _CLASSES:
+            return _CLASSES[name]({key: from_format_1(item) for key, item in fields.items()})
+    return tree
+
+
+def _as(kind: str, **lacking: Any) -> Callable[[Fields], State]:
+    """For a class whose fields have become the stored names."""
+    return lambda fields: {"kind": kind} | fields | lacking
+
+
+def _kernel(fields: Fields) -> State:
+    return fields | {"kind": "kernel", "name": fields["kind"]}
+
+
+def _trait(fields: Fields) -> State:
+    centres = None
+    if transform := fields["transform"]:  # genetic values were differences from the baseline
+        undo = OrderedQuantile(transform["values"], transform["scores"]).undo
+        centres = [float(undo(np.array(fields["baseline"])))] * 2
+    return _as("trait", centres=centres)(fields)
+
+
+_CLASSES: dict[str, Callable[[Fields], State]] = {
+    "Model": _as("model"),
+    "TraitModel": _trait,
+    "Panel": _as("panel"),
+    "OrderedQuantile": _as("ordered_quantile"),
+    "AveragedPredictor": _as("averaged"),
+    "EnsemblePredictor": _as("ensemble"),
+    "MarkerPredictor": _as("marker_regression"),
+    "KernelPredictor": _as("kernel_regression"),
+    "MixedPredictor": _as("mixed", cautious=None, doubt=0.0, column_means=None),
+    "EffectsPredictor": _as("marker_posterior", certainty=1.0),
+    "SpectralPredictor": _as("spectral_posterior", certainty=1.0),
+    "NetworkPredictor": _as("network"),
+    "Kernel": _kernel,
+    "Averaging": _as("averaging", covariance=None),
+    "ErrorModel": _as("errors"),
+    "ResidualInterval": _as("interval"),
+    "Coding": _as("network_coding"),
+}
