@@ -1,16 +1,17 @@
 """`dgp.run`."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Literal, overload
 
-from dgp.cluster import available_cores, open_executor, planned_size, profile_of
+from dgp.cluster import Executor, available_cores, open_executor, planned_size, profile_of
 from dgp.devices import Device
 from dgp.io.files import as_path
 from dgp.io.shortages import explained
-from dgp.planning.resources import Resources
+from dgp.planning.resources import LIMITS, Limits, Resources
 from dgp.runs.folder import RunFolder
 from dgp.runs.results import Results
-from dgp.sweep.config import Source, make_sweep
+from dgp.sweep.config import Source, Sweep, make_sweep
 from dgp.sweep.estimate import Estimate
 from dgp.sweep.runner import Progress, estimate_sweep, fit_sweep, write_results
 
@@ -61,12 +62,27 @@ def run(  # type: ignore[misc]
         from .kubernetes import run_as_job
 
         return run_as_job(sweep, folder, profile, device, report, progress)
+    opening = open_executor(cluster, workers, client, memory, device)
+    return run_on(opening, resolved, folder, device=device, report=report, progress=progress)
+
+
+def run_on(
+    opening: AbstractContextManager[Executor],
+    sweep: Sweep,
+    folder: RunFolder,
+    *,
+    device: str = "cpu",
+    report: bool = False,
+    progress: Progress = lambda *_: None,
+    limits: Limits = LIMITS,
+) -> Results:
+    """Claim the folder, and only then open the executor and run. `limits` steer the planner."""
     with (
         explained(f"running the sweep in {folder.root}"),
         folder.claimed() as lease,
-        open_executor(cluster, workers, client, memory, device) as executor,
+        opening as executor,
     ):
-        fit_sweep(resolved, folder, lease, executor, device, progress)
+        fit_sweep(sweep, folder, lease, executor, device, progress, limits)
         write_results(folder, executor, confirm=lease.confirm)
         if report:
             from dgp.report import write_report

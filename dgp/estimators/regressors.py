@@ -20,9 +20,10 @@ from dgp.genotypes.markers import Markers
 from dgp.io.settings import validated
 from dgp.methods.candidates import for_candidates
 from dgp.methods.registry import ESTIMATORS, method_class
-from dgp.models.batch import Batch, Fit, Prediction, Predictor, Records, TrainingSet
+from dgp.models.batch import Fit, Prediction, Predictor, Records, TrainingSet
 from dgp.models.method import Method, succeeded
 from dgp.models.training import marker_effects, training_set
+from dgp.planning.routes import batch_in_memory
 from dgp.relationships.candidates import Candidates
 from dgp.relationships.population import Population
 from dgp.solvers.linear.spectral import fixed_effects
@@ -80,7 +81,9 @@ class Estimator(RegressorMixin, BaseEstimator):
         _require_variation(training)
         self._record = training.records[:1]
         self.n_covariates_ = records.design.shape[1] - 1
-        [(_, outcome)] = method.fit(Batch(self._population, [training], final=True))
+        [(_, outcome)] = method.fit(
+            batch_in_memory(method, self._population, [training], final=True)
+        )
         self._expose(succeeded(outcome))
         return self
 

@@ -93,12 +93,9 @@ class Ensemble(BlendedMethod):
                 return f"its member {name_of(member)} cannot apply: {reason}"
         return None
 
-    def width(self, population: Population) -> int:
-        return 1  # `fit` holds every member's model at once
-
-    def ingredients(self, population: Population) -> Sequence[Method]:
+    def ingredients(self, has_matrix: bool) -> Sequence[Method]:
         methods = self._flattened()[0]
-        if population.has_matrix or methods != [make_method(m) for m in DEFAULT_MEMBERS]:
+        if has_matrix or methods != [make_method(m) for m in DEFAULT_MEMBERS]:
             return methods
         return [make_method("gblup"), *methods[1:]]  # the same model, which sweeps often have
 
@@ -107,10 +104,15 @@ class Ensemble(BlendedMethod):
 
     def fit(self, batch: Batch) -> Fits:
         methods, shares = self._flattened()
+        routes = batch.route.members or [batch.route] * len(methods)
         for position, training in enumerate(batch.sets):
-            alone = replace(batch, sets=[training])
+            alone = [replace(batch, sets=[training], route=route) for route in routes]
             try:
-                fits = [succeeded(fit) for method in methods for _, fit in method.fit(alone)]
+                fits = [
+                    succeeded(fit)
+                    for method, single in zip(methods, alone, strict=True)
+                    for _, fit in method.fit(single)
+                ]
             except FitError as error:
                 yield position, error
                 continue

@@ -15,6 +15,7 @@ from dgp.models.batch import Arrays, Batch, Fit, FitError, Note, Prediction, Rec
 from dgp.models.method import FannedMethod, Parts
 from dgp.models.predictors import ResidualInterval, grid_end_notes
 from dgp.models.response import Standardized, mean_square
+from dgp.models.route import Needs
 from dgp.relationships.population import Population, Targets
 
 from .regressors import EXAMPLE, configured, described
@@ -78,8 +79,8 @@ class Sklearn(FannedMethod):
     def _n_folds(self) -> int:
         return self.inner_folds or (5 if self.n_parts > 1 else 3)
 
-    def width(self, population: Population) -> int:
-        return 1  # nothing is shared
+    def needs(self) -> Needs:
+        return Needs("external")
 
     def _regressor(self, part: int, seed: int) -> Any:
         regressor = configured(self.estimator, (self.parameters or {}) | self._points()[part])

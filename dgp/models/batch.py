@@ -12,6 +12,7 @@ from dgp.relationships.population import Population, Targets
 from dgp.solvers.linear.lanczos import Operator, Problem
 
 from .heritability import Replication
+from .route import Route
 
 Arrays = Mapping[str, np.ndarray]
 Columns = Mapping[str, Any]  # a table: equally long sequences by column name
@@ -45,6 +46,7 @@ class TrainingSet:
     split_seed: int  # shared by a fold's traits, so that their inner folds are the same
     part: int = 0  # the chain or grid point, for a method that fans out
     replication: Replication | None = None  # where each record is the mean of an individual's
+    key: str = ""  # of its cell in a run, which names its checkpoints
 
     def problem(self, held_out: np.ndarray | bool = False) -> Problem:
         """As the solvers on operators take it, with some records only predicted."""
@@ -99,6 +101,7 @@ class Batch:
     sets: Sequence[TrainingSet]
     final: bool = False  # the fits must predict any candidate, not just their `held_out` records
     monitor: Monitor = field(default_factory=Monitor)
+    route: Route = field(default_factory=Route)
 
     def by_layout(self) -> list[list[int]]:
         """Positions of the sets, grouped by `TrainingSet.layout`."""

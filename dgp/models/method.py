@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from dgp.io.settings import Settings
-from dgp.relationships.genomic.kinds import Base, Kernel
+from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.population import Population
 
 from .batch import Arrays, Batch, Fit, FitError, Prediction
+from .route import Needs
 
 # Each outcome comes with its set's position in the batch, so they may come in any order.
 Fits = Iterator[tuple[int, Fit | FitError]]
@@ -26,31 +27,19 @@ class Method(Settings):
         """The kernels that it reads."""
         return ()
 
-    def bases(self, population: Population) -> tuple[Base, ...]:
-        """The matrices behind them, which the planner computes once per data set."""
-        return tuple(dict.fromkeys(map(population.base_of, self.kernels())))
-
     def obstacle(self, population: Population) -> str | None:
         """Why it cannot apply. Asked before the run, so it must not compute a kernel."""
         if self.needs_markers and population.markers is None:
             return "it needs markers, and the data set has only a relationship matrix"
         return next(filter(None, map(population.obstacle, self.kernels())), None)
 
-    def width(self, population: Population) -> int:
-        """The most training sets that one batch should hold."""
-        return 32
+    def needs(self) -> Needs:
+        """What the planner must know to choose its route.
 
-    def memory(self, population: Population) -> int:
-        """About how many bytes a batch needs, beyond the base matrices of its kernels."""
-        n, markers = population.size, population.markers
-        eigendecomposition = 40 * n * n * bool(self.kernels())
-        return eigendecomposition + (
-            4 * n * markers.n_markers if self.needs_markers and markers else 0
-        )
-
-    def streamed_memory(self, population: Population) -> int:
-        """Bytes per set where only products with the kernel are to be had; 0 if it needs more."""
-        return 0
+        By default it gets its kernels in memory, with room for an eigendecomposition, and room for
+        the markers if it `needs_markers`.
+        """
+        return Needs()
 
     def identity(self) -> dict[str, Any]:
         """Everything about it that can change a result, as JSON values."""
@@ -79,7 +68,7 @@ class FannedMethod(Method):
         raise NotImplementedError
 
     def fit(self, batch: Batch) -> Fits:
-        width = self.width(batch.population)
+        width = batch.route.width
         for position, training in enumerate(batch.sets):
             sets = [replace(training, part=part) for part in range(self.n_parts)]
             parts: list[Arrays] = []
@@ -95,12 +84,20 @@ class FannedMethod(Method):
 class BlendedMethod(Method):
     """A method that only blends other methods' predictions. A sweep shares their fits."""
 
-    def ingredients(self, population: Population) -> Sequence[Method]:
+    def needs(self) -> Needs:
+        return Needs("blend")
+
+    def ingredients(self, has_matrix: bool) -> Sequence[Method]:
+        """`has_matrix` says whether the data set has a supplied relationship matrix."""
         raise NotImplementedError
 
     def blend(self, predictions: Sequence[Prediction]) -> Prediction:
         """One prediction from those of `ingredients`, in order."""
         raise NotImplementedError
+
+
+def count_parts(method: Method) -> int:
+    return method.n_parts if isinstance(method, FannedMethod) else 1
 
 
 def succeeded(outcome: Any) -> Any:

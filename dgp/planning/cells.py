@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +13,8 @@ from dgp.io.files import write_text
 from dgp.io.fingerprints import fingerprint
 from dgp.methods.registry import name_of
 from dgp.models.method import BlendedMethod, Method
+from dgp.models.route import Route
 from dgp.notices import Notice, collected_notices, inform, warn
-from dgp.relationships.genomic.kinds import Base
 from dgp.relationships.population import Population
 from dgp.runs.archive import finished_cells
 from dgp.runs.folder import RunFolder
@@ -24,7 +24,9 @@ from dgp.study.loading import load
 from dgp.study.splits import Splits, Validation, read_splits
 from dgp.study.trial import Trial
 
-from .resources import Placement, Resources, place, shortage
+from .resources import Resources, shortage
+from .routes import choose_route
+from .shape import Shape
 
 CELLS_PER_BLEND = 32
 MOST_CELLS = 2_000_000  # in a sweep
@@ -36,6 +38,7 @@ class Cell(NamedTuple):
     repeat: int
     fold: int
     transform: Transform
+    training: int = 0  # individuals in its training set
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,14 @@ class Work:
 
     method: Method
     cells: list[Cell]
-    placement: Placement
-    bases: tuple[Base, ...]
+    routes: dict[int, Route]  # by `Cell.training`, so that no cell's route depends on the others
     ingredients: list["Work"]
+
+    def by_route(self, cells: Sequence[Cell]) -> dict[Route, list[Cell]]:
+        groups: dict[Route, list[Cell]] = {}
+        for cell in cells:
+            groups.setdefault(self.routes[cell.training], []).append(cell)
+        return groups
 
 
 @dataclass(frozen=True)
@@ -95,16 +103,20 @@ def _plan(
     trial = loaded.trial
     splits = read_splits(loaded.folds, trial) if loaded.folds else validation.draw(loaded, seed)
     check_cell_count(len(splits.pairs()) * len(trial.traits) * len(methods))
-    prepared = Prepared.save(folder, dataset.name, loaded, splits)
-    population = prepared.individuals(loaded.markers, trial, splits)
+    tiles = resources.limits.tile, resources.limits.tile_dtype(len(trial.ids))
+    prepared = Prepared.save(folder, dataset.name, loaded, splits, *tiles)
+    population = prepared.individuals(loaded.markers, trial)
     grid = list(_grid(prepared, dataset, trial, splits, seed))
     _explain_empty_nrmse(dataset, trial)
-    work, skipped = _applicable(methods, population, grid, resources)
+    work, skipped = _applicable(
+        methods, population, _shape(population, trial, splits), grid, resources
+    )
     entry = {
         "inputs": loaded.fingerprints,
         "individuals": prepared.size,
         "records": int(trial.measured.sum()),
         "has_matrix": prepared.has_matrix,
+        "tile": prepared.tile,
         "markers": loaded.markers.n_markers if loaded.markers else 0,
         "population": prepared.population,
         "trial": prepared.trial,
@@ -127,6 +139,18 @@ def check_cell_count(count: int) -> None:
         )
 
 
+def _shape(population: Population, trial: Trial, splits: Splits) -> Shape:
+    held_out = splits.folds[0][splits.folds[0] >= 0]
+    return Shape.of(
+        population,
+        records=len(trial.individual),
+        training=population.size,
+        effects=len(trial.effects),
+        repeats=trial.has_repeats,
+        leave_one_out=len(np.unique(held_out)) == len(held_out) and not splits.forward,
+    )
+
+
 def _grid(
     prepared: Prepared, dataset: Dataset, trial: Trial, splits: Splits, seed: int
 ) -> Iterator[Cell]:
@@ -139,11 +163,15 @@ def _grid(
         transform = dataset.transform_of(name)
         traits.append((fingerprint(shared, name, response, weight, transform), transform))
     observed = ~np.isnan(trial.responses)
+    firsts = np.flatnonzero(np.diff(trial.individual, prepend=-1))  # of each individual's records
     for repeat, fold in splits.pairs():
         training, held_out = splits.masks(repeat, fold)
         split = fingerprint(repeat, fold, training, held_out)
+        sizes = np.logical_or.reduceat(observed & training, firsts, axis=1).sum(axis=1).tolist()
         for trait in np.flatnonzero(observed[:, held_out].any(axis=1)).tolist():
-            yield Cell(traits[trait][0] + split, trait, repeat, fold, traits[trait][1])
+            yield Cell(
+                traits[trait][0] + split, trait, repeat, fold, traits[trait][1], sizes[trait]
+            )
 
 
 def _explain_empty_nrmse(dataset: Dataset, trial: Trial) -> None:
@@ -153,16 +181,20 @@ def _explain_empty_nrmse(dataset: Dataset, trial: Trial) -> None:
 
 
 def _applicable(
-    methods: Mapping[str, Method], population: Population, grid: list[Cell], resources: Resources
+    methods: Mapping[str, Method],
+    population: Population,
+    shape: Shape,
+    grid: list[Cell],
+    resources: Resources,
 ) -> tuple[dict[str, Work], dict[str, str]]:
     """The work of each method that can run, and the reason of each that cannot."""
     work, skipped = {}, {}
     for label, method in methods.items():
         if not (reason := method.obstacle(population)):
-            own = _work(method, population, grid, resources)
-            hungriest = max((w.placement for w in all_work([own])), key=lambda p: p.memory)
+            planned = _work(method, shape, grid, resources)
+            hungriest = max(all_routes([planned]), key=lambda route: route.bytes, default=Route())
             if not (reason := shortage(hungriest, resources)):
-                work[label] = own
+                work[label] = planned
                 continue
         skipped[label] = reason
         warn(f"Skipping {label}: {reason}.")
@@ -171,23 +203,28 @@ def _applicable(
     return work, skipped
 
 
-def _work(method: Method, population: Population, grid: list[Cell], resources: Resources) -> Work:
+def _work(method: Method, shape: Shape, grid: list[Cell], resources: Resources) -> Work:
     identity = fingerprint(name_of(method), method.identity())
     cells = [cell._replace(key=fingerprint(identity + cell.key)) for cell in grid]
-    if isinstance(method, BlendedMethod):
-        ingredients = [
-            _work(m, population, grid, resources) for m in method.ingredients(population)
-        ]
-        return Work(method, cells, Placement("memory", 0, CELLS_PER_BLEND), (), ingredients)
-    placement = place(method, population, resources)
-    return Work(method, cells, placement, method.bases(population), [])
+    sizes = {cell.training for cell in grid}
+    if isinstance(method, BlendedMethod):  # a sweep only blends its ingredients' predictions
+        members = [_work(m, shape, grid, resources) for m in method.ingredients(shape.has_matrix)]
+        return Work(method, cells, dict.fromkeys(sizes, Route(width=CELLS_PER_BLEND)), members)
+    routes = {
+        size: choose_route(method, replace(shape, training=size), resources) for size in sizes
+    }
+    return Work(method, cells, routes, [])
 
 
-def all_work(work: Sequence[Work]) -> Iterator[Work]:
+def all_work(works: Sequence[Work]) -> Iterator[Work]:
     """With the ingredients of blends."""
-    for own in work:
-        yield from all_work(own.ingredients)
-        yield own
+    for work in works:
+        yield from all_work(work.ingredients)
+        yield work
+
+
+def all_routes(works: Sequence[Work]) -> set[Route]:
+    return {route for work in all_work(works) for route in work.routes.values()}
 
 
 def _save_cell_list(folder: RunFolder, trial: Trial, work: Mapping[str, Work]) -> str:

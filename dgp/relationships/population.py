@@ -48,8 +48,6 @@ class Population:
     has_matrix: bool = False
     bases: dict[Base, np.ndarray] = field(default_factory=dict)
     device: str = "cpu"  # the name of a `Device`
-    repeats: bool = False  # for planning: whether an individual may have several records
-    one_by_one: bool = False  # whether each fold holds out a single record
     streams: dict[Base, Streamed] = field(default_factory=dict)
     _margins: dict[Base, Margins] = field(default_factory=dict)
     _squares: dict[Base, np.ndarray] = field(default_factory=dict)

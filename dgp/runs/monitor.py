@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from dgp.errors import Corrupted
@@ -32,11 +32,9 @@ class Stopped(BaseException):
 
 
 class TaskMonitor(Monitor):
-    def __init__(
-        self, folder: RunFolder, cell_by_seed: Mapping[int, str], units: list[str]
-    ) -> None:
+    def __init__(self, folder: RunFolder, units: list[str]) -> None:
         self.checkpoint_seconds = float(os.environ.get("DGP_CHECKPOINT_SECONDS", 60))
-        self._folder, self._cell_by_seed, self._units = folder, cell_by_seed, units
+        self._folder, self._units = folder, units
         self._path = folder.running / f"{fingerprint(units)}.json"
         self._done, self._last_beat = 0.0, -float("inf")
         self._interval = heartbeat_seconds(folder)
@@ -62,11 +60,10 @@ class TaskMonitor(Monitor):
         self._last_beat = time.monotonic()
 
     def save(self, training: TrainingSet, state: Arrays) -> None:
-        cell = self._cell_by_seed[training.seed]
-        write_arrays(self._folder.checkpoint_file(cell, training.part), state)
+        write_arrays(self._folder.checkpoint_file(training.key, training.part), state)
 
     def load(self, training: TrainingSet) -> Arrays | None:
-        path = self._folder.checkpoint_file(self._cell_by_seed[training.seed], training.part)
+        path = self._folder.checkpoint_file(training.key, training.part)
         with suppress(FileNotFoundError, Corrupted):
             return read_arrays(path)
         return None

@@ -13,6 +13,7 @@ from dgp.io.files import as_path, read_arrays, write_arrays
 from dgp.io.fingerprints import fingerprint
 from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.kinds import Base
+from dgp.relationships.genomic.product import TILE
 from dgp.relationships.population import Population
 from dgp.study.loading import Loaded
 from dgp.study.splits import Splits
@@ -33,9 +34,13 @@ class Prepared:
     size: int
     store: Path | None
     has_matrix: bool
+    tile: int = TILE
+    dtype: type = np.float64  # in which tiles are written
 
     @classmethod
-    def save(cls, folder: RunFolder, name: str, loaded: Loaded, splits: Splits) -> "Prepared":
+    def save(
+        cls, folder: RunFolder, name: str, loaded: Loaded, splits: Splits, tile: int, dtype: type
+    ) -> "Prepared":
         markers, trial, inputs = loaded.markers, loaded.trial, loaded.fingerprints
         kept = {k: v for k, v in vars(markers).items() if k != "calls"} if markers else {}
         sources = [inputs.get("genotypes"), loaded.relationship]
@@ -44,7 +49,9 @@ class Prepared:
         store = loaded.genotypes.path if loaded.genotypes else None
         has_matrix = loaded.relationship is not None
         key = fingerprint(*records.values())
-        prepared = cls(folder, name, population, key, len(trial.ids), store, has_matrix)
+        prepared = cls(
+            folder, name, population, key, len(trial.ids), store, has_matrix, tile, dtype
+        )
         write_arrays(folder.population_file(population), kept)
         write_arrays(folder.trial_file(key), records)
         if loaded.relationship is not None:
@@ -58,7 +65,14 @@ class Prepared:
         if store:
             store = as_path(store) if "/" in store else folder.stores / store
         return cls(
-            folder, name, entry["population"], entry["trial"], size, store, entry["has_matrix"]
+            folder,
+            name,
+            entry["population"],
+            entry["trial"],
+            size,
+            store,
+            entry["has_matrix"],
+            entry.get("tile", TILE),
         )
 
     @property
@@ -69,7 +83,9 @@ class Prepared:
         return self.store.name if self.store.parent == self.folder.stores else str(self.store)
 
     def kernel(self, base: Base) -> KernelCache:
-        return KernelCache(self.folder.kernel(self.population, base), self.size)
+        return KernelCache(
+            self.folder.kernel(self.population, base), self.size, self.tile, self.dtype
+        )
 
     def genotypes(self) -> Genotypes | None:
         return Genotypes(self.store) if self.store else None
@@ -79,16 +95,9 @@ class Prepared:
             return None
         return Markers(genotypes.calls, **_read(self.folder.population_file(self.population)))
 
-    def individuals(self, markers: Markers | None, trial: Trial, splits: Splits) -> Population:
+    def individuals(self, markers: Markers | None, trial: Trial) -> Population:
         """With no matrices yet."""
-        held_out = splits.folds[0][splits.folds[0] >= 0]
-        return Population(
-            markers,
-            np.argsort(trial.ids),
-            self.has_matrix,
-            repeats=trial.has_repeats,
-            one_by_one=len(np.unique(held_out)) == len(held_out) and not splits.forward,
-        )
+        return Population(markers, np.argsort(trial.ids), self.has_matrix)
 
     def records(self) -> tuple[Trial, Splits]:
         arrays = _read(self.folder.trial_file(self.trial))

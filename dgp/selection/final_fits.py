@@ -1,23 +1,30 @@
 """Fitting each trait's method to all its records, on the route that the planner chooses."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+import uuid
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
 
-from dask.task_spec import Task
+import dask
+from dask.task_spec import DataNode, Task, TaskRef
 
 from dgp.cluster import Executor
+from dgp.cluster.executors import Threads
 from dgp.errors import InputError
-from dgp.methods.mixed.gblup import Mixed
 from dgp.methods.registry import name_of
 from dgp.models.batch import Batch, Fit, FitError
 from dgp.models.method import FannedMethod, Method
-from dgp.planning.resources import Resources, place, shortage
-from dgp.relationships.genomic.marker_blocks import pattern_bytes
-from dgp.relationships.genomic.streamed import MarkerSpace
+from dgp.models.route import Route
+from dgp.planning.memory import shared_bytes
+from dgp.planning.resources import LIMITS, Limits, Resources, shortage
+from dgp.planning.routes import choose_route
+from dgp.planning.shape import Shape
+from dgp.relationships.genomic.kinds import Base
 from dgp.relationships.population import Population
 from dgp.sweep.fold import Fold
-from dgp.sweep.sharing import OverThreads
+from dgp.sweep.sharing import in_marker_space, spread_over
+
+Outcomes = dict[str, Fit | FitError]  # by trait
+NO_TILES = "its kernel is too large to keep in a model; gblup and ridge have no such limit"
 
 
 @dataclass(frozen=True)
@@ -31,54 +38,105 @@ def refusal(trait: str, method: Method, reason: object) -> InputError:
     return InputError(f"{name_of(method)} cannot be fitted to {trait}: {reason}.")
 
 
+@dataclass(frozen=True)
+class _Group:
+    """Traits that are fitted in one batch."""
+
+    method: Method
+    route: Route
+    jobs: list[TraitFit] = field(default_factory=list)
+
+    def has_room(self) -> bool:
+        """A fanned method fills its batches with one trait's parts."""
+        return len(self.jobs) < (1 if isinstance(self.method, FannedMethod) else self.route.width)
+
+
 def final_fits(
-    jobs: Sequence[TraitFit], population: Population, executor: Executor
-) -> dict[str, Fit | FitError]:
-    """Traits that have the same method share a batch, unless it fits them one by one anyway."""
-    batches: list[list[TraitFit]] = []
+    jobs: Sequence[TraitFit], population: Population, executor: Executor, limits: Limits = LIMITS
+) -> Outcomes:
+    """Traits that have the same method and route share a batch."""
+    one_process = isinstance(executor, Threads)
+    workers, memory = executor.workers, executor.memory
+    if one_process:  # a task may count on the memory of all, if fewer tasks run at once
+        workers, memory = 1, memory * workers
+    groups = _groups(jobs, population, Resources(workers, memory, population.device, limits))
+    held = [group for group in groups if not group.route.is_streamed]
+    rounds = list(_rounds(held, population.size, memory)) if one_process else [held]
+    # A streamed batch drives all the workers, so it runs alone.
+    rounds += [[group] for group in groups if group.route.is_streamed]
+    fits: Outcomes = {}
+    for together in filter(None, rounds):
+        fits |= _compute(together, population, executor)
+    return fits
+
+
+def _groups(jobs: Sequence[TraitFit], population: Population, resources: Resources) -> list[_Group]:
+    groups: list[_Group] = []
     for job in jobs:
-        if reason := job.method.obstacle(population):
-            raise refusal(job.trait, job.method, reason)
-        width = 1 if isinstance(job.method, FannedMethod) else job.method.width(population)
-        batch = next((b for b in batches if b[0].method == job.method and len(b) < width), [])
-        if not batch:
-            batches.append(batch)
-        batch.append(job)
-    # The tasks share one process's kernels, so each may count on the memory of all.
-    resources = Resources(executor.workers, executor.memory * executor.workers)
-    graph: dict[Hashable, Task] = {
-        ("fit", k): Task(
-            ("fit", k), partial(_fit_batch, _held(population, batch[0], resources), batch)
-        )
-        for k, batch in enumerate(batches)
-    }
-    return {
-        trait: fit for own in executor.compute(graph, list(graph)) for trait, fit in own.items()
-    }
+        route = _route(job, population, resources)
+        alike = (g for g in groups if (g.method, g.route) == (job.method, route) and g.has_room())
+        if (group := next(alike, None)) is None:
+            groups.append(group := _Group(job.method, route))
+        group.jobs.append(job)
+    return groups
 
 
-def _held(population: Population, job: TraitFit, resources: Resources) -> Population:
-    """With the job's kernels in memory, or else in marker space, which gives marker effects."""
-    bases, mixed = job.method.bases(population), isinstance(job.method, Mixed)
-    placement = place(job.method, population, resources, reliabilities=mixed)
-    if placement.holding == "memory":
-        if reason := shortage(placement, resources):
-            raise refusal(job.trait, job.method, reason)
-        for base in bases:
-            population.margins(base)  # once, before the tasks that share it
-        return population
-    if not all(kernel.is_linear for kernel in job.method.kernels()):
-        reason = "its kernel is too large to keep in a model; gblup and ridge have no such limit"
+def _route(job: TraitFit, population: Population, resources: Resources) -> Route:
+    if reason := job.method.obstacle(population):
         raise refusal(job.trait, job.method, reason)
-    assert population.markers
-    spread, streamed = OverThreads(resources.workers), replace(population, streams={})
-    resident = 0 < (pattern_bytes(population.markers) or 0) < resources.memory / 2
+    shape = Shape.of_sets(population, [job.fold.training], final=True)
+    route = choose_route(job.method, shape, resources)
+    if reason := NO_TILES if route.holding == "tiles" else shortage(route, resources):
+        raise refusal(job.trait, job.method, reason)
+    return route
+
+
+def _bases(groups: Sequence[_Group]) -> list[Base]:
+    """Those that are held in memory."""
+    routes = [group.route for group in groups if not group.route.is_streamed]
+    return sorted({base for route in routes for base in route.bases})
+
+
+def _rounds(groups: Sequence[_Group], size: int, memory: int) -> Iterator[list[_Group]]:
+    """Runs of batches that fit in one process together, beside the matrices that they share."""
+    room = memory - shared_bytes(size, len(_bases(groups)))
+    together, used = list[_Group](), 0
+    for group in groups:
+        working = group.route.bytes - shared_bytes(size, len(group.route.bases))
+        if together and used + working > room:
+            yield together
+            together, used = [], 0
+        together.append(group)
+        used += working
+    yield together
+
+
+def _compute(groups: Sequence[_Group], population: Population, executor: Executor) -> Outcomes:
+    # A scheduler must not answer these tasks from an earlier fit's results.
+    run = uuid.uuid4().hex[:8]
+    shared, keys = f"population-{run}", [(f"fit-{run}", k) for k in range(len(groups))]
+    inputs = DataNode(None, population), DataNode(None, _bases(groups))
+    graph: dict[Hashable, Task] = {shared: Task(shared, _with_matrices, *inputs)}
+    on_gpu = []
+    for key, group in zip(keys, groups, strict=True):
+        graph[key] = Task(key, _fit, TaskRef(shared), DataNode(None, group), executor.workers)
+        if population.device == "cuda" and group.method.uses_device:
+            on_gpu.append(key)
+    # The genotypes are in memory here, so they have to travel with the graph.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
+        found = executor.compute(graph, keys, on_gpu=on_gpu)
+    return {trait: fit for fits in found for trait, fit in fits.items()}
+
+
+def _with_matrices(population: Population, bases: Sequence[Base]) -> Population:
     for base in bases:
-        if base != "supplied":
-            streamed.streams[base] = MarkerSpace(population.markers, base, spread, resident)
-    return streamed
+        population.margins(base)  # computes the matrix once, before the tasks that share it
+    return population
 
 
-def _fit_batch(population: Population, jobs: Sequence[TraitFit]) -> dict[str, Fit | FitError]:
-    batch = Batch(population, [job.fold.training for job in jobs], final=True)
-    return {jobs[k].trait: fit for k, fit in jobs[0].method.fit(batch)}
+def _fit(population: Population, group: _Group, workers: int) -> Outcomes:
+    if group.route.is_streamed:
+        population = in_marker_space(population, group.route, spread_over(workers))
+    sets = [job.fold.training for job in group.jobs]
+    batch = Batch(population, sets, final=True, route=group.route)
+    return {group.jobs[k].trait: fit for k, fit in group.method.fit(batch)}

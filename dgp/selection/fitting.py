@@ -50,7 +50,7 @@ def fit_model(
         panel, calls, kept = training_panel(loaded.genotypes, loaded.markers)
     trial, loadings = loaded.trial, None if loaded.loadings is None else loaded.loadings[:, kept]
     order = np.argsort(trial.ids)
-    population = Population(panel.markers(calls), order, device=device, repeats=trial.has_repeats)
+    population = Population(panel.markers(calls), order, device=device)
     refused, jobs, traits = dict(loaded.refused), [], []
     for k, name in enumerate(trial.traits.tolist()):
         method = methods if isinstance(methods, Method) else methods[name]

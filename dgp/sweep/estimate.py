@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dgp.planning.cells import DatasetPlan, Work, all_work
+from dgp.planning.cells import DatasetPlan, Work, all_routes, all_work
 
 from .graph import SweepGraph
 
@@ -23,16 +23,15 @@ class Estimate:
 
 def estimate(plans: Sequence[DatasetPlan], graph: SweepGraph) -> Estimate:
     done = [cell.key in plan.done for plan in plans for work in plan.work for cell in work.cells]
-    memory = max(work.placement.memory for plan in plans for work in all_work(plan.work))
+    memory = max((route.bytes for plan in plans for route in all_routes(plan.work)), default=0)
     return Estimate(len(done), sum(done), len(graph.graph), memory, sum(map(_disk, plans)))
 
 
 def _disk(plan: DatasetPlan) -> int:
     """The store, the kernels and the results."""
     prepared, work = plan.prepared, list(all_work(plan.work))
-    bases = {
-        base for own in work if own.placement.holding in ("memory", "tiles") for base in own.bases
-    }
+    tiled = [route for route in all_routes(plan.work) if route.holding in ("memory", "tiles")]
+    bases = {base for route in tiled for base in route.bases}
     files = prepared.store.rglob("*") if prepared.store else ()
     store = sum(path.stat().st_size for path in files if path.is_file())
     kernels = sum(prepared.kernel(base).bytes for base in bases)

@@ -11,7 +11,8 @@ from dask.task_spec import DataNode, Task, TaskRef
 
 from dgp.devices import Device
 from dgp.methods.registry import name_of
-from dgp.models.method import BlendedMethod, FannedMethod
+from dgp.models.method import BlendedMethod, FannedMethod, count_parts
+from dgp.models.route import Route
 from dgp.planning.cells import Cell, DatasetPlan, Work, all_work
 from dgp.planning.resources import Resources
 from dgp.relationships.genomic.kinds import Base
@@ -40,13 +41,10 @@ def cut_between_folds(units: Sequence[Unit], width: int, multiple: int) -> list[
     return [[unit for fold in run for unit in fold] for run in runs]
 
 
-def _parts(work: Work) -> int:
-    return work.method.n_parts if isinstance(work.method, FannedMethod) else 1
-
-
 def _batches_left(plan: DatasetPlan, work: Work) -> int:
-    units = sum(cell.key not in plan.done for cell in work.cells) * _parts(work)
-    return -(-units // work.placement.width)
+    groups = work.by_route([cell for cell in work.cells if cell.key not in plan.done])
+    parts = count_parts(work.method)
+    return sum(-(-len(cells) * parts // route.width) for route, cells in groups.items())
 
 
 class SweepGraph:
@@ -100,43 +98,50 @@ class SweepGraph:
         name = f"matrix-{base}-{prepared.population}"
         return self._shared(name, prepared.kernel(base).load, self._tiles(base))
 
-    def _drives(self, work: Work) -> bool:
+    def _drives(self, route: Route) -> bool:
         """Whether a streamed batch shares its products among all the workers."""
-        return not (work.placement.self_contained and self._is_busy)
+        return not (route.self_contained and self._is_busy)
 
-    def _context(self, work: Work) -> Task:
+    def _context(self, route: Route) -> Task:
         """Made inside each task, so that workers exchange plain arrays whose size Dask knows."""
-        prepared, holding = self._plan.prepared, work.placement.holding
+        prepared, holding = self._plan.prepared, route.holding
         records = self._shared(f"records-{prepared.trial}", prepared.records)
-        inputs = prepared, self._seed, self._device.name, self._markers(), records
-        if holding == "memory":
-            return Task(
-                None, tasks.make_context, *inputs, work.bases, *map(self._matrix, work.bases)
-            )
-        waits = [self._tiles(base) for base in work.bases if holding == "tiles"]
-        waits += map(TaskRef, self._last_driver if self._drives(work) else ())
-        context = Task(None, tasks.make_context, *inputs, ())
-        workers = self._resources.workers if self._drives(work) else 1
-        return Task(None, tasks.with_streams, context, work.bases, holding, workers, *waits)
+        inputs = prepared, self._seed, self._device.name, route, self._markers(), records
+        if not route.is_streamed:
+            return Task(None, tasks.make_context, *inputs, *map(self._matrix, route.bases))
+        waits = [self._tiles(base) for base in route.bases if holding == "tiles"]
+        waits += map(TaskRef, self._last_driver if self._drives(route) else ())
+        context = Task(None, tasks.make_context, *inputs)
+        workers = self._resources.workers if self._drives(route) else 1
+        return Task(None, tasks.with_streams, context, workers, *waits)
 
     def _add_work(self, work: Work, cells: Sequence[Cell]) -> None:
         cells = [c for c in cells if c.key not in self._plan.done and c.key not in self._producer]
-        multiple = self._multiple if work.placement.holding == "memory" else 1
+        for route, alike in work.by_route(cells).items():
+            self._add_cells(work, route, alike)
+
+    def _add_cells(self, work: Work, route: Route, cells: Sequence[Cell]) -> None:
+        multiple = 1 if route.is_streamed else self._multiple
         if isinstance(work.method, BlendedMethod):
-            self._add_blends(work, cells)
+            self._add_blends(work, route, cells)
         elif isinstance(work.method, FannedMethod):
-            self._add_parts(work, cells, multiple)
+            self._add_parts(work, route, cells, multiple)
         else:
-            for units in cut_between_folds([(c, 0) for c in cells], work.placement.width, multiple):
+            for units in cut_between_folds([(c, 0) for c in cells], route.width, multiple):
                 batch = [cell for cell, _ in units]
-                key = self._add_output(work, tasks.fit_cells, batch, batch)
+                key = self._add_output(work, route, tasks.fit_cells, batch, batch)
                 self.outputs[key] = [cell.key for cell in batch]
 
     def _add_output(
-        self, work: Work, function: Callable[..., None], cells: Sequence[Cell], *arguments: Any
+        self,
+        work: Work,
+        route: Route,
+        function: Callable[..., None],
+        cells: Sequence[Cell],
+        *arguments: Any,
     ) -> Hashable:
         """A task that writes the results of `cells`."""
-        context, streamed = self._context(work), work.placement.holding != "memory"
+        context, streamed = self._context(route), route.is_streamed
         key = f"{function.__name__}-{name_of(work.method)}-{self._run}", len(self.graph)
         # Wrapped, so that Dask does not search lists of cells for references to other tasks.
         wrapped = (a if isinstance(a, TaskRef) else DataNode(None, a) for a in arguments)
@@ -147,32 +152,30 @@ class SweepGraph:
         self.outputs[key] = []
         if self._device.name == "cuda" and (streamed or work.method.uses_device):
             self.on_gpu.add(key)
-        elif streamed and self._drives(work):
+        elif streamed and self._drives(route):
             # Such a task drives all the workers, so they run one after another.
             self._last_driver = [key]
         return key
 
-    def _add_parts(self, work: Work, cells: Sequence[Cell], multiple: int) -> None:
-        units, width = (
-            [(c, part) for c in cells for part in range(_parts(work))],
-            work.placement.width,
-        )
+    def _add_parts(self, work: Work, route: Route, cells: Sequence[Cell], multiple: int) -> None:
+        parts, width = count_parts(work.method), route.width
+        units = [(cell, part) for cell in cells for part in range(parts)]
         sources: dict[Cell, set[Hashable]] = {}
         for batch in cut_between_folds(units, width, multiple):
-            key = self._add_output(work, tasks.fit_parts, (), batch)
+            key = self._add_output(work, route, tasks.fit_parts, (), batch)
             self.outputs[key] = [tasks.unit_name(unit) for unit in batch]
             for cell, _ in batch:
                 sources.setdefault(cell, set()).add(key)
-        for fits in cut(cells, -(-width // _parts(work)), multiple):
+        for fits in cut(cells, -(-width // parts), multiple):
             waits = map(TaskRef, set().union(*(sources[cell] for cell in fits)))
-            self._add_output(work, tasks.combine_parts, fits, fits, *waits)
+            self._add_output(work, route, tasks.combine_parts, fits, fits, *waits)
 
-    def _add_blends(self, work: Work, cells: Sequence[Cell]) -> None:
+    def _add_blends(self, work: Work, route: Route, cells: Sequence[Cell]) -> None:
         position = {cell: k for k, cell in enumerate(work.cells)}
         for ingredient in work.ingredients:
             self._add_work(ingredient, [ingredient.cells[position[cell]] for cell in cells])
-        for batch in cut(cells, work.placement.width):
+        for batch in cut(cells, route.width):
             recipes = {c: [own.cells[position[c]].key for own in work.ingredients] for c in batch}
             made = {self._producer.get(key) for keys in recipes.values() for key in keys}
             waits = map(TaskRef, made - {None})
-            self._add_output(work, tasks.blend_cells, batch, recipes, *waits)
+            self._add_output(work, route, tasks.blend_cells, batch, recipes, *waits)

@@ -23,7 +23,7 @@ from dgp.io.files import as_path, remove, without_credentials, write_text, writt
 from dgp.io.shortages import DiskFull, OutOfMemory, explained
 from dgp.io.spreadsheet import write_csv
 from dgp.planning.cells import DatasetPlan, Planned, check_cell_count, plan_dataset
-from dgp.planning.resources import Resources
+from dgp.planning.resources import LIMITS, Limits, Resources
 from dgp.runs import repair, tables
 from dgp.runs.archive import write_archive
 from dgp.runs.folder import DryFolder, RunFolder
@@ -51,9 +51,10 @@ def fit_sweep(
     executor: Executor,
     device: str,
     progress: Progress,
+    limits: Limits = LIMITS,
 ) -> None:
     """Fit the cells that the folder lacks."""
-    resources = Resources(executor.workers, executor.memory, device)
+    resources = Resources(executor.workers, executor.memory, device, limits)
     with _permitted(folder, lease) as own:
         # A worker's own disk may hold an older folder of the same name, but not this file.
         executor.require_visible(own.permit)

@@ -3,10 +3,13 @@
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
-from dgp.relationships.genomic.streamed import Spread
+from dgp.models.route import Route
+from dgp.relationships.genomic.streamed import MarkerSpace, Spread
+from dgp.relationships.population import Population
 
 
 class OverThreads(Spread):
@@ -50,3 +53,12 @@ def spread_over(workers: int) -> Spread:
             return OverThreads(workers)
         return OverWorkers(workers)
     return OverThreads(workers)
+
+
+def in_marker_space(population: Population, route: Route, spread: Spread) -> Population:
+    """A copy whose linear kernels are products with the markers, held as `route` says."""
+    streamed, resident = replace(population, streams={}), route.holding == "patterns"
+    for base in route.bases:
+        assert population.markers and base != "supplied"
+        streamed.streams[base] = MarkerSpace(population.markers, base, spread, resident)
+    return streamed

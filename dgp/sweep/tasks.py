@@ -18,10 +18,9 @@ from dgp.io.files import read_arrays, remove, write_arrays
 from dgp.io.shortages import OutOfMemory, explained
 from dgp.models.batch import Batch, Columns, FitError, Prediction
 from dgp.models.method import BlendedMethod, FannedMethod, Method, succeeded
+from dgp.models.route import Route
 from dgp.planning.cells import Cell
-from dgp.planning.resources import Holding
-from dgp.relationships.genomic.kinds import Base
-from dgp.relationships.genomic.streamed import MarkerSpace, Tiles
+from dgp.relationships.genomic.streamed import Tiles
 from dgp.relationships.population import Population
 from dgp.runs.archive import Tables, finished_cells, locate, write_archive
 from dgp.runs.monitor import TaskMonitor
@@ -31,7 +30,7 @@ from dgp.study.trial import Trial
 
 from .fold import Fold
 from .rows import RowMaker, as_tables, failure_rows
-from .sharing import spread_over
+from .sharing import in_marker_space, spread_over
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +47,7 @@ class Context:
     splits: Splits
     population: Population
     seed: int
+    route: Route
 
     def fold(self, cell: Cell, method: Method) -> Fold:
         return Fold.of(self.trial, self.splits, cell, self.seed, method)
@@ -69,28 +69,27 @@ def make_context(
     prepared: Prepared,
     seed: int,
     device: str,
+    route: Route,
     markers: Markers | None,
     records: tuple[Trial, Splits],
-    bases: Sequence[Base],
     *matrices: np.ndarray,
 ) -> Context:
-    population = prepared.individuals(markers, *records)
-    population.bases, population.device = dict(zip(bases, matrices, strict=True)), device
-    return Context(prepared, *records, population, seed)
+    population = prepared.individuals(markers, records[0])
+    population.device = device
+    if not route.is_streamed:
+        population.bases = dict(zip(route.bases, matrices, strict=True))
+    return Context(prepared, *records, population, seed, route)
 
 
-def with_streams(
-    context: Context, bases: Sequence[Base], holding: Holding, workers: int, *earlier: None
-) -> Context:
+def with_streams(context: Context, workers: int, *earlier: None) -> Context:
     """For a population whose matrices stay on disk. A GPU takes all its products itself."""
-    population, device = context.population, Device(context.population.device)
+    population, route = context.population, context.route
+    device = Device(population.device)
     spread = spread_over(workers if device.is_numpy else 1)
-    for base in bases:
-        if holding != "tiles" and population.markers and base != "supplied":
-            resident = holding == "patterns"
-            population.streams[base] = MarkerSpace(population.markers, base, spread, resident)
-        else:
-            population.streams[base] = Tiles(context.prepared.kernel(base), spread, device)
+    if route.holding != "tiles":
+        return replace(context, population=in_marker_space(population, route, spread))
+    for base in route.bases:
+        population.streams[base] = Tiles(context.prepared.kernel(base), spread, device)
     return context
 
 
@@ -141,12 +140,15 @@ def _fit_units(
     for name, (cell, _) in units.items():
         with outcomes.sparing_others(name):
             folds[name] = fold_of(cell)
-    cell_by_seed = {fold.training.seed: units[name][0].key for name, fold in folds.items()}
-    monitor = TaskMonitor(context.prepared.folder, cell_by_seed, list(units))
+    monitor = TaskMonitor(context.prepared.folder, list(units))
 
     def attempt(names: list[str]) -> None:
-        sets = [replace(folds[name].training, part=units[name][1]) for name in names]
-        for position, outcome in fit(Batch(context.population, sets, monitor=monitor)):
+        sets = [
+            replace(folds[name].training, key=units[name][0].key, part=units[name][1])
+            for name in names
+        ]
+        batch = Batch(context.population, sets, monitor=monitor, route=context.route)
+        for position, outcome in fit(batch):
             fold = folds.pop(names[position])
             with outcomes.sparing_others(names[position]):
                 keep(names[position], fold, succeeded(outcome))
@@ -207,7 +209,8 @@ def combine_parts(
             if reasons := [str(part[FAILURE]) for part in parts if FAILURE in part]:
                 raise FitError(reasons[0])
             fold = context.fold(cell, method)
-            fit = method.combine(Batch(context.population, [fold.training]), parts)
+            batch = Batch(context.population, [fold.training], route=context.route)
+            fit = method.combine(batch, parts)
             outcomes.columns[cell.key] = rows.of_fit(cell, fold, fit)
     outcomes.write(context.prepared)
     for paths in files.values():

@@ -39,7 +39,8 @@ def time_fits(together: bool) -> None:
     import dgp
     from dgp.genotypes.markers import Markers, MarkerStatistics
     from dgp.methods.neural.deepgs import DeepGS
-    from dgp.models.batch import Batch, Records, TrainingSet
+    from dgp.models.batch import Records, TrainingSet
+    from dgp.planning.routes import batch_in_memory
     from dgp.relationships.population import Population
 
     folder = Path(dgp.__file__).parent / "study" / "wheat"
@@ -54,10 +55,11 @@ def time_fits(together: bool) -> None:
         for k in range(5)
         for j, y in enumerate(traits.T)
     ]
-    list(DeepGS(epochs=1).fit(Batch(population, sets[:1])))  # loads torch and wakes the device
+    first = batch_in_memory(DeepGS(), population, sets[:1])
+    list(DeepGS(epochs=1).fit(first))  # loads torch and wakes the device
     start = time.perf_counter()
     for batch in [sets] if together else [[training] for training in sets]:
-        list(DeepGS().fit(Batch(population, batch)))
+        list(DeepGS().fit(batch_in_memory(DeepGS(), population, batch)))
     print(f"seconds {time.perf_counter() - start:.3f}")
 
 

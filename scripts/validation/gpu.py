@@ -18,10 +18,14 @@ import numpy as np
 import torch
 
 import dgp
+from dgp.api.run import run_on
+from dgp.cluster import open_executor
 from dgp.devices import CPU, Device
-from dgp.planning import resources
+from dgp.planning.resources import LIMITS
 from dgp.relationships.genomic.product import marker_kernel
+from dgp.runs.folder import RunFolder
 from dgp.runs.tables import KEYS
+from dgp.sweep.config import make_sweep
 
 MOST_SECONDS, TARGET_SECONDS = 450, 10
 ON_DEVICE = "lanczos on tiles", "gradient descent"  # routes
@@ -43,11 +47,14 @@ def kernel_checks(dataset, device):
         yield f"{coding} kernel, largest difference", np.abs(there - here).max(), limit
 
 
-def sweep_checks(dataset, device, folder):
+def sweep_checks(dataset, device, folder, limits):
     methods = ["gblup", "ridge", {"method": "deepgs", "epochs": 2, "networks": 1}]
     sweep = {"datasets": [dataset], "methods": methods, "validation": {"folds": 2}}
     there, here = (
-        dgp.run(sweep, folder / name, device=name, report=False) for name in (device.name, "cpu")
+        run_on(
+            open_executor(), make_sweep(sweep), RunFolder(folder / name), device=name, limits=limits
+        )
+        for name in (device.name, "cpu")
     )
     yield "failed cells", len(there.read("failures")) + len(here.read("failures")), 0
     yield "cells fitted off the device", (~there.read("metrics").route.isin(ON_DEVICE)).sum(), 0
@@ -57,8 +64,8 @@ def sweep_checks(dataset, device, folder):
         yield name, 1 - own.predicted_x.corr(own.predicted_y), 1e-2 if method == "deepgs" else 1e-3
 
 
-def agrees(dataset, device, folder):
-    checks = [*kernel_checks(dataset, device), *sweep_checks(dataset, device, folder)]
+def agrees(dataset, device, folder, limits=LIMITS):
+    checks = [*kernel_checks(dataset, device), *sweep_checks(dataset, device, folder, limits)]
     for name, value, limit in checks:
         print(f"{'ok' if value <= limit else 'FAILED':6} {name}: {value:.2g} (at most {limit:g})")
     return all(value <= limit for _, value, limit in checks)
@@ -79,7 +86,7 @@ def main(folder, device, samples, markers):
     device.check()
     print(torch.cuda.get_device_name() if device.name == "cuda" else "No GPU", torch.__version__)
     torch.set_float32_matmul_precision("high")  # TF32, which must make no difference
-    small = simulated(folder / "small", resources.FEWEST_FOR_DEVICE + 200, 2000, missing=0.02)
+    small = simulated(folder / "small", LIMITS.fewest_for_device + 200, 2000, missing=0.02)
     verdict = agrees(small, device, folder)
     large = simulated(folder / "large", samples, markers)
     times = [seconds_for_ridge(large, device, folder / f"timed-{k}") for k in range(2)]

@@ -124,9 +124,9 @@ def test_a_run_waits_for_files_that_windows_holds_open(study, monkeypatch):
 
 def test_a_heartbeat_that_cannot_be_written_or_read_stops_nothing(tmp_path, monkeypatch):
     folder = RunFolder(tmp_path)
-    with TaskMonitor(folder, {}, ["first"]).running():
+    with TaskMonitor(folder, ["first"]).running():
         failing(monkeypatch, "replace", errno.EACCES, 100)
-        with TaskMonitor(folder, {}, ["second"]).running():
+        with TaskMonitor(folder, ["second"]).running():
             (folder.running / "cut.json").write_text("{")
             assert running_units(folder) == {"first": 0}
 

@@ -11,8 +11,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import dgp
 from dgp.genotypes.markers import Markers, MarkerStatistics
-from dgp.methods.neural.deepgs import CPU_BYTES, Coding, DeepGS
-from dgp.models.batch import Batch, FitError, Monitor, Records, TrainingSet
+from dgp.methods.neural.deepgs import Coding, DeepGS
+from dgp.models.batch import FitError, Monitor, Records, TrainingSet
+from dgp.planning.resources import Limits
+from dgp.planning.routes import batch_in_memory
 from dgp.relationships.population import Population
 from dgp.solvers.neural import layers
 from tests.methods.quick import small_data
@@ -37,7 +39,8 @@ def torch():
 
 
 def fits(method, population, sets, **keys):
-    return [fit for _, fit in sorted(method.fit(Batch(population, sets, **keys)))]
+    batch = replace(batch_in_memory(method, population, sets), **keys)
+    return [fit for _, fit in sorted(method.fit(batch))]
 
 
 def population_of(calls, ploidy=2):
@@ -237,9 +240,12 @@ def test_progress_rises_and_is_reported_at_every_step(torch):
 
 
 def test_batches_narrow_as_markers_grow():
-    widths = [DeepGS().width(random_population(0, 100, p)) for p in (50, 1000, 50_000)]
+    populations = [random_population(0, 100, p) for p in (50, 1000, 50_000)]
+    widths = [
+        batch_in_memory(DeepGS(), one, [random_set(one, 0)]).route.width for one in populations
+    ]
     assert widths[0] > widths[1] > widths[2] == 1
-    assert widths[1] * 5 * layers.training_bytes(1000, 32) <= CPU_BYTES
+    assert widths[1] * 5 * layers.training_bytes(1000, 32) <= Limits().cpu_team
 
 
 def test_listing_the_methods_does_not_import_torch():

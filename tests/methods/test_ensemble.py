@@ -7,14 +7,14 @@ from numpy.testing import assert_allclose
 import dgp
 from dgp.methods.ensemble import Ensemble
 from dgp.methods.registry import make_method, method_class
-from dgp.models.batch import Batch
 from dgp.sweep.config import make_sweep
 from tests.methods.quick import small_data
+from tests.routes import fit_within
 from tests.support import random_population, random_set
 
 
 def predicted(method, population, training):
-    [(_, fit)] = method.fit(Batch(population, [training]))
+    [fit] = fit_within(method, population, [training])
     return fit.predictor.predict(population, training.held_out)
 
 
@@ -36,14 +36,14 @@ def test_it_is_the_weighted_mean_of_its_members():
 def test_blending_the_ingredients_equals_fitting_it_whole(ensemble):
     population = random_population(1, 60, 80)
     training = random_set(population, 1)
-    parts = [predicted(m, population, training) for m in ensemble.ingredients(population)]
+    parts = [predicted(m, population, training) for m in ensemble.ingredients(has_matrix=False)]
     blended, whole = ensemble.blend(parts), predicted(ensemble, population, training)
     assert_allclose(blended.predicted, whole.predicted)
     assert_allclose(blended.upper, whole.upper)
 
 
 def test_plain_gblup_is_among_the_default_ingredients():
-    assert make_method("gblup") in Ensemble().ingredients(random_population(2, 20, 20))
+    assert make_method("gblup") in Ensemble().ingredients(has_matrix=False)
 
 
 def test_it_can_be_written_out_and_read_back():

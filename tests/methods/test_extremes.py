@@ -14,10 +14,10 @@ from dgp.genotypes.markers import Markers, MarkerStatistics
 from dgp.methods.kernel.spvr import SPVR
 from dgp.methods.mixed import reml
 from dgp.methods.mixed.gblup import GBLUP, GEBLUP
-from dgp.methods.penalised import paths
 from dgp.methods.penalised.lasso import Lasso
 from dgp.methods.penalised.ridge import Ridge
 from dgp.models.batch import Batch, FitError, Records, TrainingSet
+from dgp.models.route import Route
 from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.genomic.streamed import MarkerSpace, Spread, Tiles
@@ -84,29 +84,35 @@ def streamed(population, route, folder, base="additive"):
     return replace(population, streams={base: space})
 
 
-def only_fit(method, population, training, final=False):
-    [(_, fit)] = method.fit(Batch(population, [training], final))
+def only_fit(method, population, training, route, final=False):
+    [(_, fit)] = method.fit(Batch(population, [training], final, route=route))
     return fit
 
 
-IN_MEMORY = ["eigen", "left out", "lanczos", "final", "stalled", "rough"]
+def by_products(method, holding):
+    solver, steps = ("reml_streamed", 5000) if isinstance(method, GBLUP) else ("path_lanczos", 1200)
+    return Route(solver, holding, steps=steps, may_factorise=False)
+
+
+IN_MEMORY = {
+    "eigen": Route("reml_eigen"),
+    "left out": Route("reml_left_out"),
+    "lanczos": Route("reml_lanczos", precision="single", steps=200),
+    "final": Route("reml_lanczos", steps=200),
+    "stalled": Route("reml_lanczos", precision="single", steps=3),
+    "rough": Route("reml_information", precision="single", pilots=1),
+}
 
 
 @pytest.mark.parametrize("route", [*IN_MEMORY, "tiles", "patterns", "store"])
 @pytest.mark.parametrize(("heritability", "p", "decades"), CASES)
-def test_gblup_equals_the_textbook(monkeypatch, tmp_path, route, heritability, p, decades):
+def test_gblup_equals_the_textbook(tmp_path, route, heritability, p, decades):
     population, training = case(heritability, p, decades)
     held = population if route in IN_MEMORY else streamed(population, route, tmp_path)
     if route == "left out":
-        held = replace(population, one_by_one=True)
         training = replace(training, held_out=training.held_out[:1])
-    monkeypatch.setattr(reml, "MOST_FOR_EIGEN", N * (route == "eigen"))
-    if route == "stalled":
-        monkeypatch.setattr(reml, "STEPS", 3)
-    if route == "rough":  # average information in single precision, as for several large kernels
-        monkeypatch.setattr(reml_multi, "LARGE", 50)
-        monkeypatch.setattr(reml, "_probed", by_average_information)
-    fit = only_fit(GBLUP(), held, training, final=route == "final")
+    chosen = IN_MEMORY.get(route) or by_products(GBLUP(), route)
+    fit = only_fit(GBLUP(), held, training, chosen, final=route == "final")
     found = fit.predictor.predict(held, training.held_out).predicted
     ratio = fit.parameters["var_e"] / fit.parameters["var_g"]
     least, expected = textbook(population, training, best_ratio(population, training))
@@ -118,21 +124,15 @@ def test_gblup_equals_the_textbook(monkeypatch, tmp_path, route, heritability, p
         assert_allclose(found, expected, atol=5e-3)
 
 
-def by_average_information(batch, kernel, layouts):
-    means = reml._means(batch.sets[0])
-    solution = reml._solve_multi(batch.population, [kernel], means, precise=False)
-    yield 0, reml.Estimate("average information", means, lambda: solution)
-
-
 @pytest.mark.parametrize("route", ["lanczos", "tiles", "patterns"])
 @pytest.mark.parametrize(("heritability", "p", "decades"), CASES)
-def test_ridge_equals_the_textbook(monkeypatch, tmp_path, route, heritability, p, decades):
+def test_ridge_equals_the_textbook(tmp_path, route, heritability, p, decades):
     population, training = case(heritability, p, decades)
     method = Ridge(predictors="centered", grid_size=20, inner_folds=3)
-    exact = only_fit(method, population, training)
-    monkeypatch.setattr(paths, "MOST_FOR_EIGEN", 0)
+    exact = only_fit(method, population, training, Route("path_eigen"))
+    chosen = Route("path_lanczos", steps=250) if route == "lanczos" else by_products(method, route)
     held = population if route == "lanczos" else streamed(population, route, tmp_path)
-    fit = only_fit(method, held, training)
+    fit = only_fit(method, held, training, chosen)
     ratio = fit.parameters["lambda"] / population.divisor(Kernel())
     found = fit.predictor.predict(held, training.held_out).predicted
     assert_allclose(found, textbook(population, training, ratio)[1], atol=2e-3)
@@ -155,7 +155,6 @@ def test_a_second_kernel_never_fits_worse_than_none(heritability, p, decades):
     ("method", "route", "module", "limit"),
     [
         (GEBLUP(), "memory", reml_multi, "MOST_ITERATIONS"),
-        (GBLUP(), "patterns", reml, "STREAMED_STEPS"),
         (GBLUP(), "patterns", lanczos, "MOST_STEPS"),
         (Ridge(predictors="centered"), "patterns", lanczos, "MOST_STEPS"),
         (Lasso(grid=(1e-3,)), "memory", descent, "MAX_SWEEPS"),
@@ -166,5 +165,14 @@ def test_a_solver_that_gives_up_fails_the_fit(monkeypatch, method, route, module
     population, training = case(0.98, 400, 0)
     monkeypatch.setattr(module, limit, 2)
     held = population if route == "memory" else streamed(population, route, None)
-    outcome = only_fit(method, held, training)
+    outcome = only_fit(
+        method, held, training, Route() if route == "memory" else by_products(method, route)
+    )
+    assert isinstance(outcome, FitError) and "did not converge" in str(outcome)
+
+
+def test_streamed_reml_that_runs_out_of_steps_fails_the_fit():
+    population, training = case(0.98, 400, 0)
+    route = replace(by_products(GBLUP(), "patterns"), steps=2)
+    outcome = only_fit(GBLUP(), streamed(population, "patterns", None), training, route)
     assert isinstance(outcome, FitError) and "did not converge" in str(outcome)

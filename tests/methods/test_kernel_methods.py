@@ -11,11 +11,12 @@ from dgp.methods.kernel.ridge import KPRR, KernelRidge
 from dgp.methods.kernel.spvr import SPVR
 from dgp.models.batch import Batch
 from dgp.relationships.genomic.kinds import Kernel
+from tests.routes import fit_within
 from tests.support import random_population, random_set
 
 
 def fitted(method, population, training):
-    [(_, fit)] = method.fit(Batch(population, [training]))
+    [fit] = fit_within(method, population, [training])
     return fit
 
 

@@ -8,9 +8,11 @@ from scipy.optimize import minimize
 from dgp.methods.mixed import reml
 from dgp.methods.mixed.gblup import GBLUP, GDBLUP, GEBLUP
 from dgp.models.batch import Batch, FitError
+from dgp.models.route import Route
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.solvers.linear import reml_multi
 from dgp.solvers.linear.reml_single import Likelihood
+from tests.routes import fit_within
 from tests.support import random_population, random_set
 
 
@@ -68,8 +70,8 @@ def textbook(population, kernels, training, repeated=False, predictor=None):
     return {"variances": variances} | values | errors
 
 
-def fitted(method, population, training, final=False):
-    [(_, fit)] = method.fit(Batch(population, [training], final))
+def fitted(method, population, training, final=False, **limits):
+    [fit] = fit_within(method, population, [training], final, **limits)
     return fit, fit.predictor.predict(population, training.held_out)
 
 
@@ -100,23 +102,21 @@ def test_weighted_fits_with_covariates_equal_the_textbook(seed, method, repeated
 
 @pytest.mark.parametrize("final", [False, True])
 @pytest.mark.parametrize("seed", range(3))
-def test_lanczos_route_equals_the_textbook(monkeypatch, seed, final):
-    monkeypatch.setattr(reml, "MOST_FOR_EIGEN", 0)
+def test_lanczos_route_equals_the_textbook(seed, final):
     population = random_population(seed, 400, 300)
     training = random_set(population, seed)
-    fit, prediction = fitted(GBLUP(), population, training, final)
+    fit, prediction = fitted(GBLUP(), population, training, final, most_for_reml_eigen=0)
     assert fit.route == "lanczos"
     expected = textbook(population, GBLUP().kernels(), training)
     assert_textbook(fit, prediction, expected, *((1e-4,) if final else (4e-3, 1e-2)))
 
 
 @pytest.mark.parametrize("repeated", [False, True])
-def test_a_pilot_fit_and_single_precision_reach_the_textbook(monkeypatch, repeated):
-    monkeypatch.setattr(reml_multi, "LARGE", 100)
+def test_a_pilot_fit_and_single_precision_reach_the_textbook(repeated):
     population = random_population(8, 250, 150)
     training, method = random_set(population, 8, repeated), GBLUP() if repeated else GDBLUP()
     expected = textbook(population, method.kernels(), training, repeated)
-    fit, prediction = fitted(method, population, training)
+    fit, prediction = fitted(method, population, training, fewest_for_pilot=100)
     assert fit.predictor.errors.whitener.dtype == np.float32
     assert_textbook(fit, prediction, expected, 5e-3)
 
@@ -130,7 +130,7 @@ def test_leaving_one_out_equals_fitting_each_set_alone(method):
         for one in np.eye(len(whole.records), dtype=bool)[::9]
         for y in (whole.response, 1e4 + whole.response**2)
     ]
-    together = dict(method.fit(Batch(replace(population, one_by_one=True), sets)))
+    together = dict(method.fit(Batch(population, sets, route=Route("reml_left_out"))))
     for k, training in enumerate(sets):
         fit, expected = fitted(method, population, training)
         found = together[k].predictor.predict(population, training.held_out)
@@ -148,29 +148,34 @@ def test_a_node_that_rounding_made_negative_does_not_move_the_optimum():
     assert rounded.best_ratio() == pytest.approx(1, rel=0.02)
 
 
-def test_a_date_as_covariate_loses_no_precision(monkeypatch):
-    monkeypatch.setattr(reml, "MOST_FOR_EIGEN", 0)
+def test_a_date_as_covariate_loses_no_precision():
     population = random_population(2, 200, 150)
     training, shift = random_set(population, 2), np.array([0, 45_000, 0])
     records, held_out = (
         replace(r, design=r.design + shift) for r in (training.records, training.held_out)
     )
     dated = replace(training, records=records, held_out=held_out)
-    plain, shifted = (fitted(GBLUP(), population, own)[1] for own in (training, dated))
+    plain, shifted = (
+        fitted(GBLUP(), population, own, most_for_reml_eigen=0)[1] for own in (training, dated)
+    )
     assert_allclose([shifted.predicted, shifted.upper], [plain.predicted, plain.upper], atol=1e-3)
 
 
 @pytest.mark.parametrize("most_for_eigen", [0, 1000])
 @pytest.mark.parametrize(("heritability", "name"), [(0, "var_g"), (1, "var_e")])
-def test_a_boundary_is_reported(monkeypatch, most_for_eigen, heritability, name):
-    monkeypatch.setattr(reml, "MOST_FOR_EIGEN", most_for_eigen)
+def test_a_boundary_is_reported(most_for_eigen, heritability, name):
     population = random_population(1, 120, 60)
     training = random_set(population, 1)
     Z = population.markers.centred()[:, training.records.individual].T
     noise = np.random.default_rng(0).normal(size=len(Z))
     inside = Z @ np.linalg.lstsq(Z, noise)[0]
     response = inside if heritability else (noise - inside) / training.records.weight
-    fit, _ = fitted(GBLUP(), population, replace(training, response=response))
+    fit, _ = fitted(
+        GBLUP(),
+        population,
+        replace(training, response=response),
+        most_for_reml_eigen=most_for_eigen,
+    )
     assert [note.message for note in fit.notes] == [f"{name} was estimated at zero"]
 
 

@@ -7,8 +7,10 @@ from numpy.testing import assert_allclose
 from dgp.methods.penalised import paths
 from dgp.methods.penalised.ridge import Ridge
 from dgp.models.batch import Batch
+from dgp.models.route import Route
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.solvers.linear.spectral import Spectrum, estimable_folds
+from tests.routes import fit_within
 from tests.support import random_population, random_set
 
 
@@ -37,9 +39,8 @@ def inner_score(predictors, training, penalty, folds):
 
 
 @pytest.fixture(params=["eigen", "lanczos"])
-def route(request, monkeypatch):
-    monkeypatch.setattr(paths, "MOST_FOR_EIGEN", 1000 if request.param == "eigen" else 0)
-    return request.param
+def route(request):
+    return Route(f"path_{request.param}", steps=250)
 
 
 @pytest.mark.parametrize("kind", ["standardized", "centered", "relationship"])
@@ -50,10 +51,10 @@ def test_every_penalty_equals_the_textbook(route, kind, n_markers):
     sets.append(replace(sets[0], response=sets[0].response[::-1]))
     predictors = predictors_of(population, kind)
     method = Ridge(predictors=kind, grid_size=8, inner_folds=4)
-    for k, fit in method.fit(Batch(population, sets)):
+    for k, fit in method.fit(Batch(population, sets, route=route)):
         training, grid = sets[k], fit.tuning["lambda"]
         scores = [inner_score(predictors, training, at, training.inner_folds(4)) for at in grid]
-        assert fit.route == route
+        assert f"path_{fit.route}" == route.solver
         assert_allclose(fit.tuning["score"], scores, rtol=1e-3)
         assert_allclose(fit.tuning["score"][:-1], scores[:-1], rtol=1e-5)
         best, new = grid[np.argmin(scores)], training.held_out
@@ -72,7 +73,7 @@ def test_a_level_with_one_record_stays_in_the_inner_training_sets(route):
     training = replace(training, records=replace(training.records, design=design))
     folds = estimable_folds(design, training.inner_folds(10))
     assert np.flatnonzero(folds < 0).tolist() == [5]
-    [(_, fit)] = Ridge(grid=(50.0,)).fit(Batch(population, [training]))
+    [(_, fit)] = Ridge(grid=(50.0,)).fit(Batch(population, [training], route=route))
     expected = inner_score(predictors_of(population, "standardized"), training, 50.0, folds)
     assert fit.tuning["score"][0] == pytest.approx(expected, rel=1e-5)
 
@@ -93,25 +94,21 @@ def test_the_named_grids_follow_their_definitions():
         assert_allclose(fit.tuning["lambda"], expected, rtol=1e-6)
 
 
-def test_the_eigen_route_takes_over_where_lanczos_stalls(monkeypatch):
-    monkeypatch.setattr(paths, "MOST_FOR_EIGEN", 0)
-    monkeypatch.setattr(paths, "TUNING_STEPS", 2)
+def test_the_eigen_route_takes_over_where_lanczos_stalls():
     population = random_population(0, 60, 80)
-    batch = Batch(population, [random_set(population, 0)])
-    [(_, fit)] = Ridge(grid=(1.0, 2.0)).fit(batch)
+    problem = Ridge(grid=(1.0, 2.0)), population, [random_set(population, 0)]
+    [fit] = fit_within(*problem, most_for_path_eigen=0, path_steps=2)
     assert fit.route == "eigen"
-    monkeypatch.setattr(paths, "MOST_TO_RETRY", 0)
-    [(_, longer)] = Ridge(grid=(1.0, 2.0)).fit(batch)
+    [longer] = fit_within(*problem, most_to_factorise=0, path_steps=2)
+    assert longer.route == "lanczos"
     assert_allclose(longer.tuning["score"], fit.tuning["score"], rtol=1e-4)
-    monkeypatch.setattr(paths, "LONG_STEPS", 3)
-    [(_, failure)] = Ridge(grid=(1.0, 2.0)).fit(batch)
+    [failure] = fit_within(*problem, most_to_factorise=0, long_path_steps=3)
     assert "did not converge" in str(failure)
 
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("hump", [False, True])
 def test_a_path_that_ends_early_chooses_as_the_whole_one_does(monkeypatch, seed, hump):
-    monkeypatch.setattr(paths, "MOST_FOR_EIGEN", 0)
     monkeypatch.setattr(paths, "LOOK_STEPS", 1)
     population = random_population(seed, 200, 170)
     training = random_set(population, seed)
@@ -122,9 +119,8 @@ def test_a_path_that_ends_early_chooses_as_the_whole_one_does(monkeypatch, seed,
         )
         own, y = family[training.records.individual], training.response
         training = replace(training, response=y - (np.bincount(own, y) / np.bincount(own))[own])
-    [(_, whole)] = Ridge().fit(Batch(population, [training]))
-    monkeypatch.setattr(paths, "MOST_TO_RETRY", 0)
-    [(_, fit)] = Ridge().fit(Batch(population, [training]))
+    [whole] = fit_within(Ridge(), population, [training], most_for_path_eigen=0)
+    [fit] = fit_within(Ridge(), population, [training], most_to_factorise=0)
     scores, expected = fit.tuning["score"], whole.tuning["score"]
     assert (hump or np.isnan(scores[-1])) and np.isfinite(expected).all()
     assert_allclose(scores[~np.isnan(scores)], expected[~np.isnan(scores)], rtol=1e-3)

@@ -9,13 +9,13 @@ import dgp
 from dgp.methods.penalised import lasso as sparse
 from dgp.methods.penalised.lasso import ElasticNet, Lasso
 from dgp.methods.penalised.ols import OLS
-from dgp.models.batch import Batch
 from dgp.solvers.sparse import descent
+from tests.routes import fit_within
 from tests.support import random_population, random_set
 
 
 def fitted(method, population, training):
-    [(_, fit)] = method.fit(Batch(population, [training]))
+    [fit] = fit_within(method, population, [training])
     return fit
 
 

@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-import dgp
 from dgp.devices import CPU, Device
-from dgp.methods.kernel import ridge as kernel_ridge
-from dgp.planning import resources
+from dgp.planning.resources import Limits
 from dgp.relationships.genomic import bitplanes
 from dgp.relationships.genomic.product import marker_kernel
 from tests.relationships.test_product import markers_of, random_calls
+from tests.routes import run_within
 from tests.support import Study, assert_same_results
 
 torch = pytest.importorskip("torch", reason="needs the extra `torch`")
@@ -94,9 +93,7 @@ def test_a_full_gpu_is_named_and_given_back(gpus):
             raise torch.cuda.OutOfMemoryError
 
 
-def test_a_sweep_gives_the_results_of_torch_on_the_processor(gpus, tmp_path, monkeypatch):
-    monkeypatch.setattr(resources, "FEWEST_FOR_DEVICE", 0)
-    monkeypatch.setattr(kernel_ridge, "MOST_FOR_EIGEN", 0)
+def test_a_sweep_gives_the_results_of_torch_on_the_processor(gpus, tmp_path):
     methods = [
         *("gblup", "ridge", {"method": "kprr", "degree": [2], "gamma": [1]}),
         {"method": "ridge", "predictors": "relationship", "label": "squared"},
@@ -104,7 +101,7 @@ def test_a_sweep_gives_the_results_of_torch_on_the_processor(gpus, tmp_path, mon
     ]
     sweep = Study(tmp_path).sweep(methods, {"folds": 2}, traits="height")
     there, here = (
-        dgp.run(sweep, tmp_path / name, device=name, workers=4, report=False)
+        run_within(Limits(fewest_for_device=0), sweep, tmp_path / name, name, workers=4)
         for name in ("cuda", "torch")
     )
     assert there.read("failures").empty
@@ -126,9 +123,8 @@ def test_local_processes_get_one_gpu_each(gpus, monkeypatch):
     assert [declared for declared, _ in workers].count({}) == 1
 
 
-def test_the_script_for_a_real_gpu_finds_agreement(gpus, tmp_path, monkeypatch):
+def test_the_script_for_a_real_gpu_finds_agreement(gpus, tmp_path):
     from scripts.validation import gpu
 
-    monkeypatch.setattr(resources, "FEWEST_FOR_DEVICE", 0)
     dataset = gpu.simulated(tmp_path / "data", 600, 100, missing=0.02)
-    assert gpu.agrees(dataset, CUDA, tmp_path)
+    assert gpu.agrees(dataset, CUDA, tmp_path, Limits(fewest_for_device=0))

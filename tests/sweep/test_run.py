@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import dgp
-from dgp.methods.mixed import reml
-from dgp.methods.penalised import paths
 from dgp.methods.penalised.ridge import Ridge
+from dgp.planning.resources import Limits
+from tests.routes import run_within
 from tests.support import KEYS, assert_same_results
 
 
@@ -88,30 +88,37 @@ def test_a_level_unseen_in_training_is_scored_within_itself(study):
 
 
 @pytest.fixture(params=["eigen", "lanczos"])
-def route(request, monkeypatch):
-    if request.param == "lanczos":
-        monkeypatch.setattr(paths, "MOST_FOR_EIGEN", 0)
-        monkeypatch.setattr(reml, "MOST_FOR_EIGEN", 0)
+def run(request, study):
+    """Runs the study's sweep on each route."""
+    lanczos = Limits(most_for_path_eigen=0, most_for_reml_eigen=0)
+    limits = lanczos if request.param == "lanczos" else Limits()
+
+    def run(output, workers=None, **keys):
+        results = run_within(limits, study.sweep(**keys), study.folder / output, workers=workers)
+        assert request.param in set(results.read("metrics")["route"])
+        return results
+
+    return run
 
 
-def test_shuffling_the_rows_of_the_files_changes_nothing(study, route):
-    before = study.run("before")
+def test_shuffling_the_rows_of_the_files_changes_nothing(study, run):
+    before = run("before")
     study.genotypes = study.genotypes.sample(frac=1, random_state=1)
     study.phenotypes = study.phenotypes.sample(frac=1, random_state=2)
     study.save()
-    assert_same_results(before, study.run("after"))
+    assert_same_results(before, run("after"))
 
 
-def test_the_cut_into_batches_changes_nothing(study, route):
-    runs = [dgp.run(study.sweep(), study.folder / f"{n}", workers=n) for n in (1, 12)]
+def test_the_cut_into_batches_changes_nothing(study, run):
+    runs = [run(f"{n}", workers=n) for n in (1, 12)]
     assert len(archives(runs[0])) < len(archives(runs[1]))
     assert_same_results(*runs)
 
 
 @pytest.mark.parametrize("transform", ["none", "ordered_quantile"])
-def test_held_out_phenotypes_do_not_reach_their_predictions(study, route, transform):
+def test_held_out_phenotypes_do_not_reach_their_predictions(study, run, transform):
     def first_fold(output):
-        predictions = study.run(output, transform=transform).read("predictions")
+        predictions = run(output, transform=transform).read("predictions")
         return predictions.query("repeat == 1 and fold == 1")
 
     before = first_fold("before")

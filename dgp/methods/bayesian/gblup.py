@@ -11,6 +11,7 @@ from dgp.models.batch import Arrays, Batch, Fit, FitError, Prediction, Records
 from dgp.models.heritability import shares_of
 from dgp.models.method import Parts
 from dgp.models.predictors import effects_of_dual
+from dgp.models.route import Needs
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.population import Population, Targets
 from dgp.solvers.gibbs.diagnostics import from_draws
@@ -95,8 +96,8 @@ class BayesianGBLUP(Bayesian):
     def kernels(self) -> Sequence[Kernel]:
         return [KERNEL]
 
-    def width(self, population: Population) -> int:
-        return 32 * self.chains
+    def needs(self) -> Needs:
+        return Needs("spectral")
 
     def fit_parts(self, batch: Batch) -> Parts:
         (usable, failed), before = standardised(batch), 0

@@ -10,7 +10,7 @@ from dgp.genotypes.markers import Markers
 from dgp.models.batch import Arrays, Batch, Fit, FitError, Predictor, TrainingSet
 from dgp.models.heritability import shares_of
 from dgp.models.method import Parts
-from dgp.relationships.population import Population
+from dgp.models.route import Needs
 from dgp.solvers.gibbs.chains import Lane
 from dgp.solvers.gibbs.design import Design, dense_design, pattern_design
 from dgp.solvers.gibbs.diagnostics import from_draws, from_moments
@@ -58,8 +58,8 @@ class MarkerRegression(Bayesian):
         """From each marker's posterior probabilities of the slab and of a positive effect."""
         return float(inclusion.sum())
 
-    def width(self, population: Population) -> int:
-        return LANES
+    def needs(self) -> Needs:
+        return Needs("gibbs")
 
     def _schedule(self, batch: Batch) -> Schedule:
         return self.schedule(-(-SAVED_DRAWS // self.chains) if batch.final else 0)

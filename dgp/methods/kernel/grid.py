@@ -12,8 +12,8 @@ from dgp.models.batch import Arrays, Batch, FitError, Note
 from dgp.models.method import FannedMethod, Parts
 from dgp.models.predictors import grid_end_notes
 from dgp.models.response import NOTHING_LEFT
+from dgp.models.route import Needs
 from dgp.relationships.genomic.kinds import Kernel
-from dgp.relationships.population import Population
 
 TUNED = {"polynomial": ("degree", "gamma"), "sigmoid": ("gamma",), "gaussian": ("bandwidth",)}
 
@@ -85,8 +85,8 @@ class KernelGrid(FannedMethod):
     def n_parts(self) -> int:
         return len(self.families())
 
-    def width(self, population: Population) -> int:
-        return 32 * self.n_parts
+    def needs(self) -> Needs:
+        return Needs("spectral")
 
     def fit_family(self, batch: Batch, family: Family, matrix: np.ndarray) -> Iterator[Arrays]:
         """The part of each set in turn. They share their records, whose kernel is `matrix`."""

@@ -12,25 +12,18 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from dgp.methods.penalised.paths import (
-    CUT_SHORT,
-    MOST_TO_RETRY,
-    fit_paths,
-    mean_eigenvalues,
-    tuning_bytes,
-)
+from dgp.methods.penalised.paths import CUT_SHORT, fit_paths, mean_eigenvalues
 from dgp.models.batch import Arrays, Batch, Fit, FitError
 from dgp.models.method import Parts
 from dgp.models.predictors import KernelPredictor, ResidualInterval
 from dgp.models.response import mean_square
+from dgp.models.route import Needs
 from dgp.relationships.genomic.kinds import Kernel, Kind
-from dgp.relationships.population import Population
 from dgp.solvers.linear.spectral import Spectrum, fixed_effects
 
 from .grid import Family, KernelGrid, Numbers
 
 RELATIVE_PENALTIES = (0.01, 100.0)
-MOST_FOR_EIGEN = 2500  # individuals in the data set; beyond this inner folds are much faster
 
 
 def _part(
@@ -54,21 +47,9 @@ class KPRR(KernelGrid):
     inner_folds: int = Field(default=10, ge=2)
     """Folds inside each training set, which replace leave-one-out beyond 2,500 individuals."""
 
-    def _by_products(self, population: Population) -> bool:
-        large = population.size > MOST_FOR_EIGEN or bool(population.streams)
-        return large and self.kernels()[0].kind != "sigmoid"
-
-    def memory(self, population: Population) -> int:
-        n = population.size
-        if n <= MOST_TO_RETRY or not self._by_products(population):
-            return super().memory(population)
-        return 24 * n * n + self.width(population) * self.streamed_memory(population)
-
-    def streamed_memory(self, population: Population) -> int:
-        if self.kernels()[0].kind == "sigmoid":
-            return 0
-        # A batch is fitted one kernel at a time.
-        return tuning_bytes(population.size, self.inner_folds) // self.n_parts
+    def needs(self) -> Needs:
+        definite = self.kernels()[0].kind != "sigmoid"
+        return Needs("kernel_ridge", products_suffice=definite, inner_folds=self.inner_folds)
 
     def _penalties(self, family: Family, unit: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each kernel's penalties, the distinct fits that they give, and which fit is whose."""
@@ -77,7 +58,7 @@ class KPRR(KernelGrid):
         return penalties, *np.unique(effective, return_inverse=True)
 
     def fit_parts(self, batch: Batch) -> Parts:
-        if not self._by_products(batch.population):
+        if batch.route.solver == "direct":
             yield from super().fit_parts(batch)
             return
         for part, family in enumerate(self.families()):

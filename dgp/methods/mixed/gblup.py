@@ -8,15 +8,14 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from dgp.methods.penalised.paths import lanczos_bytes
 from dgp.models.batch import Batch, Fit, FitError, Note, Prediction, Predictor, Records
 from dgp.models.heritability import typical_noise
 from dgp.models.method import Fits, Method
 from dgp.models.predictors import NORMAL_95, KernelPredictor, effects_of_dual, grid_end_notes
+from dgp.models.route import Needs
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.population import Population, Targets
 from dgp.solvers.linear.mixed import ErrorModel, NotConverged, Solution
-from dgp.solvers.linear.reml_single import probe_count
 
 from .reml import Pending, deviances, error_model, estimates
 
@@ -157,12 +156,8 @@ def _first_share(solution: Solution, scales: np.ndarray) -> tuple[float, float]:
 class Mixed(Method):
     repeated_records: ClassVar[bool] = True
 
-    def width(self, population: Population) -> int:
-        return 64
-
-    def memory(self, population: Population) -> int:
-        # A copy of each kernel, V and its inverse, and the rows of the held-out records.
-        return 8 * population.size**2 * (len(self.kernels()) + 2)
+    def needs(self) -> Needs:
+        return Needs("reml", terms=len(self.kernels()))
 
     def fit(self, batch: Batch) -> Fits:
         kernels = self.kernels()
@@ -186,21 +181,8 @@ class GBLUP(Mixed):
             return [Kernel(self.kernel)]
         return [Kernel("gaussian", bandwidth=h) for h in np.atleast_1d(self.bandwidth).tolist()]
 
-    def width(self, population: Population) -> int:
-        return 512 if population.one_by_one else super().width(population)
-
-    def memory(self, population: Population) -> int:
-        if population.one_by_one:
-            return population.size * (40 * population.size + 100 * self.width(population))
-        derived = not self.kernels()[0].is_linear
-        return 8 * population.size**2 * (3 if population.repeats or derived else 2)
-
-    def streamed_memory(self, population: Population) -> int:
-        return (
-            0
-            if population.repeats
-            else lanczos_bytes(population.size, probe_count(population.size) + 1)
-        )
+    def needs(self) -> Needs:
+        return Needs("reml", products_suffice=True)
 
     def fit(self, batch: Batch) -> Fits:
         kernels = self.kernels()
@@ -210,7 +192,7 @@ class GBLUP(Mixed):
         rivals = [dict(estimates(batch, [kernel])) for kernel in kernels]
         grid = np.array(self.bandwidth)
         for k in range(len(batch.sets)):
-            found = deviances(batch.population, kernels, [rival[k] for rival in rivals])
+            found = deviances(batch, kernels, [rival[k] for rival in rivals])
             best = int(np.nan_to_num(found, nan=np.inf).argmin())
             fit = _fit(batch, k, [kernels[best]], rivals[best][k])
             if isinstance(fit, Fit):

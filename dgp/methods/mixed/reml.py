@@ -1,4 +1,4 @@
-"""The choice of a REML solver for each training set, by its shape."""
+"""REML for each training set of a batch, by the solver that its route names."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -27,9 +27,6 @@ from dgp.solvers.linear.reml_single import (
 from dgp.solvers.linear.spectral import Spectrum, fixed_effects
 
 INTERVAL_RECORDS = 4000  # left-out errors that are enough for two percentiles
-STEPS = 200  # of Lanczos in memory, where factorisations can take over
-STREAMED_STEPS = 5000
-MOST_FOR_EIGEN = 1000  # individuals; beyond this a Lanczos run and one factorisation are faster
 
 
 @dataclass(frozen=True)
@@ -43,34 +40,36 @@ class Pending:
     interval: ResidualInterval | None = None  # where the solution has no error model
 
 
-def deviances(
-    population: Population, kernels: Sequence[Kernel], rivals: Sequence[Pending]
-) -> np.ndarray:
+def deviances(batch: Batch, kernels: Sequence[Kernel], rivals: Sequence[Pending]) -> np.ndarray:
     """Of one set under each of several kernels, on one scale. NaN where it is not known."""
     found = [own.likelihood for own in rivals]
-    if population.streams or all(found):
+    if not batch.route.may_factorise or all(found):
         return np.array([own.deviance(own.best_ratio()) if own else np.nan for own in found])
     pairs = zip(kernels, rivals, strict=True)
-    return np.array([_solve_multi(population, [k], own.means).deviance for k, own in pairs])
+    solve = partial(_solve_multi, batch.population, pilots=batch.route.pilots)
+    return np.array([solve([k], rival.means).deviance for k, rival in pairs])
 
 
 def estimates(batch: Batch, kernels: Sequence[Kernel]) -> Iterator[tuple[int, Pending]]:
-    population, large = batch.population, []
-    if population.streams:
+    population, route, large = batch.population, batch.route, []
+    if route.solver == "reml_streamed":
         yield from _streamed(batch, *kernels)
         return
-    alone = _wholes(batch) if len(kernels) == 1 else []
+    alone = _wholes(batch) if route.solver == "reml_left_out" else []
     for whole, positions in alone:
         yield from _left_out(batch, kernels[0], whole, positions)
     done = {k for _, positions in alone for k in positions}
     for positions in (own for own in batch.by_layout() if own[0] not in done):
         means = {k: _means(batch.sets[k]) for k in positions}
         shared = means[positions[0]]
-        if len(kernels) > 1 or shared.n_within:
+        if route.solver == "reml_information" or len(kernels) > 1 or shared.n_within:
+            precise = route.precision == "double"
             for k, own in means.items():
-                solve = partial(_solve_multi, population, kernels, own, batch.final)
+                solve = partial(
+                    _solve_multi, population, kernels, own, precise, pilots=route.pilots
+                )
                 yield k, Pending("average information", own, solve)
-        elif len(shared.individual) <= MOST_FOR_EIGEN:
+        elif route.solver != "reml_lanczos":
             copy = partial(population.among, kernels[0], shared.individual)
             spectrum = Spectrum.of(copy(), shared.design, shared.weight)
             for k, own in means.items():
@@ -88,15 +87,14 @@ def _means(training: TrainingSet) -> Means:
 
 
 def _wholes(batch: Batch) -> list[tuple[Records, list[int]]]:
-    """Under leave-one-out, the sets that lack one each of the same records."""
+    """Group leave-one-out sets by the records that they were cut from, to share a decomposition."""
     groups: dict[str, tuple[Records, list[int]]] = {}
-    if batch.population.one_by_one and not batch.population.repeats:
-        for k, own in enumerate(batch.sets):
-            sides = zip(vars(own.records).values(), vars(own.held_out).values(), strict=True)
-            whole = Records(*map(np.concatenate, sides))
-            whole = whole[np.argsort(whole.individual)]
-            if len(own.held_out) == 1:
-                groups.setdefault(fingerprint(*vars(whole).values()), (whole, []))[1].append(k)
+    for k, own in enumerate(batch.sets):
+        sides = zip(vars(own.records).values(), vars(own.held_out).values(), strict=True)
+        whole = Records(*map(np.concatenate, sides))
+        whole = whole[np.argsort(whole.individual)]
+        if len(own.held_out) == 1:
+            groups.setdefault(fingerprint(*vars(whole).values()), (whole, []))[1].append(k)
     return list(groups.values())
 
 
@@ -136,8 +134,9 @@ def _solve_multi(
     means: Means,
     precise: bool = True,
     start: np.ndarray | None = None,
+    pilots: int = 0,
 ) -> Solution:
-    return solve_multi(_terms(population, kernels, means), means, precise, start)
+    return solve_multi(_terms(population, kernels, means), means, precise, start, pilots)
 
 
 def error_model(
@@ -159,9 +158,8 @@ def _likelihoods(
         first, problems = batch.sets[positions[0]], [batch.sets[k].problem() for k in positions]
         groups.append((problems, first.split_seed, first.mean_diagonal(population, kernel)))
     operator = batch.monitor.watching(population.operator(kernel, np.float32))
-    rough = not population.streams  # in memory, factorisations correct it
-    limit = STEPS if rough else STREAMED_STEPS
-    found = probe_likelihoods(operator, population.size, groups, limit, rough=rough)
+    rough = batch.route.may_factorise  # which corrects it
+    found = probe_likelihoods(operator, population.size, groups, batch.route.steps, rough=rough)
     return dict(zip(chain.from_iterable(layouts), found, strict=True))
 
 
@@ -180,7 +178,7 @@ def _solve_probed(batch: Batch, kernel: Kernel, likelihood: Likelihood, means: M
     if likelihood.holds_optimum():
         with suppress(NotConverged):
             copy = partial(batch.population.among, kernel, means.individual)
-            return solve_probed(likelihood, copy, means, precise=batch.final)
+            return solve_probed(likelihood, copy, means, precise=batch.route.precision == "double")
     ratio = likelihood.best_ratio()
     start = likelihood.genetic(ratio) * np.array([1, ratio])
     return _solve_multi(batch.population, [kernel], means, start=start)

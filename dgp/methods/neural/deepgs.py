@@ -20,14 +20,13 @@ from dgp.models.batch import Batch, Fit, FitError, Note, Prediction, Records, Tr
 from dgp.models.method import Fits, Method
 from dgp.models.predictors import ResidualInterval
 from dgp.models.response import Standardized
+from dgp.models.route import Needs
 from dgp.relationships.population import Population, Targets
-from dgp.solvers.neural.layers import mean_output, training_bytes
+from dgp.solvers.neural.layers import mean_output
 
 if TYPE_CHECKING:
     from dgp.solvers.neural.network import Learner, Lesson, Recipe
 
-# For the networks that are trained in step. A processor gains nothing once they outgrow its cache.
-CPU_BYTES, GPU_BYTES = 2**26, 2**31
 # The dense layer's curvature grows with its inputs, so past this many markers its rate must fall.
 MARKERS_AT_FULL_RATE = 2000
 COLLAPSED = 0.01  # the predictions' standard deviation, over the response's
@@ -127,24 +126,20 @@ class DeepGS(Method):
     def _n_networks(self) -> int:
         return min(self.networks or self.inner_folds, self.inner_folds)
 
-    def _team_size(self, population: Population) -> int:
-        assert population.markers is not None
-        room = GPU_BYTES if population.device == "cuda" else CPU_BYTES
-        return max(room // training_bytes(population.markers.n_markers, self.batch_size), 1)
-
-    def width(self, population: Population) -> int:
-        return int(np.clip(self._team_size(population) // self._n_networks, 1, 32))
+    def needs(self) -> Needs:
+        return Needs("network", inner_folds=self._n_networks, batch_size=self.batch_size)
 
     def fit(self, batch: Batch) -> Fits:
-        population, width = batch.population, self.width(batch.population)
+        width = batch.route.width
         for first in range(0, len(batch.sets), width):
             sets = batch.sets[first : first + width]
             report = partial(_within, batch.monitor.advance, first, len(sets), len(batch.sets))
-            yield from enumerate(self._fit_together(population, sets, report), first)
+            yield from enumerate(self._fit_together(batch, sets, report), first)
 
     def _fit_together(
-        self, population: Population, sets: Sequence[TrainingSet], report: Callable[[float], None]
+        self, batch: Batch, sets: Sequence[TrainingSet], report: Callable[[float], None]
     ) -> Iterator[Fit | FitError]:
+        population = batch.population
         device, markers = _torch_device(population), population.markers
         assert markers is not None
         individuals = np.unique(np.concatenate([own.records.individual for own in sets]))
@@ -155,7 +150,7 @@ class DeepGS(Method):
         every_lesson = [lesson for own in lessons for lesson in own]
         with device.claimed():
             genotypes = _genotypes(markers.select(individuals), device, report)
-            trained = self._train(genotypes, every_lesson, self._team_size(population), report)
+            trained = self._train(genotypes, every_lesson, batch.route.team, report)
             del genotypes  # before the next task has the device
         learners = iter(trained)
         for training, own in zip(sets, lessons, strict=True):

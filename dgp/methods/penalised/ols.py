@@ -10,15 +10,14 @@ from dgp.models.batch import Batch, Fit, FitError, Note, Records
 from dgp.models.method import Fits, Method
 from dgp.models.predictors import MarkerPredictor, ResidualInterval, effects_of_dual
 from dgp.models.response import NOTHING_LEFT
-from dgp.relationships.genomic.kinds import Base, Kernel
+from dgp.models.route import Needs
+from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.genomic.product import marker_kernel
-from dgp.relationships.population import Population
 from dgp.solvers.linear.spectral import Spectrum, fixed_effects
 
 ADDITIVE = Kernel("additive")
 # Eigenvalues below this share of their mean are rounding: a kernel may be summed in float32.
 ROUNDING = 1e-5
-FEW_MARKERS = 0.8  # per record; below this the markers' own cross-product is less work
 INTERPOLATES = Note(
     "design", "the markers fit the training records exactly, noise included; try ridge or gblup"
 )
@@ -41,14 +40,8 @@ class OLS(Method):
     def kernels(self) -> Sequence[Kernel]:
         return [ADDITIVE]
 
-    def bases(self, population: Population) -> tuple[Base, ...]:
-        assert population.markers is not None
-        return () if 2 * population.markers.n_markers < population.size else ("additive",)
-
-    def memory(self, population: Population) -> int:
-        if self.bases(population) or population.markers is None:
-            return super().memory(population)
-        return 48 * population.size * population.markers.n_markers
+    def needs(self) -> Needs:
+        return Needs("least_squares")
 
     def fit(self, batch: Batch) -> Fits:
         groups = batch.by_layout()
@@ -59,7 +52,7 @@ class OLS(Method):
                 yield from ((k, FitError(NOTHING_LEFT)) for k in group)
                 continue
             responses = np.stack([batch.sets[k].response for k in group])
-            effects, genetic, errors, rank = self._solve(batch.population, records, responses)
+            effects, genetic, errors, rank = self._solve(batch, records, responses)
             fixed = fixed_effects(records.design, records.weight, (responses - genetic).T).T
             scored = ~np.isnan(errors[0])
             for j, position in enumerate(group):
@@ -75,13 +68,14 @@ class OLS(Method):
                 yield position, fit
             batch.monitor.advance(done / len(groups))
 
-    def _solve(self, population: Population, records: Records, responses: np.ndarray) -> Solutions:
+    def _solve(self, batch: Batch, records: Records, responses: np.ndarray) -> Solutions:
+        population = batch.population
         assert population.markers is not None
         rows = records.individual
         markers = population.markers.select(rows)
-        if markers.n_markers < FEW_MARKERS * (len(records) - records.design.shape[1]):
+        if batch.route.solver == "least_squares_by_markers":
             return _by_markers(markers, records, responses)
-        shared = self.bases(population)
+        shared = batch.route.bases
         matrix = population.among(ADDITIVE, rows) if shared else marker_kernel(markers, "additive")
         spectrum = Spectrum.of(matrix, records.design, records.weight)
         duals, errors, rank = _minimum_norm(spectrum, responses)

@@ -1,4 +1,4 @@
-"""A kernel's whole path of penalties, scored on inner folds, by the route that suits its size."""
+"""A kernel's whole path of penalties, scored on inner folds, on the batch's route."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -8,18 +8,14 @@ import numpy as np
 
 from dgp.models.batch import Batch, FitError, Note, TrainingSet
 from dgp.models.predictors import ResidualInterval
+from dgp.models.route import Route
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.population import Population
 from dgp.solvers.linear import lanczos
 from dgp.solvers.linear.mixed import Factor, Means
 from dgp.solvers.linear.spectral import Spectrum, estimable_folds, fixed_effects
 
-MOST_FOR_EIGEN = 700  # individuals; beyond this Lanczos is faster
-MOST_FOR_EIGEN_ALONE = 200  # the same under leave-one-out, where the fits are many
-MOST_TO_RETRY = 6000  # individuals; up to this, direct solvers take over where Lanczos stalls
 MOST_TO_FACTORISE = 6  # stalled penalties; for more, one eigendecomposition is cheaper
-TUNING_STEPS = 250
-LONG_STEPS = 1200
 LOOK_STEPS = 10  # between looks at whether a path is past its best
 ENOUGH_RECORDS = 10_000  # left-out errors that rank the penalties as well as more would
 CUT_SHORT = Note("grid_end", "the smallest λ that the solver reached was chosen; try more memory")
@@ -85,18 +81,6 @@ class _Inner:
         return TunedPath(self.scores(), self.chosen(), interval, dual, fixed, route)
 
 
-def lanczos_bytes(n: int, n_problems: int) -> int:
-    """Per set: the vectors of each of its problems, and the left-out records' part of each step."""
-    steps = TUNING_STEPS if n <= MOST_TO_RETRY else LONG_STEPS
-    return 8 * n * 16 * n_problems + 4 * steps * min(n, ENOUGH_RECORDS + n // 10)
-
-
-def tuning_bytes(n: int, n_folds: int) -> int:
-    """The same where the problems are inner folds. A training set may be half of the n."""
-    errors = 8 * n * 100  # of the usual number of penalties
-    return errors + lanczos_bytes(n, min(n_folds, -(-2 * ENOUGH_RECORDS * n_folds // n)))
-
-
 def mean_eigenvalues(batch: Batch, kernel: Kernel) -> list[float]:
     """Of each set's `Spectrum`, from its trace: one product instead of a decomposition."""
     return _mean_eigenvalues(batch, kernel, batch.population.operator(kernel), batch.sets)
@@ -132,15 +116,8 @@ def fit_paths(
     A path by Lanczos ends once it is past its best, unless it is wanted `whole` and can be had so.
     """
     left = {k: _inner(s, penalties[k], n_folds, ENOUGH_RECORDS) for k, s in enumerate(batch.sets)}
-    population = batch.population
-    most = min(MOST_FOR_EIGEN, MOST_FOR_EIGEN_ALONE if population.one_by_one else np.inf)
-    for direct in True, False:
-        large = {
-            k: own
-            for k, own in left.items()
-            if _is_direct(population, own) == direct and (not direct or len(own.folds) > most)
-        }
-        for k, path in _by_lanczos(batch, kernel, large, direct, whole) if large else ():
+    if batch.route.solver == "path_lanczos":
+        for k, path in _by_lanczos(batch, kernel, dict(left), whole):
             yield k, path
             del left[k]
     for done, sharing in enumerate(groups := _sharing(left), 1):
@@ -153,11 +130,6 @@ def _inner(training: TrainingSet, penalties: np.ndarray, n_folds: int, enough: f
     folds = np.where(folds * len(folds) / n_folds < enough, folds, -1)
     errors = np.zeros((len(penalties), len(folds)))
     return _Inner(training, penalties, folds, errors, np.zeros(len(penalties), bool))
-
-
-def _is_direct(population: Population, inner: _Inner) -> bool:
-    """Whether a factorisation of the set's kernel can be afforded."""
-    return not population.streams and len(inner.folds) <= MOST_TO_RETRY
 
 
 def _sharing(inners: dict[int, _Inner]) -> list[dict[int, _Inner]]:
@@ -185,12 +157,12 @@ def _by_eigen(
 
 
 def _by_lanczos(
-    batch: Batch, kernel: Kernel, inners: dict[int, _Inner], direct: bool, whole: bool
+    batch: Batch, kernel: Kernel, inners: dict[int, _Inner], whole: bool
 ) -> Iterator[tuple[int, TunedPath | FitError]]:
-    """Of `direct` sets, those that stall are left for an eigendecomposition."""
-    population, whole = batch.population, whole and direct
-    limit = TUNING_STEPS if direct else LONG_STEPS
-    _tune(batch, kernel, list(inners.values()), limit, whole)
+    """Where the route may factorise, sets that stall are left for an eigendecomposition."""
+    population, direct = batch.population, batch.route.may_factorise
+    whole = whole and direct
+    _tune(batch, kernel, list(inners.values()), whole)
     if direct:
         for sharing in _sharing({k: i for k, i in inners.items() if whole or not i.is_settled()}):
             _factorise_stalled(population, kernel, list(sharing.values()))
@@ -205,14 +177,16 @@ def _by_lanczos(
     for (k, inner), dual, genetic, converged in outcomes:
         if converged and inner.solved.any():
             rows = inner.training.records.individual
-            path = inner.path(dual[rows], genetic[rows], _route(population))
+            path = inner.path(dual[rows], genetic[rows], _route_name(batch.route))
             yield k, replace(path, settled=inner.is_settled())
         elif not direct:
             yield k, FitError(UNSOLVED)
 
 
-def _route(population: Population) -> str:
-    return " on ".join(["lanczos", *{stream.name for stream in population.streams.values()}])
+def _route_name(route: Route) -> str:
+    if not route.is_streamed:
+        return "lanczos"
+    return "lanczos on tiles" if route.holding == "tiles" else "lanczos on markers"
 
 
 def fit_at(
@@ -236,7 +210,7 @@ def fit_at(
         inners[k].errors[0, mask] = left[mask]
     for k, inner in enumerate(inners):
         rows, inner.solved[:] = inner.training.records.individual, solved[owner == k].all()
-        path = inner.path(duals[k, rows], images[k, rows], _route(population))
+        path = inner.path(duals[k, rows], images[k, rows], _route_name(batch.route))
         yield k, path if inner.solved.all() else FitError(UNSOLVED)
 
 
@@ -249,7 +223,7 @@ def _held(inners: Sequence[_Inner]) -> list[tuple[int, np.ndarray]]:
     ]
 
 
-def _tune(batch: Batch, kernel: Kernel, inners: Sequence[_Inner], limit: int, whole: bool) -> None:
+def _tune(batch: Batch, kernel: Kernel, inners: Sequence[_Inner], whole: bool) -> None:
     """Fill in the inner errors of the penalties that one Lanczos run reaches."""
     held = _held(inners)
     owner = np.array([j for j, _ in held])
@@ -270,7 +244,7 @@ def _tune(batch: Batch, kernel: Kernel, inners: Sequence[_Inner], limit: int, wh
     least = np.array([own.within_reach() if whole else own.penalties.min() for own in inners])[
         owner
     ]
-    for count in run.advance(operator, least, limit):
+    for count in run.advance(operator, least, batch.route.steps):
         if not count or count % LOOK_STEPS:
             continue
         for j, usual in zip(going, typical, strict=True):

@@ -9,11 +9,12 @@ from pydantic import Field, PositiveFloat
 from dgp.models.batch import Batch, Fit, FitError, Note, TrainingSet
 from dgp.models.method import Fits, Method
 from dgp.models.predictors import KernelPredictor, grid_end_notes
+from dgp.models.route import Needs
 from dgp.relationships.genomic.kinds import Kernel, Kind
 from dgp.relationships.population import Population
 from dgp.solvers.linear.spectral import fixed_effects
 
-from .paths import CUT_SHORT, MOST_TO_RETRY, TunedPath, fit_paths, tuning_bytes
+from .paths import CUT_SHORT, TunedPath, fit_paths
 
 KINDS: dict[str, Kind] = {
     "standardized": "standardized",
@@ -50,19 +51,9 @@ class Ridge(Method):
             return "glmnet's grid needs markers, or `predictors: relationship`"
         return None
 
-    def width(self, population: Population) -> int:
-        return int(np.clip(4_000_000 // (population.size * self.inner_folds), 8, 40))
-
-    def memory(self, population: Population) -> int:
-        n = population.size
-        eigen = n <= MOST_TO_RETRY or not self.streamed_memory(population)
-        lanczos = self.width(population) * tuning_bytes(n, self.inner_folds)
-        return max(lanczos, super().memory(population) * eigen)
-
-    def streamed_memory(self, population: Population) -> int:
-        if self.grid == "glmnet" and self.predictors == "relationship":
-            return 0  # that grid is defined by the matrix's eigenvectors
-        return tuning_bytes(population.size, self.inner_folds)
+    def needs(self) -> Needs:
+        by_eigenvectors = self.grid == "glmnet" and self.predictors == "relationship"
+        return Needs("ridge", products_suffice=not by_eigenvectors, inner_folds=self.inner_folds)
 
     def fit(self, batch: Batch) -> Fits:
         [kernel] = self.kernels()

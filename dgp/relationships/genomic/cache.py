@@ -15,22 +15,17 @@ from .coding import Coding
 from .kinds import Kernel, Margins
 from .product import TILE, Graph, Tile, assemble, lower_tiles, product_graph, tile_spans
 
-MOST_IN_DOUBLE = 8192  # individuals; larger matrices are kept in single precision
-
 
 @dataclass(frozen=True)
 class KernelCache:
     folder: Path
     size: int
     tile: int = TILE
+    dtype: type = np.float64  # in which tiles are written
 
     @cached_property
     def spans(self) -> list[slice]:
         return tile_spans(self.size, self.tile)
-
-    @property
-    def dtype(self) -> type:
-        return np.float64 if self.size <= MOST_IN_DOUBLE else np.float32
 
     @property
     def bytes(self) -> int:

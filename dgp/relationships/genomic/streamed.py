@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import ceil, sqrt
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -36,8 +36,6 @@ class Spread:
 
 
 class Streamed(Protocol):
-    name: ClassVar[str]
-
     @property
     def margins(self) -> Margins: ...
 
@@ -48,7 +46,6 @@ class Streamed(Protocol):
 class Tiles:
     """The cached lower tiles. Each serves twice in a product: as it is, and transposed."""
 
-    name: ClassVar[str] = "tiles"
     cache: KernelCache
     spread: Spread
     device: Device = CPU
@@ -135,7 +132,6 @@ class MarkerSpace:
     The workers share C by individuals, so a vector crosses the network once however many they are.
     """
 
-    name: ClassVar[str] = "markers"
     markers: Markers
     coding: Coding
     spread: Spread

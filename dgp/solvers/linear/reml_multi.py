@@ -16,7 +16,6 @@ from .reml_single import probe_likelihoods
 FLOOR = 1e-6  # of the phenotypic variance; it stands for zero and keeps V invertible
 MOST_ITERATIONS = 100
 START_STEPS = 60  # of the Lanczos run that gives a start
-LARGE = 2000  # individuals; from here a good start and single precision pay
 BAND = 64  # rows at a time, which spares temporaries of a kernel's size
 Point = tuple[np.ndarray, np.ndarray, np.ndarray]  # shares, with the slope and curvature there
 
@@ -24,9 +23,11 @@ Point = tuple[np.ndarray, np.ndarray, np.ndarray]  # shares, with the slope and 
 class _Model:
     """Terms are square kernels or diagonals, scaled so that each θ is a share of the variance."""
 
-    def __init__(self, kernels: Sequence[np.ndarray], means: Means, precise: bool) -> None:
-        self.means, self.n = means, len(means.individual)
-        self.terms, self.precise = [*kernels, 1 / means.weight], precise or self.n < LARGE
+    def __init__(
+        self, kernels: Sequence[np.ndarray], means: Means, precise: bool, pilots: int = 0
+    ) -> None:
+        self.means, self.n, self.pilots = means, len(means.individual), pilots
+        self.terms, self.precise = [*kernels, 1 / means.weight], precise or not pilots
         self.residuals = means.response - means.design @ means.fixed()
         self.typical = np.array(
             [np.mean(t.diagonal() if t.ndim == 2 else t) or 1 for t in self.terms]
@@ -37,7 +38,7 @@ class _Model:
 
     def start(self) -> np.ndarray:
         """Equal shares, or for many individuals a cheap estimate."""
-        if self.n < LARGE:
+        if not self.pilots:
             return np.append(np.full(len(self.terms) - 1, 0.5 / (len(self.terms) - 1)), 0.5)
         lone = self.means.n_within and len(self.terms) == 3
         return np.maximum((self._by_probes() if lone else self._by_pilot()) / self.units, 0.01)
@@ -67,7 +68,7 @@ class _Model:
             means.individual[::3], means.weight[::3], design, self.residuals[rows], means.n_within
         )
         kernels = [t[::3, ::3].copy() if t.ndim == 2 else t[::3] for t in self.terms[:-1]]
-        return solve_multi(kernels, pilot, precise=False).variances
+        return solve_multi(kernels, pilot, precise=False, pilots=self.pilots - 1).variances
 
     def factor(self, shares: np.ndarray) -> Factor:
         variances, dense = shares * self.units, np.array([term.ndim == 2 for term in self.terms])
@@ -136,9 +137,13 @@ def solve_multi(
     means: Means,
     precise: bool = True,
     start: np.ndarray | None = None,
+    pilots: int = 0,
 ) -> Solution:
-    """`kernels` are among `means.individual`; a vector stands for a diagonal matrix."""
-    model = _Model(kernels, means, precise)
+    """`kernels` are among `means.individual`; a vector stands for a diagonal matrix.
+
+    With `pilots`, it starts from a cheap estimate, and may use single precision unless `precise`.
+    """
+    model = _Model(kernels, means, precise, pilots)
     # The deviance that a step promises to gain, and the rounding in what it does gain.
     negligible, rounding = (1e-6, 1e-7) if model.precise else (1e-2, 5e-2)
     shares = model.start() if start is None else np.maximum(start / model.units, FLOOR)

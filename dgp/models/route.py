@@ -1,0 +1,65 @@
+"""What a method tells the planner, and what the planner decides for its batches."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from dgp.relationships.genomic.kinds import Base
+
+Family = Literal[
+    "general",  # at most an eigendecomposition of each kernel, and a copy of the markers
+    "spectral",  # the same, shared by all the parts of a cell
+    "least_squares",
+    "reml",
+    "ridge",
+    "kernel_ridge",
+    "gibbs",
+    "network",
+    "external",  # sets share nothing
+    "blend",
+]
+Solver = Literal[
+    "direct",  # the method's exact way in memory, which every method has
+    "least_squares_by_kernel",
+    "least_squares_by_markers",
+    "reml_eigen",  # this and `reml_lanczos` leave a set with repeats to average information
+    "reml_lanczos",
+    "reml_left_out",
+    "reml_information",
+    "reml_streamed",
+    "path_eigen",
+    "path_lanczos",
+]
+Holding = Literal["memory", "tiles", "patterns", "store"]
+
+
+@dataclass(frozen=True)
+class Needs:
+    """A method's family of solvers, and the settings that bear on their cost."""
+
+    family: Family = "general"
+    products_suffice: bool = False  # whether it can do without the kernel's entries
+    terms: int = 1  # kernels that are in the model at once
+    inner_folds: int = 1  # that are fitted for each set
+    batch_size: int = 1  # records in a step of gradient descent
+
+
+@dataclass(frozen=True)
+class Route:
+    """How a batch is fitted. The default is exact, and suits any method on small data."""
+
+    solver: Solver = "direct"
+    holding: Holding = "memory"
+    precision: Literal["single", "double"] = "double"  # the least for REML's factorisations
+    width: int = 32  # the most training sets in a batch
+    bytes: int = 0  # an estimate of one task's peak
+    bases: tuple[Base, ...] = ()  # the matrices to hold, which all the batches share
+    self_contained: bool = True  # or else a batch needs the other workers' help
+    steps: int = 0  # the most in a Lanczos run
+    may_factorise: bool = True  # whether a factorisation takes over where Lanczos stalls
+    pilots: int = 0  # nested fits, each to a third of the last, that start average information
+    team: int = 32  # networks that are trained in step
+    members: tuple["Route", ...] = ()  # of a blend's ingredients
+
+    @property
+    def is_streamed(self) -> bool:
+        return self.holding != "memory"

@@ -1,0 +1,86 @@
+"""Final fits on each route and each executor."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from tests.routes import fit_within
+
+import dgp
+from dgp.cluster import open_executor
+from dgp.cluster.executors import Threads
+from dgp.methods.registry import make_method
+from dgp.planning.memory import BASELINE
+from dgp.planning.resources import Limits
+from dgp.relationships.population import Population
+from dgp.selection import fitting
+from dgp.selection.final_fits import TraitFit, final_fits
+from dgp.sweep.fold import Fold
+from tests.support import Study, random_population, random_set
+
+STREAMED = Limits(most_in_memory=0)
+
+
+def jobs_of(population, *methods):
+    sets = [random_set(population, seed) for seed in range(len(methods))]
+    folds = [Fold(training, training, *[None] * 10) for training in sets]
+    return [TraitFit(f"t{k}", make_method(m), folds[k]) for k, m in enumerate(methods)]
+
+
+def predicted(fit, population, job):
+    return fit.predictor.predict(population, job.fold.training.held_out).predicted
+
+
+def assert_as_alone(fits, population, jobs, tolerance):
+    for job in jobs:
+        [alone] = fit_within(job.method, population, [job.fold.training], final=True)
+        pair = (predicted(fit, population, job) for fit in (fits[job.trait], alone))
+        assert_allclose(*pair, atol=tolerance)
+
+
+def test_a_model_too_large_for_its_kernel_is_fitted_in_marker_space(tmp_path, monkeypatch):
+    Study(tmp_path, 400, 300)
+    files = tmp_path / "genotypes.csv", tmp_path / "phenotypes.csv"
+    dense = dgp.fit(*files, "height").predict(files[0])
+    monkeypatch.setattr(fitting, "final_fits", partial(final_fits, limits=STREAMED))
+    both = dense.merge(dgp.fit(*files, "height").predict(files[0]), on="id")
+    assert both["gebv_x"].corr(both["gebv_y"]) > 0.999 and both["reliability_y"].isna().all()
+    with pytest.raises(dgp.InputError, match="too large to keep"):
+        dgp.fit(*files, "height", "kprr")
+
+
+def test_processes_fit_in_memory_and_in_marker_space():
+    population = random_population(0, 120, 80)
+    jobs = jobs_of(population, "ridge", "gblup", "ensemble")
+    with open_executor("local", 2, memory="2GB") as executor:
+        held = final_fits(jobs, population, executor)
+        streamed = final_fits(jobs[:1], population, executor, STREAMED)
+    assert_as_alone(held, population, jobs, 1e-8)
+    assert streamed["t0"].route == "lanczos on markers"
+    assert_as_alone(streamed, population, jobs[:1], 1e-3)
+
+
+def test_a_supplied_matrix_needs_no_markers_and_stays_in_memory():
+    marked = random_population(0, 60, 80)
+    population = Population(None, np.arange(60), True, {"supplied": marked.matrix("additive")})
+    jobs = jobs_of(marked, "gblup")
+    with open_executor(workers=1) as executor:
+        assert_as_alone(final_fits(jobs, population, executor, STREAMED), marked, jobs, 1e-8)
+
+
+def test_threads_run_only_as_many_batches_at_once_as_fit():
+    class Counting(Threads):
+        def compute(self, graph, keys, **options):
+            sizes.append(len(keys))
+            return super().compute(graph, keys, **options)
+
+    population, matrix = random_population(0, 60, 80), 8 * 60**2
+    jobs = jobs_of(population, "gdblup", "geblup")  # two matrices are shared, and each needs four
+    for matrices, expected in (10, [2]), (9, [1, 1]):
+        sizes = []
+        with Counting(2, (BASELINE + matrices * matrix) // 2) as executor:
+            assert set(final_fits(jobs, population, executor)) == {"t0", "t1"}
+        assert sizes == expected
+    with Threads(1, BASELINE) as executor, pytest.raises(dgp.InputError, match="needs about"):
+        final_fits(jobs, population, executor)
