@@ -1,4 +1,5 @@
 import logging
+from dataclasses import replace
 
 import dask.dataframe as dd
 import numpy as np
@@ -10,8 +11,10 @@ from scipy import stats
 import dgp
 from dgp.methods.penalised.ridge import Ridge
 from dgp.planning.resources import Limits
+from dgp.runs.folder import RunFolder
+from dgp.runs.monitor import TaskMonitor
 from tests.routes import run_within
-from tests.support import KEYS, assert_same_results
+from tests.support import KEYS, assert_same_results, random_population, random_set
 
 
 def archives(results):
@@ -260,3 +263,12 @@ def test_estimators_and_typed_sweeps_are_accepted(study):
     sweep = dgp.Sweep(datasets=[study.dataset()], methods=[dgp.Ridge(grid=[1, 10]), "gblup"])
     tuning = dgp.run(sweep, study.folder / "out").read("tuning")
     assert set(tuning["lambda"]) == {1, 10}
+
+
+def test_checkpoints_follow_the_cell_and_not_its_seed(tmp_path):
+    monitor = TaskMonitor(RunFolder(tmp_path), [])
+    training = random_set(random_population(0, 20, 10), 0)
+    first, second = (replace(training, key=key) for key in ("first", "second"))
+    monitor.save(first, {"done": np.array([7])})
+    assert monitor.load(first)["done"] == 7
+    assert monitor.load(second) is None and monitor.load(replace(first, part=1)) is None
