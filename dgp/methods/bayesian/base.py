@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 
 from dgp.models.batch import Arrays, Batch, FitError, Records, TrainingSet
 from dgp.models.method import FannedMethod, Parts
+from dgp.models.response import Standardized
 from dgp.solvers.gibbs.schedule import Sampler, Schedule
 
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -104,7 +105,7 @@ def _not_finite(training: TrainingSet, done: int) -> FitError:
 
 
 @dataclass(frozen=True)
-class Standardised:
+class SamplerSet:
     """A training set as the samplers see it, whatever the units of the trait and the weights."""
 
     response: np.ndarray  # less its least-squares fixed effects, and of variance 1
@@ -116,34 +117,34 @@ class Standardised:
     mean_weight: float
 
     @classmethod
-    def of(cls, training: TrainingSet) -> "Standardised":
-        records, y = training.records, training.response
-        weight = records.weight / records.weight.mean()
+    def of(cls, training: TrainingSet) -> "SamplerSet":
+        with np.errstate(all="ignore"):
+            plain = Standardized.of(training)
+        if not np.isfinite(plain.sd):
+            raise FitError("the variance of the training phenotypes is not finite")
+        if not plain.values.any():
+            raise FitError("the training phenotypes do not vary, apart from the fixed effects")
+        records, (n, effects) = training.records, training.records.design.shape
+        mean_weight = float(records.weight.mean())
+        weight = records.weight / mean_weight
         root = np.sqrt(weight)[:, None]
         orthonormal, triangle = np.linalg.qr(records.design * root)
         basis, to_fixed = orthonormal / root, np.linalg.inv(triangle)
-        with np.errstate(all="ignore"):
-            fitted = (weight * y) @ basis
-            residual = y - basis @ fitted
-            sd = float(np.sqrt(weight @ residual**2 / max(len(y) - len(fitted), 1)))
-        if not np.isfinite(sd):
-            raise FitError("the variance of the training phenotypes is not finite")
-        if sd <= 1e-13 * np.abs(y).max():
-            raise FitError("the training phenotypes do not vary, apart from the fixed effects")
-        mean_weight = float(records.weight.mean())
-        return cls(residual / sd, weight, basis, to_fixed, to_fixed @ fitted, sd, mean_weight)
+        unbiased = (n / max(n - effects, 1)) ** 0.5  # the priors are set by the unbiased variance
+        response, sd = plain.values / unbiased, plain.sd * unbiased
+        return cls(response, weight, basis, to_fixed, plain.fixed, sd, mean_weight)
 
     def fixed(self, coefficients: np.ndarray) -> np.ndarray:
         """(..., effects) in the trait's units, from coefficients of `basis`."""
         return self.least_squares + self.sd * coefficients.astype(float) @ self.to_fixed.T
 
 
-def standardised(batch: Batch) -> tuple[dict[int, Standardised], dict[int, FitError]]:
+def sampler_sets(batch: Batch) -> tuple[dict[int, SamplerSet], dict[int, FitError]]:
     """The sets that can be fitted and those that cannot, by position."""
     usable, failed = {}, {}
     for position, training in enumerate(batch.sets):
         try:
-            usable[position] = Standardised.of(training)
+            usable[position] = SamplerSet.of(training)
         except FitError as error:
             failed[position] = error
     return usable, failed

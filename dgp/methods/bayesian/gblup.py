@@ -19,7 +19,7 @@ from dgp.solvers.gibbs.eigenbasis import EigenSampler, Rotated
 from dgp.solvers.gibbs.priors import WEAK_RESIDUAL_SCALE
 from dgp.solvers.linear.spectral import Spectrum
 
-from .base import ALIKE, Bayesian, Standardised, standardised, watched
+from .base import ALIKE, Bayesian, SamplerSet, sampler_sets, watched
 from .summary import certainty, predictive_interval, summarise
 
 KERNEL = Kernel("relationship")
@@ -100,14 +100,14 @@ class BayesianGBLUP(Bayesian):
         return Needs("spectral")
 
     def fit_parts(self, batch: Batch) -> Parts:
-        (usable, failed), before = standardised(batch), 0
+        (usable, failed), before = sampler_sets(batch), 0
         yield from failed.items()
         for group in batch.by_layout():
             if positions := [position for position in group if position in usable]:
                 yield from self._fit_alike(batch, {k: usable[k] for k in positions}, before)
             before += len(group)
 
-    def _fit_alike(self, batch: Batch, scaled: dict[int, Standardised], before: int) -> Parts:
+    def _fit_alike(self, batch: Batch, scaled: dict[int, SamplerSet], before: int) -> Parts:
         """Sets that differ only in response and chain share one eigendecomposition."""
         positions = list(scaled)
         try:
@@ -136,7 +136,7 @@ class BayesianGBLUP(Bayesian):
 
     def combine(self, batch: Batch, parts: Sequence[Arrays]) -> Fit:
         population, training = batch.population, batch.sets[0]
-        scaled, individuals = Standardised.of(training), training.records.individual
+        scaled, individuals = SamplerSet.of(training), training.records.individual
         var_e = np.stack([part["residual_variance"] for part in parts]) * scaled.sd**2
         var_g = var_e / np.stack([part["ratio"] for part in parts])
         operator, vectors = scaled.to_fixed @ (scaled.basis.T * scaled.weight), parts[0]["vectors"]
@@ -165,7 +165,7 @@ class BayesianGBLUP(Bayesian):
         return Fit(predictor, "eigenbasis", traces=scalars, **summarise(scalars, checked))
 
 
-def _spectrum(batch: Batch, records: Records, scaled: Standardised) -> Spectrum:
+def _spectrum(batch: Batch, records: Records, scaled: SamplerSet) -> Spectrum:
     kernel = batch.population.between(KERNEL, records.individual, records.individual)
     spectrum = Spectrum.of(kernel, scaled.basis, scaled.weight)
     values = spectrum.values

@@ -19,7 +19,7 @@ from dgp.solvers.gibbs.sampler import MarkerSampler
 from dgp.solvers.gibbs.schedule import Schedule
 from dgp.solvers.simd.lanes import LANES
 
-from .base import ALIKE, Bayesian, Standardised, standardised, watched
+from .base import ALIKE, Bayesian, SamplerSet, sampler_sets, watched
 from .predictors import EffectsPredictor, HeldOutPredictor
 from .summary import certainty, summarise
 
@@ -65,7 +65,7 @@ class MarkerRegression(Bayesian):
         return self.schedule(-(-SAVED_DRAWS // self.chains) if batch.final else 0)
 
     def fit_parts(self, batch: Batch) -> Parts:
-        population, (usable, failed) = batch.population, standardised(batch)
+        population, (usable, failed) = batch.population, sampler_sets(batch)
         yield from failed.items()
         for first in range(0, len(usable), LANES):
             positions = list(usable)[first : first + LANES]
@@ -88,7 +88,7 @@ class MarkerRegression(Bayesian):
         chains = {name: np.stack([part[name] for part in parts]) for name in parts[0]}
         if not all(np.isfinite(array).all() for array in chains.values()):
             raise FitError("a chain drew a value that is not finite")
-        scaled, schedule = Standardised.of(training), self._schedule(batch)
+        scaled, schedule = SamplerSet.of(training), self._schedule(batch)
         unit, total = scaled.sd / _marker_unit(markers), schedule.kept * len(parts)
         effects, squares = chains["sums"].sum(axis=(0, 1)) / total * [[unit], [unit**2]]
         inclusion, positive = chains["counts"].sum(axis=0) / total
@@ -115,7 +115,7 @@ class MarkerRegression(Bayesian):
         prior: Prior,
         chains: Arrays,
         training: TrainingSet,
-        scaled: Standardised,
+        scaled: SamplerSet,
         marker_unit: float,
     ) -> dict[str, np.ndarray]:
         var_e, var_g = (
@@ -161,7 +161,7 @@ def _design(batch: Batch, ranks: np.ndarray) -> Design:
     return dense_design(values, markers.n_markers, len(ranks))
 
 
-def _lane(training: TrainingSet, scaled: Standardised, row_of: np.ndarray) -> Lane:
+def _lane(training: TrainingSet, scaled: SamplerSet, row_of: np.ndarray) -> Lane:
     rows, kept = row_of[training.records.individual], row_of[watched(training).individual]
     return Lane(
         rows, scaled.response, scaled.weight, scaled.basis, kept, training.seed, training.part
@@ -170,7 +170,7 @@ def _lane(training: TrainingSet, scaled: Standardised, row_of: np.ndarray) -> La
 
 def _predictor(
     training: TrainingSet,
-    scaled: Standardised,
+    scaled: SamplerSet,
     schedule: Schedule,
     chains: Arrays,
     unit: float,
@@ -196,7 +196,7 @@ def _predictor(
     return HeldOutPredictor(*shared, individuals, genetic)
 
 
-def _prediction_draws(training: TrainingSet, scaled: Standardised, chains: Arrays) -> np.ndarray:
+def _prediction_draws(training: TrainingSet, scaled: SamplerSet, chains: Arrays) -> np.ndarray:
     """(records, chains, draws), up to a shift and a scale."""
     basis = watched(training).design @ scaled.to_fixed
     return (chains["fixed_draws"] @ basis.T + chains["genetic"]).transpose(2, 0, 1)
