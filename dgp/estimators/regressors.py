@@ -1,25 +1,19 @@
-"""Every method as a scikit-learn regressor: a fit is a batch of one.
+"""The base of the scikit-learn regressors: a fit is a batch of one."""
 
-The classes are made from the registry, so a method's parameters are written once, and a sweep
-never pays for importing scikit-learn.
-"""
-
-import inspect
 import warnings
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array, check_consistent_length, check_random_state
+from sklearn.utils import check_array, check_consistent_length, check_random_state, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgp.errors import InputError, first_few, unknown
 from dgp.genotypes.markers import Markers
 from dgp.io.settings import validated
 from dgp.methods.candidates import for_candidates
-from dgp.methods.registry import ESTIMATORS, method_class
 from dgp.models.batch import Fit, Prediction, Predictor, Records, TrainingSet
 from dgp.models.method import Method, succeeded
 from dgp.models.training import marker_effects, training_set
@@ -31,21 +25,40 @@ from dgp.study.outliers import stray_values
 
 from .matrices import Coding
 
-SHARED_PARAMETERS = {
-    "ploidy": (None, "Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data."),
-    "outliers": ("refuse", 'Or "drop" or "keep": for values of y that stand far from the rest.'),
-    "random_state": (0, "Seeds inner folds and random draws."),
-}
 CANDIDATES_AT_ONCE = 4096
 
 
 class Estimator(RegressorMixin, BaseEstimator):
-    """X is samples × markers, with NaN for a missing call. Marker means are learnt in `fit`.
+    """A method of dgp as a scikit-learn regressor.
 
-    Among dosages, -9 is a missing call too, and so is -1 beside 2.
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
 
-    After `fit`, each of the method's estimates is an attribute, such as `heritability_`, and
-    `fit_` holds its tuning table, diagnostics and notes.
+    Attributes
+    ----------
+    heritability_, lambda_, ... : float
+        Each of the method's estimates, under its name in `fit_.parameters`.
+    coef_ : (markers,) array
+        Effects per allele copy, where the model is linear in the markers.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `diagnostics` and `notes`.
+    n_features_in_, n_covariates_ : int
+        The numbers of markers and of covariates that `fit` was given.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 50))
+    >>> y = X[:, :5].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.GBLUP().fit(X[:80], y[:80])
+    >>> model.predict(X[80:]).shape, model.predict_interval(X[80:]).shape
+    ((20,), (20, 2))
+    >>> best_first = np.argsort(-model.breeding_values(X[80:]))
     """
 
     method: ClassVar[type[Method]]
@@ -53,13 +66,35 @@ class Estimator(RegressorMixin, BaseEstimator):
     outliers: str
     random_state: Any
 
+    if TYPE_CHECKING:  # each method has its own estimates, which `fit` sets
+
+        def __getattr__(self, name: str) -> Any: ...
+
     def as_method(self) -> Method:
+        """The method with these parameters, as a sweep runs it. Refuses any that is not valid."""
         parameters = {name: getattr(self, name) for name in self.method.model_fields}
         plain = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in parameters.items()}
         return validated(self.method, plain, type(self).__name__)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, covariates: Any = None) -> "Estimator":
-        """Weights divide the residual variance. Covariates are numeric and not penalised."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, covariates: Any = None) -> Self:
+        """Fit the model, and return the estimator.
+
+        Parameters
+        ----------
+        X : (samples, markers) array
+            Dosages such as 0/1/2, 0/1 or -1/0/1, or other numeric predictors.
+        y : (samples,) array
+            One phenotype for each row of X, paired by position. None may be missing.
+        sample_weight : (samples,) array, optional
+            A record's residual variance is σ² / weight. A weight of 0 leaves it out.
+        covariates : (samples,) or (samples, covariates) array, optional
+            Numeric columns, whose effects are not penalised. An intercept is always added.
+
+        Raises
+        ------
+        InputError
+            If a parameter is not valid, or the data do not suit the method.
+        """
         method = self.as_method()
         _require_same_order(X, y, sample_weight, covariates)
         X, y = validate_data(
@@ -108,32 +143,117 @@ class Estimator(RegressorMixin, BaseEstimator):
 
     @property
     def intercept_(self) -> float:
-        """What `X @ coef_` lacks of the prediction, with every covariate at 0."""
+        """The constant in `intercept_ + X @ coef_`, which predicts with every covariate at 0."""
         coefficients, markers = self.coef_, self._population.markers
         assert markers is not None
         average = np.full((1, self.n_features_in_), np.nan)  # a missing call is at the mean
-        record = Records(np.arange(1), np.eye(1, 1 + self.n_covariates_), np.ones(1))
+        record = self._at_zero(1)
         at_mean = self._predict(self.fit_.predictor, self._coding.candidates(average), record)
         return float(
             at_mean.predicted[0] - (markers.mean - self._coding.shift) @ coefficients[markers.kept]
         )
 
     def predict(self, X: Any, covariates: Any = None) -> np.ndarray:
+        """Predict phenotypes.
+
+        Parameters
+        ----------
+        X : (samples, markers) array
+            The markers of `fit`, in the same order and coding.
+        covariates : (samples,) or (samples, covariates) array, optional
+            Needed if `fit` had them.
+
+        Returns
+        -------
+        (samples,) array
+            The intercept, the covariates' effects and the genetic value, in the units of y.
+        """
         return np.concatenate([p.predicted for p in self._predictions(X, covariates)])
 
     def predict_interval(
         self, X: Any, covariates: Any = None, sample_weight: Any = None
     ) -> np.ndarray:
-        """(samples, 2): the bounds of a 90% interval for each phenotype."""
+        """Give a 90% interval for a new record of each sample.
+
+        Parameters
+        ----------
+        X : (samples, markers) array
+            The markers of `fit`, in the same order and coding.
+        covariates : (samples,) or (samples, covariates) array, optional
+            Needed if `fit` had them.
+        sample_weight : (samples,) array, optional
+            The weights of the new records; 1 by default. A lighter record has a wider interval.
+
+        Returns
+        -------
+        (samples, 2) array
+            The lower and the upper bound.
+        """
         predictions = self._predictions(X, covariates, sample_weight, intervals=True)
         return np.concatenate([np.column_stack([p.lower, p.upper]) for p in predictions])
+
+    def breeding_values(self, X: Any) -> np.ndarray:
+        """Estimate breeding values, as in the column `gebv` of `dgp.predict`.
+
+        They leave out the covariates, and also dominance and epistasis where the model separates
+        those, as GDBLUP and GEBLUP do.
+
+        Parameters
+        ----------
+        X : (samples, markers) array
+            The markers of `fit`, in the same order and coding.
+
+        Returns
+        -------
+        (samples,) array
+            Differences from the mean of the training samples, in the units of y.
+        """
+        return np.concatenate([p.gebv for p in self._of_candidates(X)])
+
+    def reliability(self, X: Any) -> np.ndarray:
+        """Give each breeding value's reliability, as in that column of `dgp.predict`.
+
+        It is the share of a sample's breeding-value variance that the model resolves, and so the
+        square of the accuracy to expect. Missing calls lower it.
+
+        Parameters
+        ----------
+        X : (samples, markers) array
+            The markers of `fit`, in the same order and coding.
+
+        Returns
+        -------
+        (samples,) array
+            From 0 to 1.
+
+        Raises
+        ------
+        InputError
+            If the method has none. GBLUP, GDBLUP, GEBLUP and the Bayesian models do.
+        """
+        found = [r for p in self._of_candidates(X) if (r := p.reliability) is not None]
+        if not found:
+            raise InputError(
+                f"{type(self).__name__} gives no reliabilities, because it has no error variance "
+                "for a breeding value. Use a mixed or a Bayesian model, such as GBLUP or BayesC."
+            )
+        return np.concatenate(found)
+
+    def _of_candidates(self, X: Any) -> list[Prediction]:
+        """Predictions as a saved model makes them: centred, and allowing for missing calls."""
+        X = self._checked(X)
+        predictor = for_candidates(self.fit_.predictor, self._population, self._record)
+        scale, found = self._coding.scale_of(X), []
+        for rows in gen_batches(len(X), CANDIDATES_AT_ONCE):
+            markers = self._coding.candidates(X[rows], scale)
+            found.append(self._predict(predictor, markers, self._at_zero(markers.n_individuals)))
+        return found
 
     def _predictions(
         self, X: Any, covariates: Any, weight: Any = None, *, intervals: bool = False
     ) -> list[Prediction]:
-        check_is_fitted(self, "fit_")
         _require_same_order(X, covariates, weight)
-        X = validate_data(self, X, ensure_all_finite="allow-nan", reset=False)
+        X = self._checked(X)
         records = _records(len(X), covariates, weight)
         if records.design.shape[1] - 1 != self.n_covariates_:
             raise InputError(
@@ -141,13 +261,20 @@ class Estimator(RegressorMixin, BaseEstimator):
                 f"and {records.design.shape[1] - 1} were given."
             )
         predictor, scale, found = self.fit_.predictor, self._coding.scale_of(X), []
-        for top in range(0, len(X), CANDIDATES_AT_ONCE):
-            rows = slice(top, top + CANDIDATES_AT_ONCE)
+        for rows in gen_batches(len(X), CANDIDATES_AT_ONCE):
             markers = self._coding.candidates(X[rows], scale)
             if intervals and predictor is self.fit_.predictor and np.isnan(markers.calls).any():
                 predictor = for_candidates(predictor, self._population, self._record)
             found.append(self._predict(predictor, markers, records[rows]))
         return found
+
+    def _checked(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "fit_")
+        return validate_data(self, X, ensure_all_finite="allow-nan", reset=False)
+
+    def _at_zero(self, n: int) -> Records:
+        """`n` records of weight 1, with every covariate at 0."""
+        return Records(np.arange(n), np.eye(1, 1 + self.n_covariates_).repeat(n, 0), np.ones(n))
 
     def _predict(self, predictor: Predictor, markers: Markers, records: Records) -> Prediction:
         records = Records(markers.samples, records.design[:, self._columns], records.weight)
@@ -198,42 +325,10 @@ def _strays(y: np.ndarray, records: Records, outliers: str) -> np.ndarray:
 
 def _require_same_order(X: Any, *others: Any) -> None:
     """Samples pair by position, so pandas labels that are the same must be in the same order."""
-    labelled = [own.index for own in (X, *others) if hasattr(own, "iloc")]
+    labelled = [given.index for given in (X, *others) if hasattr(given, "iloc")]
     for index in labelled[1:]:
         if not index.equals(labelled[0]) and set(index) == set(labelled[0]):
             raise InputError(
                 "The inputs have the same labels in different orders, and would be paired by "
                 "position. Align them first, as in y.loc[X.index]."
             )
-
-
-def _estimator_class(method: type[Method]) -> type[Estimator]:
-    described = {
-        name: (field.get_default(call_default_factory=True), field.description)
-        for name, field in method.model_fields.items()
-    } | SHARED_PARAMETERS
-    signature = inspect.Signature(
-        [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
-        + [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
-            for name, (default, _) in described.items()
-        ]
-    )
-
-    def __init__(self: Estimator, **parameters: Any) -> None:
-        bound = signature.bind(self, **parameters)
-        bound.apply_defaults()
-        for name, value in bound.kwargs.items():
-            setattr(self, name, value)
-
-    __init__.__signature__ = signature  # type: ignore[attr-defined]
-    listed = "\n".join(f"{k} : default={d!r}\n    {text}" for k, (d, text) in described.items())
-    doc = f"{inspect.getdoc(method)}\n\n{inspect.getdoc(Estimator)}\n\nParameters\n----------\n"
-    members = {"method": method, "__init__": __init__, "__module__": __name__}
-    return type(method.__name__, (Estimator,), members | {"__doc__": doc + listed})
-
-
-def __getattr__(name: str) -> type[Estimator]:
-    if name not in ESTIMATORS:
-        raise AttributeError(name)
-    return globals().setdefault(name, _estimator_class(method_class(ESTIMATORS[name])))

@@ -9,11 +9,14 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import VarianceThreshold
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import dgp
+from dgp.estimators import regressors
+from dgp.evaluation.comparison import WITH_RELIABILITIES
 from dgp.methods.registry import ESTIMATORS
 from tests.methods.quick import METHODS_HERE, quick_parameters, small_data
 
@@ -119,3 +122,61 @@ def test_a_response_with_nothing_left_to_explain_is_refused(data):
         dgp.GBLUP().fit(X, np.ones(len(y)))
     with pytest.raises(dgp.InputError, match="covariates explain y exactly"):
         dgp.GBLUP().fit(X[:4], y[:4], covariates=np.eye(4))
+
+
+@every_estimator
+def test_breeding_values_are_centred_and_reliabilities_are_shares(name, data):
+    X, y = data
+    model = quick(name).fit(X[:60], y[:60])
+    assert model.breeding_values(X[:60]).mean() == pytest.approx(0, abs=1e-5)
+    assert_allclose(model.breeding_values(X[70:]), model.breeding_values(X)[70:], atol=1e-5)
+    if name not in ("GDBLUP", "GEBLUP", "Ensemble"):
+        assert np.ptp(model.predict(X) - model.breeding_values(X)) < 1e-5
+    if ESTIMATORS[name] in WITH_RELIABILITIES:
+        reliability = model.reliability(X)
+        assert 0 < reliability[60:].mean() < reliability[:60].mean() < 1
+    else:
+        with pytest.raises(dgp.InputError, match=f"{name} gives no reliabilities"):
+            model.reliability(X)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [dgp.GBLUP(), dgp.GBLUP(kernel="gaussian"), dgp.GDBLUP(), dgp.GEBLUP(), dgp.OLS()],
+    ids=repr,
+)
+def test_breeding_values_and_reliabilities_are_those_of_the_ranked_list(
+    estimator, data, monkeypatch
+):
+    monkeypatch.setattr(regressors, "CANDIDATES_AT_ONCE", 7)
+    X = pd.DataFrame(data[0], [f"line{k:02}" for k in range(80)]).add_prefix("snp")
+    X.iloc[3, :4] = X.iloc[70, ::2] = X.iloc[75, 5:9] = np.nan
+    age = np.arange(80) % 7
+    y = data[1] + 0.5 * age + (data[0][:, 6] == 1)
+    records = pd.DataFrame({"id": X.index, "height": y, "age": age})[:60]
+    saved = dgp.fit(genotypes=X[:60], phenotypes=records, covariates=["age"], method=estimator)
+    expected = saved.predict(X).set_index("id").loc[X.index]
+    model = clone(estimator).fit(X[:60], y[:60], covariates=age[:60])
+    assert_allclose(model.breeding_values(X), expected["gebv"], atol=1e-5)
+    if not isinstance(model, dgp.OLS):
+        assert_allclose(model.reliability(X), expected["reliability"], atol=1e-5)
+
+
+def test_reliability_is_the_textbooks(data):
+    X, y = data
+    model = dgp.GBLUP().fit(X[:60], y[:60])
+    p = X[:60].mean(axis=0) / 2
+    G = model.var_g_ * (X - 2 * p) @ (X - 2 * p).T / (2 * p @ (1 - p))
+    inverse = np.linalg.inv(G[:60, :60] + model.var_e_ * np.eye(60))
+    P = inverse - np.outer(inverse.sum(axis=0), inverse.sum(axis=0)) / inverse.sum()
+    assert_allclose(model.breeding_values(X), G[:, :60] @ P @ y[:60], atol=1e-5)
+    assert_allclose(model.reliability(X), np.diag(G[:, :60] @ P @ G[:60]) / np.diag(G), atol=1e-5)
+
+
+@pytest.mark.parametrize("asked", ["breeding_values", "reliability"])
+def test_breeding_values_need_a_fit_with_the_same_markers(asked, data):
+    X, y = data
+    with pytest.raises(NotFittedError):
+        getattr(dgp.GBLUP(), asked)(X)
+    with pytest.raises(ValueError, match="expecting 40 features"):
+        getattr(dgp.GBLUP().fit(X, y), asked)(X[:, 1:])

@@ -7,8 +7,8 @@ than all the rest of the report.
 import io
 import re
 import warnings
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 import matplotlib as mpl
 import numpy as np
@@ -45,9 +45,10 @@ STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "dgp",
 }
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def styled(function: Any) -> Any:
+def styled(function: Function) -> Function:
     return mpl.rc_context(STYLE)(function)
 
 

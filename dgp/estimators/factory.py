@@ -1,0 +1,77 @@
+"""From a method's fields to an estimator's signature and docstring."""
+
+import inspect
+import textwrap
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from dgp.models.method import Method
+
+from .regressors import Estimator
+
+
+class Parameter(NamedTuple):
+    annotation: Any
+    default: Any
+    description: str
+
+
+SHARED_PARAMETERS = {
+    "ploidy": Parameter(
+        int | None, None, "Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data."
+    ),
+    "outliers": Parameter(
+        Literal["refuse", "drop", "keep"],
+        "refuse",
+        'Or "drop" or "keep": for values of y that stand far from the rest.',
+    ),
+    "random_state": Parameter(
+        int | np.random.RandomState | None, 0, "Seeds inner folds and random draws."
+    ),
+}
+
+
+def parameters_of(method: type[Method]) -> dict[str, Parameter]:
+    """The keywords of the method's estimator."""
+    return {
+        name: Parameter(
+            field.rebuild_annotation(),
+            field.get_default(call_default_factory=True),
+            field.description or "",
+        )
+        for name, field in method.model_fields.items()
+    } | SHARED_PARAMETERS
+
+
+def estimator_class(method: type[Method], module: str) -> type[Estimator]:
+    """`module` is where pickle will look for the class."""
+    signature = inspect.Signature(
+        [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
+        + [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=parameter.default)
+            for name, parameter in parameters_of(method).items()
+        ]
+    )
+
+    def __init__(self: Estimator, **parameters: Any) -> None:
+        bound = signature.bind(self, **parameters)
+        bound.apply_defaults()
+        for name, value in bound.kwargs.items():
+            setattr(self, name, value)
+
+    __init__.__signature__ = signature  # type: ignore[attr-defined]
+    members = {"method": method, "__init__": __init__, "__module__": module}
+    return type(method.__name__, (Estimator,), members | {"__doc__": _docstring(method)})
+
+
+def _docstring(method: type[Method]) -> str:
+    """The method's docstring, then that of `Estimator` with the parameters before its sections."""
+    shared = (inspect.getdoc(Estimator) or "").replace("dgp.GBLUP(", f"dgp.{method.__name__}(")
+    usage, heading, sections = shared.partition("\n\n")[2].partition("Attributes\n")
+    listed = "\n".join(
+        f"{name} : default={default!r}\n{textwrap.indent(description, '    ')}"
+        for name, (_, default, description) in parameters_of(method).items()
+    )
+    parameters = f"Parameters\n----------\n{listed}\n\n"
+    return f"{inspect.getdoc(method)}\n\n{usage}{parameters}{heading}{sections}"

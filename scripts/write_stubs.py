@@ -1,0 +1,79 @@
+"""Write dgp/estimators/classes.pyi, through which type checkers and editors see the estimators.
+
+python scripts/write_stubs.py
+
+Run it after adding a method, or changing the parameters or the summary line of one.
+"""
+
+import inspect
+from contextlib import suppress
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+import numpy as np
+from pydantic import BeforeValidator
+
+from dgp.estimators.factory import parameters_of
+from dgp.methods.registry import METHODS, method_class
+from dgp.models.method import Method
+
+STUB = Path(__file__).parents[1] / "dgp/estimators/classes.pyi"
+HEAD = """\
+# Written by scripts/write_stubs.py from the methods' fields. Do not edit.
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from .regressors import Estimator
+"""
+NAMES = {kind: kind.__name__ for kind in (bool, int, float, str, Any)}
+NAMES |= {NoneType: "None", np.random.RandomState: "np.random.RandomState"}
+
+
+def accepted(annotation: Any) -> str:
+    """What a caller may pass for a field, which is wider than what pydantic turns it into."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        inner, *metadata = arguments
+        if get_origin(inner) is tuple and any(map(wraps_a_number, metadata)):
+            return f"{accepted(get_args(inner)[0])} | {accepted(inner)}"
+        return accepted(inner)
+    if origin in (Union, UnionType):
+        return " | ".join(dict.fromkeys(map(accepted, arguments)))
+    if origin is Literal:
+        return f"Literal[{', '.join(map(repr, arguments))}]"
+    if origin is tuple:
+        return f"Sequence[{accepted(arguments[0])}] | np.ndarray"
+    if origin is dict:
+        return f"Mapping[{', '.join(map(accepted, arguments))}]"
+    if annotation not in NAMES:
+        raise TypeError(f"Add {annotation!r} to NAMES in {__file__}.")
+    return NAMES[annotation]
+
+
+def wraps_a_number(validator: Any) -> bool:
+    """Whether it lets one number stand for a sequence, as in `degree=2`."""
+    with suppress(TypeError, ValueError):
+        return isinstance(validator, BeforeValidator) and list(validator.func(1)) == [1]
+    return False
+
+
+def class_stub(method: type[Method]) -> str:
+    summary = inspect.getdoc(method).partition("\n")[0]
+    lines = [f"class {method.__name__}(Estimator):", f'    """{summary}"""', ""]
+    lines += ["    def __init__(", "        self,", "        *,"]
+    for name, (annotation, default, _) in parameters_of(method).items():
+        shown = repr(default) if isinstance(default, int | float | str | None) else "..."
+        lines.append(f"        {name}: {accepted(annotation)} = {shown},")
+    return "\n".join([*lines, "    ) -> None: ...", ""])
+
+
+def stub() -> str:
+    return "\n".join([HEAD, *(class_stub(method_class(name)) for name in METHODS)])
+
+
+if __name__ == "__main__":
+    STUB.write_text(stub(), encoding="utf-8")
