@@ -7,7 +7,20 @@ from types import ModuleType
 
 
 class InputError(ValueError):
-    """Something the user supplied cannot be used. The message says what, and the way out."""
+    """Something the user supplied cannot be used. The message says what, and the way out.
+
+    It is a `ValueError`. dgp raises it for files, options and parameters alike, and the command
+    line shows its message without a traceback.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> try:
+    ...     dgp.open_genotypes("absent.vcf")
+    ... except dgp.InputError as error:
+    ...     print(error)
+    absent.vcf does not exist.
+    """
 
 
 class Corrupted(OSError):

@@ -21,7 +21,7 @@ def accepted(X: np.ndarray, y: np.ndarray) -> None:
     print(model.heritability_)
     dgp.KPRR(degree=2, gamma=[0.5, 1], grid=np.logspace(-1, 1, 3))
     dgp.Ensemble(members=["gblup", dgp.Lasso()], random_state=None)
-    results = dgp.run("sweep.yaml", output="comparison")
+    results = dgp.run(dgp.Sweep(datasets=["wheat"], methods=[model]), output="comparison")
     assert_type(results, dgp.Results)
     assert_type(dgp.report.fold_scores(results), Figure)
     assert_type(dgp.write_report("comparison"), Path)

@@ -13,7 +13,7 @@ from dgp.errors import InputError
 from dgp.formats import Input
 from dgp.genotypes.store import Genotypes, is_store
 from dgp.io.files import as_path, is_remote
-from dgp.io.settings import validated
+from dgp.io.settings import listing_options, validated
 from dgp.study.dataset import Reading
 from dgp.study.importing import distrusting, given_store, import_files
 from dgp.study.locations import located
@@ -24,14 +24,35 @@ if TYPE_CHECKING:
 Files: TypeAlias = "str | Path | pd.DataFrame | Sequence[str | Path | pd.DataFrame]"
 
 
+@listing_options(Reading)
 def open_genotypes(path: Files, *, known_ids: Collection[str] = (), **reading: Any) -> Genotypes:
     """Open a store, or any readable genotype files through a temporary store.
 
-    A pandas table may stand for a file. It has the IDs in its index or its first column, and a
-    sample in each row unless its labels or `orientation` say otherwise.
+    Parameters
+    ----------
+    path : str, Path, pandas.DataFrame, or a list of them
+        A store, or a file or URL: PLINK, VCF, BCF, VCF Zarr, HDF5, R data, a spreadsheet or a text
+        table. A pandas table has the IDs in its index or its first column, and a sample in each row
+        unless its labels or `orientation` say otherwise. Several are joined: by marker where they
+        have the same samples, and by sample otherwise.
+    known_ids : collection of str, optional
+        Some of the samples' IDs, from which a table's orientation can be told.
+    **reading
+        The options below, which settle a file that could be read in more than one way.
 
-    `reading` takes the options that settle an ambiguous file, such as `ploidy` or `orientation`.
-    Some `known_ids` of samples also tell the orientation.
+    Returns
+    -------
+    Genotypes
+        A temporary store is deleted when nothing refers to it or its arrays. To read a large file
+        only once, use `import_genotypes`.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> _ = dgp.simulate("population", samples=60, markers=200)
+    >>> genotypes = dgp.open_genotypes("population/genotypes.bed")
+    >>> genotypes.dosage.compute().shape
+    (60, 200)
     """
     options, (locations, paths) = validated(Reading, reading, "the options"), _found(path)
     if store := given_store(paths, options):
@@ -50,10 +71,33 @@ def open_genotypes(path: Files, *, known_ids: Collection[str] = (), **reading: A
     return genotypes
 
 
+@listing_options(Reading)
 def import_genotypes(path: Files, output: str | Path, **reading: Any) -> Genotypes:
-    """Convert a genotype file or pandas table to a store. An older store at `output` is replaced.
+    """Convert genotypes to a store, which every function of dgp takes in place of a file.
 
-    A list of files is joined: by marker where they have the same samples, and by sample otherwise.
+    Parameters
+    ----------
+    path : str, Path, pandas.DataFrame, or a list of them
+        A file or URL: PLINK, VCF, BCF, VCF Zarr, HDF5, R data, a spreadsheet or a text table.
+        A pandas table has the IDs in its index or its first column, and a sample in each row unless
+        its labels or `orientation` say otherwise. Several are joined: by marker where they have the
+        same samples, and by sample otherwise.
+    output : str or Path
+        The store's folder or URL. An older store there is replaced, and anything else is refused.
+    **reading
+        The options below, which settle a file that could be read in more than one way.
+
+    Returns
+    -------
+    Genotypes
+        The new store.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> _ = dgp.simulate("population", samples=60, markers=200)
+    >>> dgp.import_genotypes("population/genotypes.bed", "population.zarr")
+    <Genotypes: 60 samples × 200 markers>
     """
     options, store = validated(Reading, reading, "the options"), as_path(output)
     is_empty_folder = store.is_dir() and not any(store.iterdir())

@@ -46,12 +46,41 @@ def write_kernel(
     workers: int | None = None,
     **options: Any,
 ) -> None:
-    """Write a labelled kernel as Zarr, HDF5 or CSV, by the ending of `output`.
+    """Compute a kernel among all samples, and write it with their IDs.
 
-    `genotypes` are a file, a store or a pandas table.
+    It is made in tiles, so it need not fit in memory. A data set can take it as its `relationship`.
 
-    `options` are the kernel's `degree`, `gamma`, `offset` and `bandwidth`, and those of
-    `open_genotypes`.
+    Parameters
+    ----------
+    genotypes : str, Path, pandas.DataFrame, or a list of them
+        Anything that `open_genotypes` takes.
+    output : str or Path
+        A new file, whose ending tells the format: .zarr, .h5, .hdf5, .csv or .csv.gz. Zarr and HDF5
+        hold the arrays `kernel` and `sample_id`.
+    kind : str
+        "additive" is VanRaden's G. "standardized" gives each marker variance 1 first, and
+        "dominance" codes heterozygosity. "epistatic", "polynomial", "gaussian", "cosine" and
+        "sigmoid" are functions of G.
+    client : distributed.Client, optional
+        A Dask client to run on. Without one, `cluster` says where.
+    cluster : str
+        "threads", "local" for processes, a scheduler's address, or a profile file.
+    workers : int, optional
+        How many threads, processes or jobs; by default all cores, or the profile's.
+    **options
+        The reading options of `open_genotypes`, and the kernel's own. With defaults, those are
+        `degree` (2), `gamma` (1) and `offset` (1), where G is scaled to a mean diagonal of 1, the
+        polynomial kernel is (gamma G + offset) ** degree and the sigmoid is tanh(gamma G + offset);
+        and `bandwidth` (1), in the gaussian exp(-bandwidth D / mean D) of squared distances D.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> _ = dgp.simulate("population", samples=60, markers=200)
+    >>> dgp.write_kernel("population/genotypes.bed", "kernel.csv", "gaussian", bandwidth=0.5)
+    >>> import pandas as pd
+    >>> pd.read_csv("kernel.csv", index_col=0).shape
+    (60, 60)
     """
     reading = {key: options.pop(key) for key in Reading.model_fields if key in options}
     kernel = Kernel(**vars(validated(KernelChoice, {"kind": kind, **options}, "the kernel")))

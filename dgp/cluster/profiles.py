@@ -28,11 +28,11 @@ class Profile(Settings):
     workers: int = Field(4, ge=1)
     """How many jobs or Pods, at most."""
     cores: int = Field(4, ge=1)
-    """Of each worker, which runs that many tasks at once."""
+    """The cores of each worker, which runs that many tasks at once."""
     memory: Bytes = 16 * 2**30
-    """Of each worker."""
+    """The memory of each worker, such as 16GiB."""
     gpus: int = Field(0, ge=0)
-    """Of each worker."""
+    """The GPUs of each worker."""
 
     @property
     def tasks_at_once(self) -> int:
@@ -54,14 +54,23 @@ class Profile(Settings):
 
 class Slurm(Profile):
     walltime: int = 3600
+    """The time limit of each job, written "H:MM:SS" or "D-H:MM:SS" and held in seconds."""
     partition: Word | None = None
+    """The partition to submit to. The default is SLURM's."""
     account: Word | None = None
+    """The account to charge. The default is SLURM's."""
     interface: Word | None = None
+    """The network between the scheduler and the nodes, such as ib0."""
     directives: tuple[Line, ...] = ()
+    """Further #SBATCH options."""
     setup: tuple[str, ...] = ()
+    """Shell lines that run before the worker, such as `module load`."""
     python: Line | None = None
+    """The nodes' Python, with the same version of dgp. The default is the one that runs dgp."""
     logs: Annotated[str, Field(pattern=r'^[^\n\r"\\]+$')] = "dgp-logs"
+    """The folder of the jobs' logs."""
     keys: Line = "~/.cache/dgp"
+    """A shared folder, in which the run's TLS keys get a private one."""
 
     @field_validator("walltime", mode="before")
     @classmethod
@@ -80,14 +89,23 @@ class Kubernetes(Profile):
     hosts_run: ClassVar[bool] = True
 
     image: Word
+    """An image with dgp, for all Pods."""
     namespace: Word | None = None
+    """Where the job runs. The default is the namespace of kubectl's context."""
     secret: Word | None = None
+    """A Secret whose keys become variables of all Pods."""
     env: dict[str, str] = Field(default_factory=dict)
+    """Further variables of all Pods."""
     claims: dict[str, Word] = Field(default_factory=dict)
+    """PersistentVolumeClaims by mount point, such as {/data: dgp-data}."""
     runner_memory: Bytes = 4 * 2**30
+    """The memory of the Pod that runs `dgp run`."""
     pending_minutes: float = Field(60, gt=0)
+    """How long to wait while the runner, the scheduler or every worker cannot start."""
     pod: dict[str, Any] = Field(default_factory=dict)
+    """Further keys of all Pods' specs."""
     worker_pod: dict[str, Any] = Field(default_factory=dict)
+    """Further keys of the workers' specs."""
 
 
 KINDS: dict[str, type[Profile]] = {"slurm": Slurm, "kubernetes": Kubernetes}

@@ -84,7 +84,8 @@ class Genotypes:
         self._has_checksums: bool = attributes["checksums"]
         self.coding_facts = CodingFacts(*(attributes[field.name] for field in fields(CodingFacts)))
         self.calls: Any = CheckedArray.open_in(path, "dosage", complete=True)
-        self.n_markers, self.n_samples = self.calls.shape
+        self.n_markers: int = self.calls.shape[0]
+        self.n_samples: int = self.calls.shape[1]
 
     def __repr__(self) -> str:
         return f"<Genotypes: {self.n_samples:,} samples × {self.n_markers:,} markers>"

@@ -1,5 +1,7 @@
 """The base of users' settings, and one message for whatever pydantic finds wrong with them."""
 
+import inspect
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -7,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from dgp.errors import InputError, unknown
 
 Model = TypeVar("Model", bound=BaseModel)
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Settings(BaseModel):
@@ -20,6 +23,22 @@ class Settings(BaseModel):
         defer_build=True,
         use_attribute_docstrings=True,
     )
+
+
+def listing_options(model: type[BaseModel]) -> Callable[[Function], Function]:
+    """Put the model's fields in the docstring of a function that takes them as keywords."""
+    listed = "".join(
+        f"{name} : {'required' if field.is_required() else f'default={field.default!r}'}\n"
+        f"    {field.description}\n"
+        for name, field in model.model_fields.items()
+    )
+
+    def documented(function: Function) -> Function:
+        before, heading, after = (inspect.getdoc(function) or "").partition("\nReturns\n")
+        function.__doc__ = f"{before}\nOther Parameters\n----------------\n{listed}{heading}{after}"
+        return function
+
+    return documented
 
 
 def validated(model: type[Model], values: Any, where: str, context: Any = None) -> Model:

@@ -1,4 +1,14 @@
-"""From a run's results to figures, paired comparisons and one HTML page."""
+"""From a run's results to figures, paired comparisons and one HTML page.
+
+`write_report` writes the page, and `compare_methods` gives its paired tests as a table. Each other
+function takes a run's `Results` and returns a matplotlib figure, which a notebook shows.
+
+Examples
+--------
+>>> import dgp
+>>> results = dgp.load_results("comparison")
+>>> dgp.report.fold_scores(results, metric="rmse").savefig("rmse.png")
+"""
 
 from dgp.report.figures.accuracy import (
     accuracy_and_time,

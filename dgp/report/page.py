@@ -40,13 +40,35 @@ def write_report(
     figure_format: str = "svg",
     executor: Executor | None = None,
 ) -> Path:
-    """Write the report of the run in `folder`, finished or not, and return its path.
+    """Write the report of a run, finished or not: one HTML file, with nothing to fetch.
 
-    output : the file; by default report.html in the folder.
-    datasets : those that get figures; by default the first three.
-    traits : those whose fits get figures of their own; by default each data set's first.
-    figures : a folder that also gets each figure as a file, in `figure_format`: svg or png.
-    executor : where a finished run's tables are reduced; by default in one thread.
+    Parameters
+    ----------
+    folder : str or Path
+        The run's folder or URL.
+    output : str or Path, optional
+        The file; by default report.html in the folder.
+    datasets : list of str, optional
+        The data sets that get figures; by default the first three.
+    traits : list of str, optional
+        The traits whose fits get figures of their own; by default each data set's first.
+    figures : str or Path, optional
+        A folder that also gets each figure as a file.
+    figure_format : "svg" or "png"
+        The format of those files.
+    executor : optional
+        Where a finished run's tables are reduced; by default in one thread.
+
+    Returns
+    -------
+    Path
+        The file that was written.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> dgp.write_report("comparison", "trait2.html", traits=["trait2"]).name
+    'trait2.html'
     """
     if figure_format not in FORMATS:
         raise unknown("figure format", figure_format, FORMATS)

@@ -25,7 +25,7 @@ DATASETS_PER_TASK = 25
 
 
 class NothingToDraw(InputError):
-    """The run has no results of the kind that a figure shows."""
+    """The run has no results of the kind that a figure shows. It is an `InputError`."""
 
 
 class Run:
@@ -116,15 +116,37 @@ class Run:
 def compare_methods(
     results: Results | Run, metric: str = "cor", against: str | None = None
 ) -> pd.DataFrame:
-    """Compare every method with its trait's best, or with the method labelled `against`.
+    """Test every method against its trait's best, or against one method, on the same folds.
 
-    A row per data set, trait and method, best first. `mean` and `se` are over the `folds` that
-    have a score. `difference` is the method's less the reference's, over the folds that both
-    have; `difference_se`, `p` and `p_holm` allow for the overlap of training sets. `verdict` is
-    best (or reference), tied, worse, better, untested (under two shared folds) or unscored.
+    The test is a paired t-test that allows for the overlap of training sets (Nadeau and Bengio's
+    correction), with Holm's adjustment within a trait. Where folds hold fewer than 5 records, "cor"
+    becomes "cor_pooled", and the ranks and the differences are those of the mean squared error.
 
-    Where folds hold fewer than 5 records, `metric` becomes cor_pooled, and the ranks and the
-    differences are those of the mean squared error.
+    Parameters
+    ----------
+    results : Results
+        From `dgp.run` or `dgp.load_results`.
+    metric : str
+        "cor", "spearman", "top_overlap", "rmse", "mae" or "nrmse". With repeated records, also
+        "cor_means", and "cor_tested" or "cor_untested" if a split parts an individual's records.
+    against : str, optional
+        The label of the method to compare with; by default each trait's best.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row per data set, trait and method, best first. `mean` and `se` are over the `folds` that
+        have a score. `difference` is the method's less the reference's, over the folds that both
+        have, with `difference_se`, `p` and `p_holm`. `verdict` is best (or reference), tied, worse,
+        better, untested (under two shared folds) or unscored.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> results = dgp.load_results("comparison")
+    >>> table = dgp.report.compare_methods(results, metric="rmse", against="gblup")
+    >>> table.loc[table["method"] == "gblup", "verdict"].unique().tolist()
+    ['reference']
     """
     run = Run.of(results)
     _chosen("metric", metric, list(BETTER))

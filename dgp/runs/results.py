@@ -24,7 +24,39 @@ def _table(name: str, description: str) -> Any:
 
 
 class Results:
-    """The tables of a run, as Dask DataFrames keyed by dataset, trait, method, repeat and fold."""
+    """The tables of a finished run, as `dgp.run` and `dgp.load_results` return them.
+
+    `summary()` is the place to start. Each table is also an attribute that gives a lazy Dask
+    DataFrame, and `read(name)` gives it whole in pandas. Rows are keyed by `dataset`, `trait`,
+    `method`, `repeat` and `fold`.
+
+    Parameters
+    ----------
+    path : Path
+        The run's folder. `dgp.load_results` also takes text and URLs.
+
+    Attributes
+    ----------
+    metrics
+        A row per fold: `cor`, `spearman`, `rmse`, `mae`, `coverage`, `seconds` and other scores.
+    predictions
+        A row per held-out record: `id`, `observed`, `predicted`, and a 90% `lower` and `upper`.
+    tuning, parameters, effects, diagnostics, traces
+        The fits' grids, estimates, marker effects, convergence checks and files of chains.
+    notes, failures, exclusions
+        Remarks on fits, what could not be fitted, and the markers and samples left out.
+    path : Path
+    manifest : dict
+        The resolved sweep, library versions and fingerprints of the inputs, from run.json.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> results = dgp.load_results("comparison")
+    >>> best = results.summary().sort_values("cor").groupby("trait").last()
+    >>> by_method = results.metrics.groupby("method")["cor"].mean().compute()
+    >>> errors = results.read("predictions").eval("observed - predicted")
+    """
 
     metrics = _table("metrics", "A row per fold: cor, rmse, coverage and the other scores.")
     predictions = _table("predictions", "A row per held-out record.")
@@ -52,6 +84,7 @@ class Results:
         return files_in(self.path / name, ".parquet")
 
     def table(self, name: str) -> dd.DataFrame:
+        """The table `name`, such as "metrics", as a lazy Dask DataFrame."""
         import dask.dataframe as dd
 
         files = self._files(name)
@@ -60,11 +93,15 @@ class Results:
         return dd.from_map(_read, files, stamps, meta=_read(files[0], 0).iloc[:0], label=name)
 
     def read(self, name: str) -> pd.DataFrame:
-        """A whole table, in pandas."""
+        """The table `name`, such as "metrics" or "predictions", whole, as a pandas DataFrame."""
         return pd.concat([_read(path, 0) for path in self._files(name)], ignore_index=True)
 
     def summary(self) -> pd.DataFrame:
-        """A row per data set, trait and method: means over folds, and their `_sd`."""
+        """A pandas DataFrame with a row per data set, trait and method, as in summary.csv.
+
+        It has the mean over folds of `cor`, `rmse`, `mae`, `nrmse`, `coverage` and `model_size`,
+        each one's `_sd`, `cor_pooled` over all folds, and the totals of `folds` and `seconds`.
+        """
         return _read(self.path / SUMMARY, 0)
 
 
@@ -76,5 +113,27 @@ def _read(path: Path, stamp: float, columns: list[str] | None = None) -> pd.Data
 
 
 def load_results(path: str | Path) -> Results:
-    """Open the folder of a finished run."""
+    """Open the folder of a finished run.
+
+    Parameters
+    ----------
+    path : str or Path
+        The `output` of `dgp.run`: a folder, or a URL such as s3://bucket/run.
+
+    Returns
+    -------
+    Results
+        Its tables, which are read only when they are used.
+
+    Raises
+    ------
+    InputError
+        If the folder holds no run, or one that has not finished.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> results = dgp.load_results("comparison")
+    >>> scores = results.summary()[["trait", "method", "cor"]]
+    """
     return Results(as_path(path))

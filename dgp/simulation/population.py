@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from dgp.errors import InputError
 from dgp.io.files import written_whole
-from dgp.io.settings import validated
+from dgp.io.settings import listing_options, validated
 from dgp.io.spreadsheet import write_csv
 
 from .breeding import GeneticMap, at_random, backcross_parents, offspring, outbred_parents
@@ -104,10 +104,32 @@ class Simulation(BaseModel):
         }
 
 
+@listing_options(Simulation)
 def simulate(output: str | Path, **options: Any) -> Path:
-    """Write a simulated data set into a new folder, and return the sweep file that runs it.
+    """Write a simulated population into a new folder, and return the sweep file that runs it.
 
-    The options are the fields of `Simulation`; `samples` and `markers` are required.
+    The folder gets genotypes.bed with its .bim and .fam, phenotypes.csv (id, family, trait1, …),
+    the true genetic_values.csv and qtl.csv, and sweep.yaml. Each trait has mean 10 and a variance
+    near 1.
+
+    Parameters
+    ----------
+    output : str or Path
+        A new or an empty folder.
+    **options
+        The options below, of which `samples` and `markers` are required.
+
+    Returns
+    -------
+    Path
+        The folder's sweep.yaml, which `dgp.run` takes.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> sweep = dgp.simulate("population", samples=60, markers=200, traits=2, heritability=0.3)
+    >>> sweep.name, (sweep.parent / "genetic_values.csv").exists()
+    ('sweep.yaml', True)
     """
     plan, output = validated(Simulation, options, "the simulation"), Path(output).resolve()
     if output.exists() and (not output.is_dir() or any(output.iterdir())):

@@ -58,12 +58,16 @@ class Splits:
 
 
 class Validation(Settings):
+    """The `validation` key of a sweep."""
+
     scheme: Literal["kfold", "holdout", "group", "forward", "relatives"] = "kfold"
+    """Random folds, one random split, whole groups, later years, or clusters of relatives."""
     folds: int | None = Field(None, ge=2)
-    """How many. Without it, `group` leaves one group out at a time."""
+    """How many folds. Without it, `group` leaves one group out at a time."""
     repeats: int = Field(1, ge=1, le=10_000)
+    """How many times to draw the folds anew."""
     share: float | None = Field(None, gt=0, lt=1)
-    """Of the individuals, how many `holdout` holds out."""
+    """The share of the individuals that `holdout` holds out."""
     by: str | None = None
     """The column that holds the groups of `group`, or the years of `forward`."""
     stratify: str | None = None

@@ -1,10 +1,10 @@
 """The sweep file."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import (
     Field,
@@ -31,15 +31,66 @@ MOST_ENTRIES = 10_000
 
 
 class Sweep(Settings):
-    """Data sets × their traits × methods × repeats × folds."""
+    """What `dgp.run` fits: data sets × their traits × methods × repeats × folds.
+
+    It has the keys of a sweep file, checked and with names resolved, and cannot be changed. Paths
+    are relative to the working folder. A bad value raises pydantic's `ValidationError`.
+
+    Parameters
+    ----------
+    datasets : list
+        Names in the catalog, patterns such as "wheat_*" or "tag:NAME", or mappings with `genotypes`
+        (or `relationship`) and `phenotypes`, as files or pandas tables. A mapping may also have
+        `name`, `id`, `traits`, `covariates` and the other fields of `dgp.study.dataset.Dataset`.
+    methods : list, default=("gblup", "ridge")
+        Names, estimators such as `dgp.Lasso()`, or mappings with `method`, its parameters and a
+        `label`, which is what the results call it.
+    validation : mapping, default={"scheme": "kfold", "folds": 5, "repeats": 1}
+        `scheme` is "kfold", "holdout" (with `share`), "group" or "forward" (with a column `by`), or
+        "relatives" (with `threshold`). The first two also take a column to `stratify` by.
+    seed : int, default=1
+        Fixes the folds and every random draw.
+    catalogs : list of str, optional
+        Catalog files of your own, in which names are looked up too.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> _ = dgp.simulate("population", samples=60, markers=200)
+    >>> files = {"genotypes": "population/genotypes.bed", "phenotypes": "population/phenotypes.csv"}
+    >>> sweep = dgp.Sweep(
+    ...     datasets=[files],
+    ...     methods=["gblup", {"method": "gblup", "kernel": "gaussian", "label": "rkhs"}],
+    ...     validation={"folds": 3},
+    ... )
+    >>> dgp.run(sweep, output="kernels", report=False).summary()["method"].tolist()
+    ['gblup', 'rkhs']
+    """
 
     catalogs: Names = Field((), exclude=True)  # resolved data sets no longer need them
+    """Catalog files of your own, in which the names of data sets are looked up too."""
     datasets: tuple[Dataset, ...]
+    """Names in the catalog, patterns such as `wheat_*`, `tag:NAME`, or whole entries."""
     methods: dict[str, InstanceOf[Method]] = Field(
         default_factory=lambda: _by_label(DEFAULT_METHODS)
     )
+    """Names, or mappings with `method`, its parameters and a `label` for the results."""
     validation: Validation = Field(default_factory=Validation)
+    """Which records are held out when. The default is five random folds, once."""
     seed: int = Field(1, ge=0)
+    """Fixes the folds and every random draw."""
+
+    if TYPE_CHECKING:  # callers give entries as in the file, and not the fields' resolved types
+
+        def __init__(
+            self,
+            *,
+            datasets: Any,
+            methods: Any = ...,
+            validation: Mapping[str, Any] | Validation = ...,
+            seed: int = 1,
+            catalogs: str | Sequence[str] = (),
+        ) -> None: ...
 
     @field_validator("datasets", mode="before")
     @classmethod

@@ -73,7 +73,35 @@ def fold_scores(
     metric: str = "cor",
     trait: str | None = None,
 ) -> Figure:
-    """Box plots of a score over the folds, by trait and method."""
+    """Box plots of a score over the folds, by trait and method.
+
+    Parameters
+    ----------
+    results : Results
+        From `dgp.run` or `dgp.load_results`.
+    dataset : str, optional
+        The data set's name; by default the first.
+    metric : str
+        "cor", "spearman", "rmse", "mae", "nrmse", "slope", "top_overlap", "coverage" or
+        "model_size".
+    trait : str, optional
+        The trait's name; by default a panel for each of the first 12.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    NothingToDraw
+        If no fold has that score.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> results = dgp.load_results("comparison")
+    >>> figure = dgp.report.fold_scores(results, metric="rmse")
+    """
     run, name = Run.of(results), _name(metric)
     dataset = run.dataset(dataset)
     wanted = {"trait": run.trait(dataset, trait)} if trait else {}
@@ -88,7 +116,30 @@ def fold_scores(
 
 @styled
 def dataset_means(results: Results | Run, metric: str = "cor") -> Figure:
-    """Each data set's mean score over its traits, with one standard deviation either side."""
+    """Each data set's mean score over its traits, with one standard deviation either side.
+
+    Parameters
+    ----------
+    results : Results
+        From `dgp.run` or `dgp.load_results`.
+    metric : str
+        "cor", "rmse", "mae", "nrmse", "coverage" or "model_size".
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    NothingToDraw
+        If no fit has that score.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> results = dgp.load_results("comparison")
+    >>> figure = dgp.report.dataset_means(results)
+    """
     run, name = Run.of(results), _name(metric)
     if metric not in run.summary:
         raise unknown("averaged metric", metric, [own for own in NAMES if own in run.summary])
@@ -104,7 +155,28 @@ def dataset_means(results: Results | Run, metric: str = "cor") -> Figure:
 
 @styled
 def accuracy_and_time(results: Results | Run) -> Figure:
-    """Each method's mean correlation, its shortfall on each trait, and its computing time."""
+    """Each method's mean correlation, its shortfall on each trait, and its computing time.
+
+    Parameters
+    ----------
+    results : Results
+        From `dgp.run` or `dgp.load_results`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    NothingToDraw
+        If no fit has a correlation.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> results = dgp.load_results("comparison")
+    >>> figure = dgp.report.accuracy_and_time(results)
+    """
     run = Run.of(results)
     table, _ = shared_traits(run.digest("comparison"))
     if table.empty:
@@ -132,7 +204,32 @@ def accuracy_and_time(results: Results | Run) -> Figure:
 def score_ranges(
     results: Results | Run, dataset: str | None = None, trait: str | None = None
 ) -> Figure:
-    """One trait's RMSE, MAE, coverage and model size: their least, mean and greatest."""
+    """One trait's RMSE, MAE, coverage and model size: their least, mean and greatest.
+
+    Parameters
+    ----------
+    results : Results
+        From `dgp.run` or `dgp.load_results`.
+    dataset : str, optional
+        The data set's name; by default the first.
+    trait : str, optional
+        The trait's name; by default the first.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    NothingToDraw
+        If the trait has none of these scores.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> results = dgp.load_results("comparison")
+    >>> figure = dgp.report.score_ranges(results, trait="trait2")
+    """
     run = Run.of(results)
     dataset = run.dataset(dataset)
     trait = run.trait(dataset, trait)
@@ -159,6 +256,28 @@ def variance_components(results: Results | Run, dataset: str | None = None) -> F
     """Shares of each trait's variance, for the methods that estimate them.
 
     The genetic share is the heritability. The other terms divide the rest by their variances.
+
+    Parameters
+    ----------
+    results : Results
+        From `dgp.run` or `dgp.load_results`.
+    dataset : str, optional
+        The data set's name; by default the first.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    NothingToDraw
+        If no method estimated variances.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> results = dgp.load_results("comparison")
+    >>> figure = dgp.report.variance_components(results)
     """
     run = Run.of(results)
     dataset = run.dataset(dataset)

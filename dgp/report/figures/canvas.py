@@ -45,10 +45,10 @@ STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "dgp",
 }
-Function = TypeVar("Function", bound=Callable[..., Any])
+Drawing = TypeVar("Drawing", bound=Callable[..., Figure])
 
 
-def styled(function: Function) -> Function:
+def styled(function: Drawing) -> Drawing:
     return mpl.rc_context(STYLE)(function)
 
 

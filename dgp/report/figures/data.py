@@ -23,7 +23,30 @@ Plane = tuple[np.ndarray, np.ndarray]  # (individuals, 2) scores, and their shar
 
 @styled
 def structure(results: Results | Run, dataset: str | None = None) -> Figure:
-    """The first two principal components of the genotypes, beside the biplot of the traits."""
+    """The first two principal components of the genotypes, beside the biplot of the traits.
+
+    Parameters
+    ----------
+    results : Results
+        From `dgp.run` or `dgp.load_results`.
+    dataset : str, optional
+        The data set's name; by default the first.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    NothingToDraw
+        If there are neither markers nor several traits, or the run's cache is gone.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> results = dgp.load_results("comparison")
+    >>> figure = dgp.report.structure(results)
+    """
     run = Run.of(results)
     dataset = run.dataset(dataset)
     genotypes, traits = _genotype_plane(run, dataset), _trait_table(run, dataset)
@@ -92,7 +115,30 @@ def _apart(heights: np.ndarray, gap: float) -> np.ndarray:
 
 @styled
 def normality(results: Results | Run, dataset: str | None = None) -> Figure:
-    """Normal quantile plots of the traits, as recorded and after the ordered quantile transform."""
+    """Normal quantile plots of the traits, as recorded and after the ordered quantile transform.
+
+    Parameters
+    ----------
+    results : Results
+        From `dgp.run` or `dgp.load_results`.
+    dataset : str, optional
+        The data set's name; by default the first.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    NothingToDraw
+        If no trait varies, or the run's cache is gone.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> results = dgp.load_results("comparison")
+    >>> figure = dgp.report.normality(results)
+    """
     run = Run.of(results)
     dataset = run.dataset(dataset)
     trial, _ = run.prepared(dataset).records()

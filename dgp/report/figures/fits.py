@@ -28,7 +28,29 @@ def residuals(
 ) -> Figure:
     """Held-out residuals against predictions, in the first repeat.
 
-    Of each method for `trait`; without one, of each trait's best method.
+    Parameters
+    ----------
+    results : Results
+        From `dgp.run` or `dgp.load_results`.
+    dataset : str, optional
+        The data set's name; by default the first.
+    trait : str, optional
+        The trait to show for each method; by default each trait, for its best method.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    NothingToDraw
+        If the run has no finished fits.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> results = dgp.load_results("comparison")
+    >>> figure = dgp.report.residuals(results, trait="trait1")
     """
     run = Run.of(results)
     dataset = run.dataset(dataset)
@@ -62,7 +84,34 @@ def traces(
     trait: str | None = None,
     method: str | None = None,
 ) -> Figure:
-    """Traces and densities of one Bayesian fit: among those asked for, that of the worst R-hat."""
+    """Traces and densities of one Bayesian fit: among those asked for, that of the worst R-hat.
+
+    Parameters
+    ----------
+    results : Results
+        From `dgp.run` or `dgp.load_results`.
+    dataset : str, optional
+        The data set's name; by default the first.
+    trait : str, optional
+        The trait's name; by default any.
+    method : str, optional
+        A method's label; by default any.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    NothingToDraw
+        If the run keeps no such chains.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> results = dgp.load_results("comparison")
+    >>> figure = dgp.report.traces(results, method="bayesc")
+    """
     import h5py
 
     run = Run.of(results)
@@ -111,6 +160,32 @@ def marker_effects(
     """Effects and inclusion along the genome, averaged over folds, for the best four methods.
 
     Inclusion is a posterior probability, or the share of folds that selected the marker.
+
+    Parameters
+    ----------
+    results : Results
+        From `dgp.run` or `dgp.load_results`.
+    dataset : str, optional
+        The data set's name; by default the first.
+    trait : str, optional
+        The trait's name; by default the first.
+    method : str, optional
+        A method's label; by default the best four that estimate effects.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    NothingToDraw
+        If no such method estimated effects, or the run's cache is gone.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> results = dgp.load_results("comparison")
+    >>> figure = dgp.report.marker_effects(results)
     """
     run = Run.of(results)
     dataset = run.dataset(dataset)

@@ -27,7 +27,29 @@ def tuning_curves(
 ) -> Figure:
     """Each fold's inner error along the grid, with a dot at the value chosen.
 
-    Without `trait`: the first trait, or the first four where only one method is tuned.
+    Parameters
+    ----------
+    results : Results
+        From `dgp.run` or `dgp.load_results`.
+    dataset : str, optional
+        The data set's name; by default the first.
+    trait : str, optional
+        The trait's name; by default the first, or the first four where only one method is tuned.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    NothingToDraw
+        If no method was tuned.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> results = dgp.load_results("comparison")
+    >>> figure = dgp.report.tuning_curves(results)
     """
     run = Run.of(results)
     dataset = run.dataset(dataset)
@@ -77,7 +99,30 @@ def ridge_methods(run: Run) -> list[str]:
 
 @styled
 def penalty_grids(results: Results | Run, dataset: str | None = None) -> Figure:
-    """Histograms of the λ that each ridge method tried, above ticks at those that it chose."""
+    """Histograms of the λ that each ridge method tried, above ticks at those that it chose.
+
+    Parameters
+    ----------
+    results : Results
+        From `dgp.run` or `dgp.load_results`.
+    dataset : str, optional
+        The data set's name; by default the first.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    NothingToDraw
+        If no ridge method was run.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> results = dgp.load_results("comparison")
+    >>> figure = dgp.report.penalty_grids(results)
+    """
     run = Run.of(results)
     dataset = run.dataset(dataset)
     table = run.read("tuning", dataset, method=ridge_methods(run))
@@ -106,7 +151,30 @@ def penalty_ratios(
 ) -> Figure:
     """Box plots over folds of the ratio between the λ that two methods chose.
 
-    By default they are the first two ridge methods with the same predictors.
+    Parameters
+    ----------
+    results : Results
+        From `dgp.run` or `dgp.load_results`.
+    dataset : str, optional
+        The data set's name; by default the first.
+    methods : two str, optional
+        The labels of the numerator and the denominator; by default the first two ridge methods
+        with the same predictors.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Raises
+    ------
+    NothingToDraw
+        If there are no two such methods that chose a λ.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> results = dgp.load_results("comparison")
+    >>> figure = dgp.report.penalty_ratios(results, methods=["ridge", "conventional"])
     """
     run = Run.of(results)
     dataset = run.dataset(dataset)
