@@ -50,7 +50,7 @@ def describe(
     phenotype_table: str | None = None,
     **options: Any,
 ) -> Iterator[str]:
-    """Of genotypes, a table, a matrix, a model or a catalog's entry; and how `phenotypes` match.
+    """Lines about genotypes, a table, a matrix, a model or a catalog entry, and its phenotypes.
 
     `options` are those of `open_genotypes` and the thresholds of quality control.
     """
@@ -96,7 +96,7 @@ def _of_file(
 ) -> Iterator[str]:
     """Everything that the file can be read as. Its samples' IDs are put in `sources`."""
     path, name, options = local_path(location), without_secrets(location), reading.read_options()
-    if not is_store(path) and (folder := _of_own_folder(name, path)):
+    if not is_store(path) and (folder := _of_dgp_folder(name, path)):
         yield folder
         return
     if triangles.is_triangle(path):
@@ -116,8 +116,8 @@ def _of_file(
             yield from _of_r_objects(name, path, roles, {})
 
 
-def _of_own_folder(name: str, path: Path) -> str | None:
-    """A model's or a run's."""
+def _of_dgp_folder(name: str, path: Path) -> str | None:
+    """Describe a model's or a run's folder. None for any other path."""
     if not (run := RunFolder(path)).manifest_file.is_file():
         return describe_model(path)
     datasets = first_few(run.manifest()["datasets"]) or "no data yet"
@@ -127,7 +127,7 @@ def _of_own_folder(name: str, path: Path) -> str | None:
 def _of_other_kind(
     name: str, path: Path, options: ReadOptions, sources: dict[str, np.ndarray], error: InputError
 ) -> list[str]:
-    """Of a file that gave no genotypes. Nothing, if that `error` is what the user needs."""
+    """Describe a file that gave no genotypes, or give no lines if `error` should be shown."""
     if not path.exists():
         return []
     if suffix(path) in R_SUFFIXES:
@@ -185,7 +185,7 @@ def _top_of_plain_table(path: Path, options: ReadOptions) -> list[list[str]]:
 
 
 def _is_like_matrix(rows: list[list[str]]) -> bool:
-    """Its rows have the labels of its columns or, without a header, it starts symmetric."""
+    """Whether the rows have the columns' labels or, without a header, start symmetric."""
     if len(rows) < 3 or min(map(len, rows)) < 3:
         return False
     corner = [row[1 : GLANCE + 1] for row in rows[: len(rows[0]) - 1][:GLANCE]]

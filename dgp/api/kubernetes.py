@@ -83,7 +83,9 @@ def _job(sweep: Source, output: Path, profile: Profile | None, device: str, repo
         raise InputError("A manifest needs a profile file with `kind: kubernetes`.")
     profile.check_device(device)
     resolved = make_sweep(sweep)
-    inputs = [at for own in resolved.datasets for key in FILE_KEYS for at in own.locations(key)]
+    inputs = [
+        at for dataset in resolved.datasets for key in FILE_KEYS for at in dataset.locations(key)
+    ]
     check_reachable_from_pods(profile, [str(output), *inputs])
     options = ["--device", device, *([] if report else ["--no-report"])]
     return Job(profile, _portable(sweep, resolved), str(output), options)

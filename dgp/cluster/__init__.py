@@ -38,7 +38,7 @@ def open_executor(
     memory: str | int | None = None,
     device: str = "cpu",
 ) -> Iterator[Executor]:
-    """`memory` is each worker's. A `client` is used as it is, and left open."""
+    """Start what `cluster` names, with `memory` for each worker. A `client` is left open."""
     limit = _checked(workers, memory)
     if client is None and cluster == "threads":
         with Threads(workers or available_cores(), limit) as threads:

@@ -36,7 +36,7 @@ def _version_reader() -> Callable[[], str]:
 
 
 def check_scheduler(client: Client) -> None:
-    """The scheduler unpacks the graph, so it needs the same code too."""
+    """Refuse a scheduler without the same dgp, which it needs in order to unpack the graph."""
     _refuse_other_versions({client.scheduler.address: client.run_on_scheduler(_version_reader())})
 
 

@@ -139,9 +139,9 @@ class OnClient(ExitStack):
         # Dask blames every task that was queued on a dying worker, so each is tried again alone.
         suspects = attempt(graph, keys)
         for key in (key for key in keys if key in suspects):
-            own = _needed(graph, key, results)
-            if culprits.isdisjoint(own):
-                culprits.update(attempt(own, [key]).values())
+            subgraph = _needed(graph, key, results)
+            if culprits.isdisjoint(subgraph):
+                culprits.update(attempt(subgraph, [key]).values())
             if key in results:
                 continue
             if not lost:
@@ -224,7 +224,7 @@ class _Process(Nanny):
 
 
 def _gpu_names() -> list[str]:
-    """As CUDA knows them outside this process, which may have been given only some."""
+    """The visible GPUs by their names on the machine, which differ if a job has only some."""
     count, given = Device("cuda").namespace.cuda.device_count(), os.environ.get(VISIBLE_GPUS)
     return given.replace(" ", "").split(",")[:count] if given else list(map(str, range(count)))
 

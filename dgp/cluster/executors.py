@@ -84,7 +84,7 @@ def one_core_per_task() -> Iterator[None]:
 
 
 def limit_this_thread() -> None:
-    """OpenMP keeps its limit for each thread."""
+    """Hold the calling thread to one core, since OpenMP keeps a limit for each thread."""
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1, user_api="openmp")

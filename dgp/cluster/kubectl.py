@@ -32,7 +32,7 @@ Status = dict[str, Any]  # of a Pod
 
 
 class OutOfTouch(ClusterError):
-    """The job may be healthy, so it stays."""
+    """kubectl has kept failing. The job may be healthy, so it is not deleted."""
 
 
 class Submission:
@@ -82,12 +82,17 @@ class Submission:
             log.warning("The job may still be there (%s). Remove it with %s.", error, self._removal)
 
     def _pods(self) -> dict[str, list[Status]]:
-        """The job's, by role. An API server that is down or busy is asked until it answers."""
-        deadline, own = time.monotonic() + SILENT_SECONDS, f"dask.org/cluster-name={self.job.name}"
+        """The job's Pods, by role. An API server that is down or busy is asked again."""
+        deadline, selector = (
+            time.monotonic() + SILENT_SECONDS,
+            f"dask.org/cluster-name={self.job.name}",
+        )
         for attempt in count():
             time.sleep(POLL_SECONDS)
             try:
-                pods = json.loads(self._kubectl("get", "pods", "-l", own, "-o", "json"))["items"]
+                pods = json.loads(self._kubectl("get", "pods", "-l", selector, "-o", "json"))[
+                    "items"
+                ]
                 break
             except ClusterError as error:
                 if time.monotonic() > deadline:
@@ -161,7 +166,11 @@ def _obstacle(pods: dict[str, list[Status]]) -> str | None:
 
 
 def _why_waiting(status: Status) -> str:
-    unmet = [own for own in status.get("conditions", []) if own.get("status") == "False"]
+    unmet = [
+        condition
+        for condition in status.get("conditions", [])
+        if condition.get("status") == "False"
+    ]
     causes = [*_container_state(status).values(), *unmet]
     said = (cause.get("message") or cause.get("reason") for cause in causes)
     return str(next(filter(None, said), f"its Pod is {status.get('phase', 'Pending')}"))

@@ -42,7 +42,7 @@ class Job:
         return {FOLDER_LABEL: fingerprint(self.output)}
 
     def manifest(self) -> str:
-        """It holds the run's private key."""
+        """The job's Kubernetes objects, which include the run's private key."""
         documents = [self._secret(), self._network_policy(), self._dask_job()]
         return yaml.dump_all(documents, Dumper=_WithoutAliases, sort_keys=False)
 
@@ -52,13 +52,13 @@ class Job:
         return {"apiVersion": version, "kind": kind, "metadata": metadata, **body}
 
     def _secret(self) -> Spec:
-        """The sweep is here too, since its URLs may be signed."""
+        """The Secret with the keys, and with the sweep, since its URLs may be signed."""
         files = new_keys("kubernetes") | {"sweep.yaml": self.sweep}
         return self._document("v1", "Secret", stringData=files)
 
     def _network_policy(self) -> Spec:
-        own = {"podSelector": {"matchLabels": {"dask.org/cluster-name": self.name}}}
-        spec = {**own, "policyTypes": ["Ingress"], "ingress": [{"from": [own]}]}
+        job_pods = {"podSelector": {"matchLabels": {"dask.org/cluster-name": self.name}}}
+        spec = {**job_pods, "policyTypes": ["Ingress"], "ingress": [{"from": [job_pods]}]}
         return self._document("networking.k8s.io/v1", "NetworkPolicy", spec=spec)
 
     def _dask_job(self) -> Spec:
@@ -134,7 +134,7 @@ class Job:
         }
 
     def _volumes(self) -> dict[str, Spec]:
-        """By where they are mounted."""
+        """The Pods' volumes, by mount point."""
         claims = {
             at: {"name": f"claim-{k}", "persistentVolumeClaim": {"claimName": claim}}
             for k, (at, claim) in enumerate(self.profile.claims.items())
@@ -155,7 +155,7 @@ def check_reachable_from_pods(profile: Kubernetes, locations: list[str]) -> None
 
 
 def _literal(text: str) -> str:
-    """Kubernetes expands $(NAME) in commands and variables."""
+    """Escape $, since Kubernetes expands $(NAME) in commands and variables."""
     return text.replace("$", "$$")
 
 

@@ -65,7 +65,7 @@ def _by_cluster(jobs: Iterable[WorkerJob]) -> dict[str, set[str]]:
 
 
 def _ask(cluster: str, *command: str) -> str | None:
-    """None if SLURM fails. The user's defaults for these programs would pass over some jobs."""
+    """Run squeue or scancel without the user's defaults, which may hide jobs. None if it fails."""
     defaults = "SQUEUE_", "SCANCEL_", "SLURM_CLUSTERS"
     variables = {name: text for name, text in os.environ.items() if not name.startswith(defaults)}
     answer = run_program([*command, *[f"--clusters={cluster}"] * bool(cluster)], env=variables)

@@ -95,7 +95,7 @@ def _converting(factor: float) -> float:
 
 
 def _without_codes(X: np.ndarray, ploidy: int | None) -> np.ndarray:
-    """With NaN for a code such as -9, if all else is dosages. Beside 0/1/2, -1 is one too."""
+    """X with NaN for a code such as -9, if all else is dosages. Beside 0/1/2, -1 is a code too."""
     low, high, most = np.nanmin(X), np.nanmax(X), ploidy or 2
     if ploidy is None and high in STRAY_CODES and low >= 0 and not ((X > 2) & (high > X)).any():
         raise InputError(f"X holds {high:g} among dosages up to 2. Write a missing call as NaN.")

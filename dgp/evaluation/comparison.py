@@ -110,10 +110,10 @@ def _differences(folds: pd.DataFrame, reference: pd.DataFrame) -> pd.DataFrame:
     pairs = pairs[pairs["method"] != pairs["method_base"]]
     gap = pairs["value"] - pairs["value_base"]
     # Two routes to one model differ by rounding, which must not count as evidence.
-    own = _corrected(pairs.assign(gap=gap.mask(gap.abs() < 1e-9 * pairs["value"].abs(), 0)), "gap")
-    t = (own["mean"].abs() / own["se"]).mask((own["mean"] == 0) & own["se"].notna(), 0)
-    p = 2 * stdtr(own["folds"].to_numpy(float) - 1, -t.to_numpy(float))
-    return pd.DataFrame({"difference": own["mean"], "difference_se": own["se"], "p": p})
+    gaps = _corrected(pairs.assign(gap=gap.mask(gap.abs() < 1e-9 * pairs["value"].abs(), 0)), "gap")
+    t = (gaps["mean"].abs() / gaps["se"]).mask((gaps["mean"] == 0) & gaps["se"].notna(), 0)
+    p = 2 * stdtr(gaps["folds"].to_numpy(float) - 1, -t.to_numpy(float))
+    return pd.DataFrame({"difference": gaps["mean"], "difference_se": gaps["se"], "p": p})
 
 
 def holm(p: pd.Series, family: pd.Series) -> pd.Series:

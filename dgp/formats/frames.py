@@ -72,9 +72,9 @@ class Frame:
         return Columns(_labels(table.index), _labels(table.columns), values, corner)
 
     def fingerprint(self) -> str:
-        own = self.columns()
-        values = (labels.texts(a) if a.dtype.kind == "O" else a for a in own.columns)
-        return fingerprint(own.rows, own.names, own.corner, *values)
+        table = self.columns()
+        values = (labels.texts(a) if a.dtype.kind == "O" else a for a in table.columns)
+        return fingerprint(table.rows, table.names, table.corner, *values)
 
 
 Input = Path | Frame
@@ -90,7 +90,7 @@ def matrix_in_group(path: Path, group: Any, name: str | None) -> Labelled:
 
 
 def _labels(index: Any) -> list[str] | None:
-    """None where pandas only counts from 0."""
+    """A pandas index as text, or None if it only counts from 0."""
     counts = (
         index.name is None and index.dtype.kind == "i" and index.tolist() == list(range(len(index)))
     )
@@ -106,10 +106,10 @@ def _array(column: Any) -> np.ndarray:
 
 
 def with_frames(value: Any) -> Any:
-    """With each pandas table or series in it, at any depth, as a `Frame`."""
+    """`value`, with each pandas table or series in it, at any depth, wrapped as a `Frame`."""
     if hasattr(value, "iloc") and hasattr(value, "index"):
         unnamed = value.ndim == 1 and value.name is None
         return Frame(value.to_frame(*["value"] * unnamed) if value.ndim == 1 else value)
     if isinstance(value, Mapping):
-        return {key: with_frames(own) for key, own in value.items()}
+        return {key: with_frames(item) for key, item in value.items()}
     return list(map(with_frames, value)) if isinstance(value, list | tuple) else value

@@ -44,7 +44,7 @@ def meaning(cell: str) -> str | float:
 
 
 def are_calls(cells: list[str]) -> bool:
-    """Values that repeat or have fractions. Labels do neither, even where they are numbers."""
+    """Whether the cells are values that repeat or have fractions, as labels do not."""
     if not all(map(is_value, cells)):
         return False
     fractions = any(re.fullmatch(r"-?\d[.,]\d+", cell) for cell in cells)
@@ -77,7 +77,7 @@ def _used_width(cells: Sequence[str]) -> int:
 
 
 def _filled(cells: list[str]) -> int:
-    """Cells in use. A header's first may be blank."""
+    """How many cells are filled. The first always counts, since a header may leave it blank."""
     return 1 + sum(map(bool, cells[1:]))
 
 
@@ -161,7 +161,7 @@ def _header_among(rows: list[Row], is_first: bool) -> Header:
 
 
 def _omits_row_names(names: list[str], cells: list[str]) -> bool:
-    """R's write.table gives the row names no heading. Before IDs, they count or repeat them."""
+    """Whether a header that is one name short lacks that of the row names, as R writes it."""
     return not is_sample_heading(names[0]) or cells[0].isdigit() or cells[0] in cells[1:2]
 
 

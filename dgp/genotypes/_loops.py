@@ -27,7 +27,7 @@ def count_calls(calls: np.ndarray) -> Summary:
 
 @njit(nogil=True, cache=True, fastmath={"reassoc"})
 def sum_dosages(dosages: np.ndarray) -> Summary:
-    """The same for real values, where rounding must not make a constant marker vary."""
+    """Like `count_calls`, for real values, where rounding must not make a constant marker vary."""
     called = np.zeros(len(dosages), np.int64)
     mean, squares = np.zeros(len(dosages)), np.zeros(len(dosages))
     for j in range(len(dosages)):

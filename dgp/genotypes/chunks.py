@@ -27,7 +27,7 @@ def zarr_store(path: Any) -> Any:
 
 
 class _Complete(WrapperStore):
-    """Zarr would read an absent chunk as missing calls."""
+    """A store that refuses an absent chunk, which Zarr would read as missing calls."""
 
     async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
         if (content := await super().get(key, prototype, byte_range)) is None:

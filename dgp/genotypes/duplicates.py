@@ -34,7 +34,7 @@ def near_duplicates(markers: Markers, least: float) -> tuple[np.ndarray, np.ndar
 
 
 def _expected_squares(markers: Markers) -> np.ndarray:
-    """2 σ², among the samples that have a call."""
+    """Each marker's expected squared difference between two samples that have a call: 2 σ²."""
     called = np.concatenate([np.sum(calls >= 0, axis=1) for _, calls in markers.blocks()])
     return 2 * markers.sd**2 * markers.n_individuals / called
 

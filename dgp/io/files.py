@@ -149,7 +149,7 @@ def _when_free(action: Callable[[], Result]) -> Result:
 
 
 def _hidden(path: Path) -> Path:
-    """The dot hides the file from Parquet readers that scan its folder."""
+    """A temporary name beside `path`. Its dot hides it from Parquet readers that scan a folder."""
     return path.with_name(f".{path.name[:200]}.{uuid.uuid4().hex[:8]}{PARTIAL}")
 
 
@@ -189,7 +189,10 @@ def _remove_objects(path: Any) -> None:
 
 
 def files_in(folder: Path, ending: str) -> list[Path]:
-    """Sorted, and none if there is no folder. An object store's `glob` misreads names like [a]."""
+    """A folder's files with this ending, sorted; none if there is no folder.
+
+    It does not use `glob`, which in an object store misreads names like [a].
+    """
     try:
         return _when_free(lambda: sorted(p for p in folder.iterdir() if p.name.endswith(ending)))
     except (FileNotFoundError, NotADirectoryError):
@@ -197,7 +200,7 @@ def files_in(folder: Path, ending: str) -> list[Path]:
 
 
 def files_under(folder: Any) -> list[Path]:
-    """At any depth."""
+    """The files in a folder and in its subfolders."""
     if is_remote(folder):
         keys = folder.fs.find(folder.path)
         return [folder / key.removeprefix(folder.path).lstrip("/") for key in keys]

@@ -10,7 +10,7 @@ import numpy as np
 
 
 def fingerprint(*parts: Any) -> str:
-    """Of arrays and JSON values."""
+    """A short hash of arrays and JSON values."""
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray) and part.dtype.hasobject:  # its bytes are only addresses
@@ -33,5 +33,5 @@ def checksum(path: Path) -> str:
 
 
 def of_files(paths: Iterable[Path]) -> str:
-    """Of the files' contents: an edit can leave a file's size and time as they were."""
+    """A hash of the files' contents: an edit can leave a file's size and time as they were."""
     return fingerprint([checksum(path) for path in paths])

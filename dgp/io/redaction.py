@@ -4,7 +4,7 @@ import re
 
 
 def without_secrets(url: str) -> str:
-    """Without its user, password and query, even where they hold characters unescaped."""
+    """The URL without its user, password and query, even where they are not escaped."""
     host_and_port, login = r"https?://[^/:@]*:\d+/", r"(?<=://)([^/:@]*:[^@]*)?[^/?]*@"
     url = re.sub(f"({host_and_port})|{login}", r"\1", url)
     return re.sub(r"(?s)(://[^?]*)\?.*", r"\1", url)

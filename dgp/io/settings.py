@@ -61,8 +61,10 @@ def _explain(model: type[BaseModel], problems: list[Any], where: str) -> InputEr
     if cause is not None:
         return InputError(f"In {where}: {str(cause).removesuffix('.')}.")
     # A value that fits none of a key's alternatives gets one complaint from each.
-    own = (p["msg"] for p in problems if p["loc"][:1] == place[:1])
-    complaints = dict.fromkeys(complaint.partition(", unable to parse")[0] for complaint in own)
+    messages = (p["msg"] for p in problems if p["loc"][:1] == place[:1])
+    complaints = dict.fromkeys(
+        complaint.partition(", unable to parse")[0] for complaint in messages
+    )
     wanted = ", or ".join(complaint.removeprefix("Input should be ") for complaint in complaints)
     verb = " should be" if problem["msg"].startswith("Input should be") else ":"
     subject = repr(place[0]) if place else "the entry"

@@ -20,7 +20,7 @@ class DiskFull(OSError):
 
 
 class OutOfMemory(MemoryError):
-    """Its message has the place and the remedy."""
+    """A MemoryError whose message says what was being done, and the remedy."""
 
 
 def out_of_memory(error: MemoryError, doing: str) -> OutOfMemory:
@@ -34,7 +34,7 @@ def out_of_memory(error: MemoryError, doing: str) -> OutOfMemory:
 
 
 def _lack_of_room(error: BaseException | None) -> OSError | None:
-    """A library that then fails to close its file raises another error on top."""
+    """The full-disk error behind `error`, if any: a failure to close the file may hide it."""
     while error and not isinstance(error, InputError | DiskFull):
         if isinstance(error, OSError) and error.errno in NO_ROOM:
             return error

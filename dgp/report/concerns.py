@@ -33,7 +33,9 @@ class Concern:
 
 
 def concerns(run: Run) -> list[Concern]:
-    found = [own for own in (run.digest("remarks"), _warnings(run), *_from_scores(run)) if len(own)]
+    found = [
+        table for table in (run.digest("remarks"), _warnings(run), *_from_scores(run)) if len(table)
+    ]
     if not found:
         return []
     remarks = pd.concat(found)
@@ -42,14 +44,14 @@ def concerns(run: Run) -> list[Concern]:
     for kind, title in (TITLES | {"other": "Other notes"}).items():
         groups = list(remarks[remarks["kind"] == kind].groupby("message", sort=False))
         groups.sort(key=lambda group: -group[1]["fits"].sum())
-        items = [(_sentence(text), _where(own)) for text, own in groups[:MOST_ITEMS]]
+        items = [(_sentence(text), _where(alike)) for text, alike in groups[:MOST_ITEMS]]
         if items:
             listed.append(Concern(title, kind in GRAVE, items, len(groups) - len(items)))
     return listed
 
 
 def _sentence(text: str) -> str:
-    """A name such as var_e keeps its case."""
+    """`text` with a capital and a full stop. A name such as var_e keeps its case."""
     opening = text[:1].upper() + text[1:] if text.partition(" ")[0].isalpha() else text
     return opening.removesuffix(".") + "."
 

@@ -66,7 +66,7 @@ def accuracy_of(run: Run, dataset: str) -> Iterator[Exhibit]:
 
 
 def models_of(run: Run, dataset: str, traits: Sequence[str]) -> Iterator[Exhibit]:
-    """Of `traits`, or else of those that each figure chooses."""
+    """The figures of single fits: for `traits`, or else for those that each figure chooses."""
     yield from _exhibit(accuracy.variance_components, run, dataset=dataset)
     if len(penalties.ridge_methods(run)) > 1:
         yield from _exhibit(penalties.penalty_grids, run, dataset=dataset)

@@ -15,7 +15,7 @@ NEARLY, WIDE = 0.01, 0.05  # gaps in correlation
 
 def headline(run: Run, answers: list[dict[str, Any]]) -> list[str]:
     """The answer, and then what qualifies it."""
-    if not (scored := [own for own in answers if own["best"]]):
+    if not (scored := [answer for answer in answers if answer["best"]]):
         return ["No fit has a correlation, so the methods cannot be ranked."]
     table = standings(run).set_index("method")
     first, count = table.index[0], len(scored)
@@ -54,7 +54,7 @@ def _standing(table: pd.DataFrame, count: int) -> str:
 
 
 def _bargain(table: pd.DataFrame) -> str:
-    """A much faster method, if it is nearly as accurate. A tie alone would not show that."""
+    """Name a much faster method, if it is nearly as accurate. A tie alone would not show that."""
     near = table.loc[(table["mean"] - table["mean"].iloc[0]).abs() <= NEARLY, "seconds"]
     if near.iloc[0] < max(3 * near.min(), 1):
         return ""

@@ -78,7 +78,7 @@ def write_report(
         raise InputError(f"The report is an HTML file, so its name should end in .html: {target}.")
 
     def shown(exhibits: Iterable[Exhibit]) -> list[dict[str, Any]]:
-        return [_shown(own, figures, figure_format) for own in exhibits]
+        return [_shown(exhibit, figures, figure_format) for exhibit in exhibits]
 
     with _opened(root, executor) as run:
         content = _content(run, _illustrated(run, _listed(datasets), _listed(traits)), shown)
@@ -92,7 +92,7 @@ def _listed(names: Sequence[str]) -> list[str]:
 
 @contextmanager
 def _opened(root: Path, executor: Executor | None) -> Iterator[Run]:
-    """An unfinished run's tables are made elsewhere, since it may still be writing its own."""
+    """The run to report. An unfinished one's tables are built in a scratch folder."""
     if "sweep" not in RunFolder(root).manifest():
         raise InputError(f"The run in {root} has not yet read its data, so has nothing to report.")
     if (root / SUMMARY).exists():
@@ -162,8 +162,8 @@ def _progress(run: Run) -> tuple[int, int] | None:
 def _sections(run: Run, illustrated: dict[str, list[str]], shown: Shown) -> list[dict[str, Any]]:
     sizes = run.summary.groupby("dataset", sort=False).size().cumsum()
     others = [name for name in sizes.index[sizes <= MOST_TABULATED_FITS] if name not in illustrated]
-    settings, sections = {own["name"]: own for own in run.sweep["datasets"]}, []
-    for name, own in tables.dataset_tables(run, [*illustrated, *others]).items():
+    settings, sections = {entry["name"]: entry for entry in run.sweep["datasets"]}, []
+    for name, of_dataset in tables.dataset_tables(run, [*illustrated, *others]).items():
         section = {"name": name, "entry": run.entries[name], "settings": settings[name]}
         if name in illustrated:
             section["figures"] = {
@@ -171,7 +171,7 @@ def _sections(run: Run, illustrated: dict[str, list[str]], shown: Shown) -> list
                 "models": shown(gallery.models_of(run, name, illustrated[name])),
                 "data": shown(gallery.data_of(run, name)),
             }
-        sections.append(section | {"tables": own})
+        sections.append(section | {"tables": of_dataset})
     return sections
 
 

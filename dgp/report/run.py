@@ -38,7 +38,7 @@ class Run:
         self.folder = RunFolder(folder or results.path)
         self.entries: dict[str, Any] = results.manifest["datasets"]
         self.sweep: dict[str, Any] = results.manifest["sweep"]
-        self.methods = {own["label"]: own for own in self.sweep["methods"]}
+        self.methods = {entry["label"]: entry for entry in self.sweep["methods"]}
         self.summary = results.summary()
         self.datasets: list[str] = self.summary["dataset"].unique().tolist()
 
@@ -75,7 +75,7 @@ class Run:
         return prepared
 
     def markers(self, dataset: str) -> Markers | None:
-        """None also where a store outside the run's folder has since gone."""
+        """The data set's markers. None if it has none, or if their store has since gone."""
         prepared = self.prepared(dataset)
         return prepared.markers() if prepared.store and is_store(prepared.store) else None
 
@@ -104,8 +104,8 @@ class Run:
 
     def digest(self, name: str) -> pd.DataFrame:
         """`comparison`, `scores`, `variances`, `chains` or `remarks`, of all data sets."""
-        pieces = [own[name] for own in self._digests]
-        return pd.concat([own for own in pieces if len(own)] or pieces[:1], ignore_index=True)
+        pieces = [digests[name] for digests in self._digests]
+        return pd.concat([piece for piece in pieces if len(piece)] or pieces[:1], ignore_index=True)
 
     def comparison(self, metric: str, against: str | None) -> pd.DataFrame:
         return pd.concat(

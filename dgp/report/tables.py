@@ -77,9 +77,9 @@ def overall(run: Run) -> PageTable:
         "worse": ("Behind on", whole),
         "seconds": ("Time per trait", duration),
     }
-    columns = {name: own for name, own in columns.items() if table[name].notna().any()}
+    columns = {name: column for name, column in columns.items() if table[name].notna().any()}
     rows = [[form(row[name]) for name, (_, form) in columns.items()] for row in _records(table)]
-    count, total = (len(own[TRAIT].drop_duplicates()) for own in (shared, run.summary))
+    count, total = (len(fits[TRAIT].drop_duplicates()) for fits in (shared, run.summary))
     note = "" if count == total else f"Means are over the {count:,} traits that all methods have."
     if not comparable:
         note = "No trait has every method, so these means are of different traits."
@@ -92,8 +92,8 @@ def by_dataset(run: Run, metric: str) -> PageTable:
     scores = run.digest("comparison") if is_r else run.summary.rename(columns={metric: "mean"})
     scores = scores.dropna(subset="mean")
     # A mean over fewer traits than its neighbours' would not compare with them.
-    own = scores.groupby(["dataset", "method"])["trait"].transform("size")
-    scores = scores[own == scores.groupby("dataset")["trait"].transform("nunique")]
+    n_traits = scores.groupby(["dataset", "method"])["trait"].transform("size")
+    scores = scores[n_traits == scores.groupby("dataset")["trait"].transform("nunique")]
     means = scores.pivot_table("mean", "dataset", "method", sort=False)
     means = means[run.in_order(means.columns)]
     best = means.eq(means.max(axis=1) if is_r else means.min(axis=1), axis=0)
@@ -112,9 +112,9 @@ def _table(
     columns: dict[str, Callable[[dict[str, Any]], str]],
     note: str = "",
 ) -> PageTable:
-    """By trait and method, without the columns that are empty."""
+    """A table with a row per trait and method, without the columns that are empty."""
     cells = {heading: list(map(form, rows)) for heading, form in columns.items()}
-    cells = {heading: own for heading, own in cells.items() if set(own) - {ABSENT}}
+    cells = {heading: column for heading, column in cells.items() if set(column) - {ABSENT}}
     traits = [row["trait"] for row in rows]
     firsts = [name * (name != above) for name, above in zip(traits, [None, *traits], strict=False)]
     lines = zip(firsts, (row["method"] for row in rows), *cells.values(), strict=True)
@@ -245,4 +245,4 @@ def dataset_tables(run: Run, datasets: list[str]) -> dict[str, list[PageTable]]:
         ]
         for name in datasets
     }
-    return {name: [table for table in own if table.rows] for name, own in tables.items()}
+    return {name: [table for table in listed if table.rows] for name, listed in tables.items()}

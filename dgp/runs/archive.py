@@ -62,7 +62,7 @@ class Archive:
 
 @lru_cache(maxsize=2**15)
 def _opened(path: Path) -> Archive:
-    """Every task asks what is finished. A name fixes its index, so each is read only once."""
+    """An archive's index. It is cached, since every task asks and an archive never changes."""
     try:
         with path.open("rb") as file, zipfile.ZipFile(file) as members:
             return Archive(path, json.loads(members.read(INDEX)))
@@ -97,5 +97,5 @@ def locate(folder: Path, wanted: Collection[str]) -> list[Archive]:
 
 
 def finished_cells(folder: Path) -> set[str]:
-    """Failed cells are not among them, so the next run tries them again."""
+    """The cells that have succeeded. Failed ones are left out, so the next run tries them again."""
     return {key for a in _archives(folder) for key, succeeded in a.succeeded.items() if succeeded}

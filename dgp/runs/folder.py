@@ -138,7 +138,7 @@ class RunFolder:
                     folder.rmdir()
 
     def _make(self) -> list[Path]:
-        """The folders that had to be made. An object store has none."""
+        """Create the run's folder, and return those that were new. An object store has none."""
         if is_remote(self.root):
             return []
         made = [folder for folder in (self.root, *self.root.parents) if not folder.exists()]
@@ -190,7 +190,7 @@ class DryFolder(RunFolder):
 
 def _without_credentials(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _without_credentials(own) for key, own in value.items()}
+        return {key: _without_credentials(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_without_credentials, value))
     return without_credentials(value) if isinstance(value, str) else value

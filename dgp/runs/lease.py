@@ -52,7 +52,7 @@ def repeating(action: Callable[[], None], seconds: float) -> Iterator[None]:
 
 
 def _machine() -> str:
-    """Hosts can share a name, and containers a host, without sharing process IDs."""
+    """A name for this space of process IDs. A host name is too little: containers share one."""
     boot = BOOT_ID.read_text().strip() if BOOT_ID.exists() else psutil.boot_time()
     processes = PROCESS_IDS.readlink() if PROCESS_IDS.is_symlink() else ""
     return f"{socket.gethostname()} {boot} {processes}"
@@ -63,7 +63,7 @@ def _leases(root: Path) -> dict[int, Path]:
 
 
 def _latest(root: Path) -> tuple[int, dict[str, Any]]:
-    """The highest number, or 0, and what its holder last wrote."""
+    """The highest lease number, or 0, and what its holder last wrote."""
     files = _leases(root)
     try:
         return (number := max(files)), json.loads(read_changing(files[number]))
@@ -72,7 +72,7 @@ def _latest(root: Path) -> tuple[int, dict[str, Any]]:
 
 
 def _is_alive_here(holder: dict[str, Any]) -> bool | None:
-    """None if the holder is on another machine."""
+    """Whether the holder's process is alive, or None if it is on another machine."""
     if holder.get("machine") != _machine():
         return None
     try:

@@ -29,7 +29,7 @@ def discard_unsound(paths: Sequence[Path]) -> list[str]:
 
 
 def _is_sound(path: Path) -> bool | None:
-    """None where nothing can tell: simulated inputs, and the stores and tiles of dgp 0.1.0."""
+    """Whether a cached file matches its checksum. None for simulated inputs and files of 0.1.0."""
     if path.suffix == ".zarr":
         return is_sound(path)
     if path.suffix not in CHECKED:

@@ -48,7 +48,7 @@ def planned_cells(folder: RunFolder, dataset: str, entry: Entry) -> pa.Table:
 
 
 def _archives(folder: RunFolder, dataset: str, cells: pa.Table) -> list[Archive]:
-    """In the order of the plan, so that the tables come out nearly sorted."""
+    """The cells' archives in the order of the plan, so that the tables come out nearly sorted."""
     place = {key: k for k, key in enumerate(cells["cell"].to_pylist())}
     archives = locate(folder.cells(dataset), place)
     return sorted(archives, key=lambda archive: min(map(place.__getitem__, archive.succeeded)))
@@ -105,11 +105,11 @@ def write_tables(
             writers[name].write_table(_conformed(rows, schema))
 
         for archive in _archives(folder, dataset, cells):
-            own = cells.filter(pc.is_in(cells["cell"], pa.array(list(archive.succeeded))))
+            archived = cells.filter(pc.is_in(cells["cell"], pa.array(list(archive.succeeded))))
             for name, table in archive.tables([*COLUMNS, *small]).items():
                 if name in small:
-                    small[name].append(table.filter(pc.is_in(table["cell"], own["cell"])))
-                elif len(rows := _labelled(table, own)):
+                    small[name].append(table.filter(pc.is_in(table["cell"], archived["cell"])))
+                elif len(rows := _labelled(table, archived)):
                     append(name, rows)
         for trait, reason in entry.get("refused", {}).items():
             append(

@@ -168,7 +168,7 @@ def _opened(url: str) -> Iterator[tuple[IO[bytes], int | None]]:
 
 
 def _version(url: str) -> str | None:
-    """Something that changes with the file, if its server offers one."""
+    """A fingerprint that changes with the remote file, if its server offers one."""
     with suppress(Unreachable), reaching(url):
         if not is_web(url):
             filesystem, path = _filesystem(url)

@@ -62,21 +62,21 @@ class SampleGroup:
     def read(self, rows: np.ndarray, out: np.ndarray) -> None:
         files = np.searchsorted(self._ends, rows, "right")
         for file in np.unique(files):
-            store, own = self._stores[file], files == file
-            wanted = rows[own] - (self._ends[file] - store.n_markers)
+            store, in_file = self._stores[file], files == file
+            wanted = rows[in_file] - (self._ends[file] - store.n_markers)
             first, last = wanted.min(), wanted.max() + 1
             if last - first <= 2 * len(rows):  # a slice is much quicker than scattered rows
                 calls = store.calls[first:last][wanted - first]
             else:
                 calls = store.calls.oindex[wanted, :]
-            out[own] = np.where(calls >= 0, calls, MISSING).take(self._columns[file], axis=1)
+            out[in_file] = np.where(calls >= 0, calls, MISSING).take(self._columns[file], axis=1)
 
 
 class JoinedSource:
     def __init__(self, parts: Sequence[Part]) -> None:
         self.ploidy = _common_ploidy(parts)
         self._dtype = np.result_type(*(part.genotypes.calls.dtype for part in parts))
-        self._batches = [SampleGroup(own) for own in _by_samples(parts)]
+        self._batches = [SampleGroup(group) for group in _by_samples(parts)]
         self.sample_id = np.concatenate([batch.sample_id for batch in self._batches])
         self._rows = _shared_markers(self._batches)
         self._labels = {key: a[self._rows[0]] for key, a in self._batches[0].labels.items()}
@@ -89,19 +89,22 @@ class JoinedSource:
         )
 
     def _align(self, batch: SampleGroup, rows: np.ndarray) -> np.ndarray:
-        """Where the batch counts the other allele. It fills in labels that earlier ones lack."""
-        joined, own = self._labels, {key: a[rows] for key, a in batch.labels.items()}
+        """Mark where the batch counts the other allele, and fill in absent labels from it."""
+        joined, incoming = self._labels, {key: a[rows] for key, a in batch.labels.items()}
         files = f"{self._batches[0].name} and {batch.name}"
-        _merge_places(joined, own, files)
+        _merge_places(joined, incoming, files)
         keys = "counted_allele", "other_allele"
-        if len({any((labels[key] != "").any() for key in keys) for labels in (joined, own)}) > 1:
+        if (
+            len({any((labels[key] != "").any() for key in keys) for labels in (joined, incoming)})
+            > 1
+        ):
             raise InputError(
                 f"Only one of {files} names its alleles, so they may count different ones. "
                 "Export both in a format that does, such as VCF."
             )
         swapped, conflicts = np.zeros(len(rows), bool), {}
-        for j in np.flatnonzero(np.logical_or(*(joined[key] != own[key] for key in keys))):
-            ours, theirs = ((a[keys[0]][j], a[keys[1]][j]) for a in (joined, own))
+        for j in np.flatnonzero(np.logical_or(*(joined[key] != incoming[key] for key in keys))):
+            ours, theirs = ((a[keys[0]][j], a[keys[1]][j]) for a in (joined, incoming))
             swapped[j] = not (alleles := _merged(ours, theirs))
             if alleles := alleles or _merged(ours, theirs[::-1]):
                 joined[keys[0]][j], joined[keys[1]][j] = alleles
@@ -166,25 +169,27 @@ def _shared_markers(batches: Sequence[SampleGroup]) -> list[np.ndarray]:
             f"{first_few(batch.name for batch in batches)} have different samples, and no marker "
             "is in all of them. Check that they spell their IDs alike."
         )
-    for batch, own in zip(batches, rows, strict=True):
-        if len(own) == len(shared):
+    for batch, row_of in zip(batches, rows, strict=True):
+        if len(row_of) == len(shared):
             continue
-        if all(name == f"marker{row + 1}" for (name, _), row in own.items()):
+        if all(name == f"marker{row + 1}" for (name, _), row in row_of.items()):
             raise InputError(
                 f"{batch.name} has more markers than another batch, and only numbers to match "
                 "them by. Give the markers their names."
             )
-        alone = [key[0] for key in own if not all(key in other for other in rows)]
+        alone = [key[0] for key in row_of if not all(key in other for other in rows)]
         warn(
-            f"Left out {len(alone):,} of the {len(own):,} markers of {batch.name}'s samples, "
+            f"Left out {len(alone):,} of the {len(row_of):,} markers of {batch.name}'s samples, "
             f"which another batch lacks: {first_few(alone)}."
         )
-    return [np.array([own[key] for key in shared]) for own in rows]
+    return [np.array([row_of[key] for key in shared]) for row_of in rows]
 
 
-def _merge_places(joined: dict[str, np.ndarray], own: dict[str, np.ndarray], files: str) -> None:
+def _merge_places(
+    joined: dict[str, np.ndarray], incoming: dict[str, np.ndarray], files: str
+) -> None:
     for key, unknown in ("chromosome", ""), ("position", 0):
-        ours, theirs = joined[key], own[key]
+        ours, theirs = joined[key], incoming[key]
         ours[ours == unknown] = theirs[ours == unknown]
         for j in np.flatnonzero((ours != theirs) & (theirs != unknown)):
             if len({plain_chromosome(str(place[j])) for place in (ours, theirs)} - {""}) > 1:
@@ -195,7 +200,7 @@ def _merge_places(joined: dict[str, np.ndarray], own: dict[str, np.ndarray], fil
 
 
 def _merged(ours: Alleles, theirs: Alleles) -> Alleles | None:
-    """The alleles, if both files can mean the same ones. A VCF's ALT may list several."""
+    """Two files' alleles as one pair, or None if they conflict. A VCF's ALT may list several."""
     counted, other = (
         (set(a.split(",")) - {""}, set(b.split(",")) - {""})
         for a, b in zip(ours, theirs, strict=True)

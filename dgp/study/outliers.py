@@ -22,15 +22,15 @@ def stray_values(
 ) -> np.ndarray:
     """Which values stand apart, beyond what their low weight or a covariate's level explains."""
     stray = np.zeros(len(values), bool)
-    levels = [np.unique(own, return_inverse=True)[1] for own in covariates]
-    levels = [own for own in levels if own.any()]
+    levels = [np.unique(column, return_inverse=True)[1] for column in covariates]
+    levels = [codes for codes in levels if codes.any()]
     while len(kept := np.flatnonzero(~stray)) >= FEWEST_VALUES:  # a large one may hide others
-        own, factors = values[kept], [codes[kept] for codes in levels]
-        left = own - _medians(own, factors, np.ones(len(own), bool))
+        remaining, factors = values[kept], [codes[kept] for codes in levels]
+        left = remaining - _medians(remaining, factors, np.ones(len(remaining), bool))
         left *= np.sqrt(np.minimum(weight[kept] / np.median(weight), 1))
         found = _beyond_a_gap(left) | _beyond_a_gap(-left)
-        for code in np.intersect1d(CODES, own):
-            found |= _coded(code, own, factors)
+        for code in np.intersect1d(CODES, remaining):
+            found |= _coded(code, remaining, factors)
         if not found.any():
             break
         stray[kept] = found
@@ -38,7 +38,7 @@ def stray_values(
 
 
 def _coded(code: float, values: np.ndarray, factors: list[np.ndarray]) -> np.ndarray:
-    """Where `code` stands for a missing value. It needs only a small gap, if it recurs."""
+    """Mark the values equal to `code`, if it seems to mean missing: it stands apart or recurs."""
     holds, others = values == code, ~np.isin(values, CODES)
     others = others if len(np.unique(values[others])) > 1 else ~holds
     for levels in factors if code == 0 else ():  # a disease may be absent from a whole trial
@@ -55,9 +55,9 @@ def _coded(code: float, values: np.ndarray, factors: list[np.ndarray]) -> np.nda
         return holds
     # The more zeros there are, the likelier it is that they were measured.
     sds = 2.5 + 6 * (code == 0) * holds.mean()
-    for own in values, values - _medians(values, factors, others):
-        gap = _gap(float(np.median(own[holds])), own[others])
-        if gap > (sds * own[others].std() if count > 1 else np.ptp(own[others])):
+    for judged in values, values - _medians(values, factors, others):
+        gap = _gap(float(np.median(judged[holds])), judged[others])
+        if gap > (sds * judged[others].std() if count > 1 else np.ptp(judged[others])):
             return holds
     return np.zeros(len(values), bool)
 

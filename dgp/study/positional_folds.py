@@ -16,17 +16,23 @@ def folds_by_id(table: Table, phenotypes: Table, row_ids: np.ndarray) -> Table:
     path, name = table.path, phenotypes.path.stem
     if not COLUMNS.issubset(table.names):
         return table
-    if not (own := table.text("DataSet") == name).any():
+    if not (of_dataset := table.text("DataSet") == name).any():
         error = unknown("data set", name, table.text("DataSet").tolist())
         raise InputError(f"{path} gives folds by row, for the files that it names. {error}")
-    repeats, folds, rows = table.text("Rep")[own], table.text("Fold")[own], table.numbers("Pos_tst")
+    repeats, folds, rows = (
+        table.text("Rep")[of_dataset],
+        table.text("Fold")[of_dataset],
+        table.numbers("Pos_tst"),
+    )
     columns = {"id": row_ids}
     for repeat in dict.fromkeys(repeats.tolist()):
-        listed = rows[own][repeats == repeat]
+        listed = rows[of_dataset][repeats == repeat]
         if not np.array_equal(np.sort(listed), np.arange(len(row_ids)) + 1):
             raise InputError(
                 f"{path} lists {len(listed):,} rows of {name}, and should list each of the "
                 f"{len(row_ids):,} rows of {phenotypes.path} once."
             )
         columns[f"repeat{repeat}"] = folds[repeats == repeat][np.argsort(listed)]
-    return Table(path, list(columns), [own.tolist() for own in columns.values()], phenotypes.lines)
+    return Table(
+        path, list(columns), [column.tolist() for column in columns.values()], phenotypes.lines
+    )

@@ -92,7 +92,7 @@ def _unfiltered(genotypes: Genotypes) -> Markers:
 def _well_called(
     genotypes: Genotypes, ids: np.ndarray, least: float, exclusions: Exclusions
 ) -> np.ndarray:
-    """Markers that no sample has are not held against any."""
+    """The samples with a call rate of `least` or more, over the markers that anyone has."""
     called = genotypes.statistics.called
     gappy = np.flatnonzero((called > 0) & (called < len(ids)))
     missing = np.zeros(len(ids), np.int64)

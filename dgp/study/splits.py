@@ -85,11 +85,11 @@ class Validation(Settings):
 
     @model_validator(mode="after")
     def _keys_suit_the_scheme(self) -> Self:
-        own = SCHEMES[self.scheme]
+        scheme_keys = SCHEMES[self.scheme]
         for key, value in self:
-            if value is not None and key not in ("scheme", "repeats", *own):
+            if value is not None and key not in ("scheme", "repeats", *scheme_keys):
                 raise ValueError(f"{key!r} does not apply to the scheme {self.scheme!r}")
-        if "by" in own and not self.by:
+        if "by" in scheme_keys and not self.by:
             example = "family" if self.scheme == "group" else "year"
             raise ValueError(f"the scheme {self.scheme!r} needs a column, as in `by: {example}`")
         if self.by and not self.folds and self.repeats > 1:
@@ -102,7 +102,7 @@ class Validation(Settings):
         return tuple(filter(None, (self.by, self.stratify)))
 
     def draw(self, loaded: Loaded, seed: int) -> Splits:
-        """Over individuals in the order of their IDs, so only the seed and the IDs matter."""
+        """Draw folds over individuals in the order of their IDs, so file order cannot matter."""
         trial, n = loaded.trial, len(loaded.trial.ids)
         generators = [np.random.default_rng([seed, repeat]) for repeat in range(self.repeats)]
         if self.by:
@@ -138,8 +138,8 @@ class Validation(Settings):
         strata, size = np.full(n, -1), 2 * (self.folds or round(1 / (self.share or 1)))
         given = labels != ""
         if len(distinct) > n / size and (values := _as_numbers(labels[given])) is not None:
-            measured, own = np.unique(owner[given], return_inverse=True)
-            means = np.bincount(own, values) / np.bincount(own)
+            measured, position = np.unique(owner[given], return_inverse=True)
+            means = np.bincount(position, values) / np.bincount(position)
             strata[measured] = np.searchsorted(np.sort(means), means) // size
             return strata
         strata[owner[given]] = index[given]
@@ -189,7 +189,7 @@ def _as_numbers(labels: np.ndarray) -> np.ndarray | None:
 
 
 def _periods(name: str, labels: np.ndarray) -> np.ndarray:
-    """Fold numbers in the order of time. A guess at that order could train on the future."""
+    """Number the folds in the order of time. Labels whose order is unknown are refused."""
     if (times := _as_numbers(labels)) is None:
         if strange := [a for a in np.unique(labels).tolist() if not _DATE.fullmatch(a)]:
             raise InputError(

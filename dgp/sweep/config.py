@@ -96,9 +96,9 @@ class Sweep(Settings):
     @classmethod
     def _make_datasets(cls, entries: Any, info: ValidationInfo) -> list[Dataset]:
         folder = (info.context or {}).get("folder", Path.cwd())
-        own = [folder / Path(name).expanduser() for name in info.data.get("catalogs", ())]
+        files = [folder / Path(name).expanduser() for name in info.data.get("catalogs", ())]
         entries = with_frames(_entries("datasets", entries))
-        return make_datasets(entries, folder, cache(lambda: catalog(*own)))
+        return make_datasets(entries, folder, cache(lambda: catalog(*files)))
 
     @field_validator("methods", mode="before")
     @classmethod
@@ -118,7 +118,7 @@ class Sweep(Settings):
 
     @model_validator(mode="after")
     def _is_not_too_large(self) -> Self:
-        """By the cells that are certain before any file is read."""
+        """Refuse too many cells, counting those that are certain before any file is read."""
         drawn = self.validation.repeats * (self.validation.folds or 1)
         cells = sum((1 if d.folds else drawn) * len(set(d.traits or [""])) for d in self.datasets)
         check_cell_count(cells * len(self.methods))

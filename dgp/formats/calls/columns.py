@@ -88,7 +88,7 @@ def leading_columns(header: Header, kind: str) -> Leading:
 
 
 def _plate_columns(plain: list[str], kind: str) -> Leading | None:
-    """A laboratory's grid says where each sample was, and may name it in several ways."""
+    """The leading columns of a laboratory's grid: a sample's plate, well and names."""
     patterns = _WELL, _OF_SAMPLE, labels.SAMPLE_HEADING
     known = list(takewhile(lambda heading: any(a.fullmatch(heading) for a in patterns), plain))
     names = [at for at, heading in enumerate(known) if labels.is_sample_heading(heading)]
@@ -114,7 +114,7 @@ def _map_columns(plain: list[str]) -> tuple[dict[str, int], int]:
 
 
 def _wells(plain: list[str]) -> set[str]:
-    """A1 and A2 are samples, not alleles, in a file that also has A3 or B1."""
+    """The headings A1 and A2, if an A3 or B1 shows that they name wells and not alleles."""
     return {"a1", "a2"} if {"a3", "b1"} & set(plain) else set()
 
 

@@ -62,7 +62,7 @@ class Cross:
 
 
 def _words(cells: Cells, called: Called) -> dict[int, str]:
-    """Without the calls that only rule one homozygote out, which give no count."""
+    """Each code's call in capitals, except for calls that only rule out one homozygote."""
     if max(called) < FIRST_WORD:  # R/qtl's own numbers, in which 4 and 5 are such calls
         return {1: "A", 2: "H", 3: "B"}
     words = {code: re.sub(r"[/|:]", "", cells.written(code).upper()) for code in called if code}

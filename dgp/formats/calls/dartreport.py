@@ -84,12 +84,12 @@ def describe(
 
 
 def _is_whole(headings: set[str], header: Header) -> bool:
-    """Whether more of the report is left than a table that was made from it would keep."""
+    """Whether the file has a report's stars or statistics, which a derived table would lack."""
     return bool(_stars(header) or headings & {"callrate", "repavg"})
 
 
 def _check_heterozygotes(grid: Grid, frequencies: Iterable[str]) -> None:
-    """dartR recodes the calls and keeps the columns. Those still tell the heterozygotes' share."""
+    """Refuse calls that dartR has recoded, which no longer agree with the column FreqHets."""
     written = list(islice(frequencies, 200))
     if not written or not all(map(NUMBER.fullmatch, written)):
         return

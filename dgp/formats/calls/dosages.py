@@ -108,7 +108,7 @@ def _is_centred(cells: Cells, called: Called, options: ReadOptions) -> bool:
 
 
 def _ploidy_of(called: Called, values: list[float]) -> int:
-    """1 or 2, unless every dosage up to 4, 6 or 8 is too common to be a stray."""
+    """Guess the ploidy: 1 or 2, or else 4, 6 or 8 if every dosage up to that is common."""
     rare, highest = sum(called.values()) / 500, round(max(values))
     if highest in (4, 6, 8) and all(called.get(n, 0) > rare for n in range(highest + 1)):
         return highest

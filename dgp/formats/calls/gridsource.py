@@ -36,7 +36,7 @@ NOT_A_SAMPLE = re.compile(r"chr|chrom|chromosome|position|maf|freq", re.IGNORECA
 
 
 def _orientation(grid: Grid, options: ReadOptions) -> str:
-    """What the rows are, from the strongest evidence that there is. Shape alone is none."""
+    """Whether the rows are samples or markers, by the strongest evidence. Shape is not used."""
     if grid.orientation and options.orientation not in (None, grid.orientation):
         raise InputError(
             f"The rows of {grid.path} are {grid.orientation}, as its layout shows. "
@@ -73,7 +73,7 @@ def named_like_markers(names: Sequence[str]) -> bool:
 
 
 def _named_in_pairs(names: Sequence[str]) -> bool:
-    """As in m1_1, m1_2, m2_1, m2_2. The second name may also repeat the first, or be blank."""
+    """Whether names pair up, as in m1_1, m1_2. A pair's second may also be a repeat, or blank."""
     stems = [ALLELE_ENDING.sub("", name) for name in names]
     pairs = list(zip(stems[::2], stems[1::2], names[::2], strict=False))
     alike = all(second in (first, whole, "") for first, second, whole in pairs)
@@ -81,7 +81,7 @@ def _named_in_pairs(names: Sequence[str]) -> bool:
 
 
 def _decoder(grid: Grid, options: ReadOptions) -> Decoder:
-    """For the coding that most cells follow. Raises StrayCell if others do not."""
+    """The decoder of the coding that most cells follow. Raises StrayCell if others do not."""
     cells, called = grid.cells, called_codes(grid.cells, options)
     cross = is_cross(cells, called, declared=grid.coding == "cross" and options.coding != "counts")
     if cross or are_letters(cells, called):
@@ -99,8 +99,10 @@ def _decoder(grid: Grid, options: ReadOptions) -> Decoder:
 
 
 def _dart_scores(grid: Grid, called: Called, options: ReadOptions) -> dart.Scores | None:
-    """A report keeps its markers' names when it is cut down, but also when it is recoded."""
-    names = (own[:2] for own in (grid.rows, grid.columns) if own and dart.NAME.fullmatch(own[0]))
+    """The decoder, if the cells are DArT's scores. Its marker names alone leave that in doubt."""
+    names = (
+        axis[:2] for axis in (grid.rows, grid.columns) if axis and dart.NAME.fullmatch(axis[0])
+    )
     first = list(islice(grid.markers() if grid.markers else _named(next(names, ())), 2))
     two_rows = len(first) == 2 and dart.is_pair(*first)
     if two_rows or "dart" in (grid.coding, options.coding):
@@ -117,7 +119,7 @@ def _named(names: Iterable[str]) -> Iterator[Marker]:
 
 
 def _refuse_relationships(grid: Grid) -> None:
-    """A relationship matrix has the range of imputed dosages."""
+    """Refuse a square, symmetric table: its values could pass for imputed dosages."""
     if grid.shape[0] == grid.shape[1] > 3 and grid.cells.extreme_fractions():
         corner = grid.read(slice(50), slice(50))
         if np.allclose(corner, corner.T, atol=1e-4) and (corner % 1).any():
@@ -195,7 +197,7 @@ class GridSource:
         return _named([""] * self._n_markers if self._names is None else self._names)
 
     def _check_first_markers(self, options: ReadOptions) -> None:
-        """Catch what fits the coding and still is not what it seems."""
+        """Refuse tables that fit a coding but hold map columns, split alleles or -1 as missing."""
         block, path = next(self.blocks(FIRST_MARKERS)), self._grid.path
         names = block.marker_id[:10].tolist()
         if strays := [name for name in names if NOT_A_MARKER.fullmatch(labels.plain(name))]:

@@ -155,7 +155,7 @@ def _common_ploidy(
 
 
 def _without_zero_pairs(written: dict[int, str]) -> dict[int, str]:
-    """0/0 is a call where alleles are numbered from 0, and a missing one beside letters."""
+    """Drop 0/0 where it means a missing call: beside letters, but not beside 0/1."""
     zeros = [code for code, word in written.items() if word in ZERO_PAIRS]
     calls = {a: "".join(alleles_of(word)) for a, word in written.items() if a not in zeros}
     numbered = [code for code, call in calls.items() if set(call) & set("0123")]

@@ -71,7 +71,7 @@ def _layout(text: TextTable) -> tuple[bool, Leading]:
 
 
 def _is_bimbam(cells: list[str]) -> bool:
-    """A marker, two alleles and then dosages."""
+    """Whether a row is BIMBAM's: a marker, two alleles and then dosages."""
     alleles, dosages = cells[1:3], [a for a in cells[3:200] if a.lower() not in MISSING_WORDS]
     n_dosages = sum(bool(re.fullmatch(r"-?[0-2]([.,]\d+)?([eE]-\d+)?", cell)) for cell in dosages)
     spelt = all(re.fullmatch(r"[ACGT]+|[A-MO-Z]", allele) for allele in alleles)

@@ -26,7 +26,7 @@ def companions(path: Path) -> list[Path]:
     """The file of calls, and that of the other axis's labels."""
     endings = (".tped", ".tfam") if suffix(path) in (".tped", ".tfam") else (".ped", ".map")
     spellings = ((ending, ending.upper(), f"{ending}.gz") for ending in endings)
-    return [path if suffix(path) == own[0] else beside(path, *own) for own in spellings]
+    return [path if suffix(path) == spelt[0] else beside(path, *spelt) for spelt in spellings]
 
 
 class Source:
@@ -58,7 +58,7 @@ class Source:
         self._is_allele = np.isin(np.arange(N_CODES), list(self._names))
 
     def _allele_names(self, options: ReadOptions) -> dict[int, str]:
-        """By code, less LOWEST. PLINK's - is an allele like any other."""
+        """Each allele's name, by its code less LOWEST. PLINK's - is an allele like any other."""
         cells = self._grid.cells
         odd = [a for a in cells.seen() if a == OVERFLOW or not _ALLELE.fullmatch(cells.written(a))]
         if odd or cells.extreme_fractions():

@@ -34,8 +34,8 @@ def _records(file: TextFile, names: list[str], needed: set[str]) -> Iterator[dic
             names = line[1:].split()
         elif line.strip() and not line.startswith("#"):
             fields = line.split()
-            own = BIM_WITHOUT_CM if names is BIM and len(fields) == 5 else names
-            record = dict(zip(own, fields, strict=False))
+            headings = BIM_WITHOUT_CM if names is BIM and len(fields) == 5 else names
+            record = dict(zip(headings, fields, strict=False))
             if absent := needed - record.keys():
                 raise InputError(f"Line {number} of {file.path} has no {min(absent)} column.")
             yield record

@@ -36,8 +36,8 @@ def pivot(text: TextTable, kind: str, columns: LongColumns) -> Grid:
     n_absent, n_clashes, n_called = np.zeros((3, len(ids)), np.int64)
     for band, first in enumerate(range(0, shape[0], BAND)):
         table = np.full((min(BAND, shape[0] - first), len(ids)), absent, np.uint16)
-        for own in records.of_band(band):
-            _records.place(own["row"], own["sample"], own["word"], meanings, table, clash)
+        for calls in records.of_band(band):
+            _records.place(calls["row"], calls["sample"], calls["word"], meanings, table, clash)
         n_absent += np.sum(table == absent, axis=0)
         n_clashes += np.sum(table == clash, axis=0)
         n_called += np.sum((meanings >= 0)[table], axis=0) if records.unnamed_line else 0
@@ -66,7 +66,10 @@ def pivot(text: TextTable, kind: str, columns: LongColumns) -> Grid:
 
 
 def _meanings(text: TextTable, words: list[str]) -> np.ndarray:
-    """A number that A:G and G:A share, and -1 for no call. Then those of no line, and a clash."""
+    """Number the words so that A:G equals G:A, with -1 for no call.
+
+    Two more entries follow, for a call that has no line and for one whose lines disagree.
+    """
     numbers: dict[object, int] = {}
 
     def number(word: str) -> int:
@@ -98,7 +101,7 @@ def _tell_of_absent(
 def _tell_of_clashes(
     text: TextTable, ids: list[str], n_clashes: np.ndarray, n_markers: int
 ) -> None:
-    """Replicates of a sample disagree now and then. Two samples of one name do so all the time."""
+    """Warn of replicates that disagree at a few calls. Refuse many: two samples share a name."""
     if len(different := np.flatnonzero(n_clashes > max(10, n_markers / 10))):
         raise InputError(
             f"{text.path} has more than one sample called {first_few(ids[at] for at in different)}"

@@ -113,7 +113,9 @@ class Records:
             places[0, :n] += first_line
             row = partial(_record, text, piece, places)
             names = self.samples, self.markers, self.words
-            yield [own.number(hashes[:n], row) for own, hashes in zip(names, keys, strict=True)]
+            yield [
+                column.number(hashes[:n], row) for column, hashes in zip(names, keys, strict=True)
+            ]
             first_line += n_lines
 
     def _keep(self, samples: np.ndarray, markers: np.ndarray, words: np.ndarray) -> np.ndarray:

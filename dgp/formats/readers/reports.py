@@ -44,7 +44,7 @@ def data_section(text: TextTable) -> TextTable:
 
 
 def reader(text: TextTable) -> Callable[[], Grid] | None:
-    """If the table is long."""
+    """A function that reads the table, if it has a line for each call."""
     if not may_be_long(text.header.names):
         return None
     headings, top = [labels.plain(name) for name in text.header.names], text.top()
@@ -76,7 +76,7 @@ def may_be_long(names: Sequence[str]) -> bool:
 
 
 def _call_columns(text: TextTable, headings: list[str]) -> tuple[int, ...]:
-    """Those of two alleles, or the one of a whole call, or none."""
+    """The places of the two allele columns, or of the one that holds whole calls, if any."""
     pairs = {
         found[1]: (at, headings.index(f"allele2{found[1]}"))
         for at, found in enumerate(map(_FIRST_ALLELE.fullmatch, headings))
@@ -96,7 +96,7 @@ def _call_columns(text: TextTable, headings: list[str]) -> tuple[int, ...]:
 def _labels_column(
     headings: dict[int, str], top: list[list[str]], pattern: re.Pattern[str]
 ) -> int | None:
-    """Illumina has `SNP Name` beside `SNP`, and `Sample ID` beside `Sample Name`, often blank."""
+    """The best column that matches `pattern`: a filled one, and `SNP Name` before `SNP`."""
 
     def rank(at: int) -> tuple[bool, bool, bool]:
         heading = headings[at]

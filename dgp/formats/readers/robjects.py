@@ -21,7 +21,7 @@ TIME_UNITS = {"Date": "D", "POSIXct": "s"}
 
 
 def tables_in(path: Path) -> dict[str, Columns]:
-    """By name, such as `wheat.X` or `trial$pheno`. An RDS file's own object has the name ""."""
+    """The file's tables by name, such as `wheat.X` or `trial$pheno`. That of an RDS file is ""."""
     with decoding(path, "R data"), warnings.catch_warnings(action="ignore"):
         return dict(_tables("", parse_file(path).object))
 
@@ -44,7 +44,7 @@ def _tables(name: str, node: Any) -> Iterator[tuple[str, Columns]]:
 
 
 def _frame(node: Any, attributes: dict[str, Any]) -> Columns:
-    """Columns that are lists or matrices hold no plain values, and are left out."""
+    """An R data frame, without the columns that are lists or matrices."""
     rows = attributes["row.names"]
     counted = np.ma.is_masked(rows.value)  # R writes 1:n as NA and n
     n_rows = abs(rows.value[1]) if counted else len(rows.value)

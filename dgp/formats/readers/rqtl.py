@@ -30,7 +30,7 @@ class Layout:
 
 
 def layout_of(text: TextTable) -> Layout | None:
-    """None if the table is of another kind."""
+    """How an R/qtl cross is laid out, or None if the table is of another kind."""
     names, top = text.header.names, text.top()
     if not names[0] or len(names) < 3 or len(top) < 2 or min(map(len, top)) < len(names):
         return None
@@ -51,7 +51,7 @@ def _n_blank(cells: list[str]) -> int:
 
 
 def _are_markers(chromosomes: list[str], calls: list[str]) -> bool:
-    """And not units, nor a record that lacks its ID: its calls would not come in runs."""
+    """Whether these are chromosomes and calls, and not units or a record that lacks its ID."""
     if len(chromosomes) < 2 or not all(map(_CHROMOSOME.fullmatch, chromosomes)):
         return False
     in_runs = len(set(chromosomes)) == len(list(groupby(chromosomes))) and "0" not in chromosomes
@@ -60,7 +60,7 @@ def _are_markers(chromosomes: list[str], calls: list[str]) -> bool:
 
 
 def phenotypes(text: TextTable, layout: Layout) -> tuple[Header, list[Row]]:
-    """With the IDs first. Without a column of them, the individuals are numbered."""
+    """The cross's phenotypes, with the IDs first. Individuals without IDs are numbered."""
     if layout.rotated:
         traits = list(_rotated_phenotypes(text))
         names = [cells[0] for cells in traits]
@@ -78,7 +78,7 @@ def phenotypes(text: TextTable, layout: Layout) -> tuple[Header, list[Row]]:
 
 
 def _rotated_phenotypes(text: TextTable) -> Iterator[list[str]]:
-    """A rotated cross has no header: any of its first rows may have been taken for one."""
+    """A rotated cross's phenotype rows, including any that were taken for a header or a title."""
     width = len(text.header.names)
     above = (cells[:width] for cells in text.header.above if len(cells) >= width and any(cells[2:]))
     yield from (*above, text.header.names)

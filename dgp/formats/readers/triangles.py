@@ -22,7 +22,7 @@ def _stem(path: Path) -> Path:
 
 
 def is_triangle(path: Path) -> bool:
-    """A labelled table may have such a name too, but has no file of IDs."""
+    """Whether `path` is a GCTA or PLINK matrix: binary, or text beside a file of IDs."""
     stem = _stem(path)
     return stem.suffix in KINDS and (path.suffix == ".bin" or Path(f"{stem}.id").exists())
 
@@ -56,7 +56,7 @@ def read(path: Path, options: ReadOptions) -> tuple[list[str], np.ndarray]:
 
 
 def _binary_rows(path: Path, n: int) -> Iterator[np.ndarray]:
-    """The file's size tells a triangle from a square, and single from double precision."""
+    """The rows up to the diagonal. The file's size tells its shape and its precision."""
     triangle, size = n * (n + 1) // 2, path.stat().st_size
     layouts = {
         count * width: (count, f"<f{width}") for count in (n * n, triangle) for width in (8, 4)
@@ -84,7 +84,7 @@ def _numbers(file: TextFile) -> Iterator[tuple[int, list[float]]]:
 
 
 def _text_rows(file: TextFile) -> Iterator[np.ndarray]:
-    """A triangle or a square."""
+    """The rows of a triangle or a square in text, each cut at the diagonal."""
     for at, (number, values) in enumerate(_numbers(file)):
         if len(values) <= at:
             raise DamagedFile(f"Line {number} of {file.path} ends before the diagonal.")

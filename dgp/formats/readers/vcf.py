@@ -74,7 +74,7 @@ def _read_calls(line: np.ndarray, field: int, counts: np.ndarray, ploidies: np.n
 
 @njit(cache=True, nogil=True)
 def _read_dosages(line: np.ndarray, field: int, dosages: np.ndarray) -> int:
-    """The same for DS, which has a number for each ALT allele."""
+    """Like `_read_calls`, for the field DS, which has a number for each ALT allele."""
     at = 0
     for sample in range(len(dosages)):
         if at >= len(line):

@@ -101,7 +101,7 @@ def _numbers(path: Path, line: int, cells: list[str], headings: list[str]) -> np
 
 
 def _column_order(path: Path, rows: Sequence[str], columns: Sequence[str]) -> list[int]:
-    rows, columns = ([normalize("NFC", label) for label in own] for own in (rows, columns))
+    rows, columns = ([normalize("NFC", label) for label in axis] for axis in (rows, columns))
     place = {label: at for at, label in enumerate(columns)}
     if all(label in place for label in rows):
         return [place[label] for label in rows]

@@ -56,7 +56,7 @@ def long_columns(columns: Texts) -> tuple[str, str] | None:
 
 
 def _usual_spellings(path: Path, names: Sequence[str]) -> dict[str, str]:
-    """A rare `Yield` among `yield` is a slip. PH and pH, if both are common, are two traits."""
+    """Map a rare spelling of a trait to the common one. PH and pH, if both are common, differ."""
     counts, usual, spelling = Counter(names), dict[str, str](), {}
     for name, count in counts.most_common():
         commonest = usual.setdefault(labels.loose_spelling(name), name)
@@ -97,10 +97,10 @@ def widened(
     if taken := set(places).intersection(kept):
         raise InputError(f"{path} has both a column and a trait called {min(taken)!r}.")
     wide: Texts = {name: [columns[name][old] for old in first_rows] for name in kept}
-    values, own_lines = np.array([*columns[value], ""], dtype=object), {}
-    for name, own in places.items():
+    values, lines_by_trait = np.array([*columns[value], ""], dtype=object), {}
+    for name, old_by_new in places.items():
         olds = np.full(len(rows), -1)
-        olds[list(own)] = list(own.values())
+        olds[list(old_by_new)] = list(old_by_new.values())
         wide[name] = values[olds].tolist()
-        own_lines[name] = lines[np.where(olds < 0, first_rows, olds)]
-    return wide, lines[first_rows], own_lines
+        lines_by_trait[name] = lines[np.where(olds < 0, first_rows, olds)]
+    return wide, lines[first_rows], lines_by_trait

@@ -71,11 +71,11 @@ class Table:
             for at, (name, cells) in enumerate(kept)
         }
         self.traits: list[str] | None = None  # where the file says which columns are
-        self._own_lines: dict[str, np.ndarray] = {}
+        self._lines_by_trait: dict[str, np.ndarray] = {}
         if long := observations.long_columns(self._columns):
             wide = observations.widened(path, self._columns, self.lines, *long)
-            self._columns, self.lines, self._own_lines = wide
-            self.traits = list(self._own_lines)
+            self._columns, self.lines, self._lines_by_trait = wide
+            self.traits = list(self._lines_by_trait)
         self.names = list(self._columns)
 
     @classmethod
@@ -136,7 +136,7 @@ class Table:
 
     def lines_of(self, column: str) -> np.ndarray:
         """The line of the file that each of a column's cells came from."""
-        return self._own_lines.get(column, self.lines)
+        return self._lines_by_trait.get(column, self.lines)
 
     def _cells(self, column: str) -> Sequence[str]:
         if column not in self._columns:
@@ -237,7 +237,7 @@ def _is_meant_as_number(cell: str) -> bool:
 
 
 def _codes_in(values: np.ndarray) -> list[float]:
-    """Those rows of nines, such as -9 or 9999, that cannot be measurements of this column."""
+    """The missing-value codes, such as -9 or 9999, that cannot be measurements in this column."""
     low = _low_codes_in(values)
     others = np.abs(values[np.isfinite(values) & ~np.isin(values, [*low, *HIGH_CODES])])
     ceiling = 10 * others.max() if others.any() else np.inf

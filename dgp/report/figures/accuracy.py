@@ -53,9 +53,9 @@ def _slots(
     figure, axes = canvas.row_panels(heading, titles, rows, x)
 
     def slots() -> Iterator[Slot]:
-        for (value, method), own in table[table[by].isin(shown)].groupby([by, "method"]):
+        for (value, method), group in table[table[by].isin(shown)].groupby([by, "method"]):
             title, row = (method, value) if alone else (value, method)
-            yield axes[titles.index(title)], rows.index(row), colours[method], own
+            yield axes[titles.index(title)], rows.index(row), colours[method], group
 
     return figure, list(slots())
 
@@ -107,8 +107,8 @@ def fold_scores(
     wanted = {"trait": run.trait(dataset, trait)} if trait else {}
     folds = run.read("metrics", dataset, **wanted).dropna(subset=metric)
     figure, slots = _slots(run, folds, "trait", f"{dataset}: {name} by fold", name)
-    for panel, row, colour, own in slots:
-        canvas.box(panel, row, own[metric], colour)
+    for panel, row, colour, scores in slots:
+        canvas.box(panel, row, scores[metric], colour)
     if metric in ("cor", "spearman", "top_overlap", "coverage"):
         canvas.same_x(figure.axes)
     return figure
@@ -142,11 +142,11 @@ def dataset_means(results: Results | Run, metric: str = "cor") -> Figure:
     """
     run, name = Run.of(results), _name(metric)
     if metric not in run.summary:
-        raise unknown("averaged metric", metric, [own for own in NAMES if own in run.summary])
+        raise unknown("averaged metric", metric, [known for known in NAMES if known in run.summary])
     heading, x = f"Mean {name} by data set", f"{name}: mean ± sd over traits"
     figure, slots = _slots(run, run.summary.dropna(subset=metric), "dataset", heading, x)
-    for panel, row, colour, own in slots:
-        mean, sd = own[metric].mean(), np.nan_to_num(own[metric].std())
+    for panel, row, colour, scores in slots:
+        mean, sd = scores[metric].mean(), np.nan_to_num(scores[metric].std())
         canvas.ranged(panel, row, mean - sd, mean, mean + sd, colour)
     if metric == "cor":
         canvas.same_x(figure.axes)
@@ -234,7 +234,9 @@ def score_ranges(
     dataset = run.dataset(dataset)
     trait = run.trait(dataset, trait)
     folds = run.read("metrics", dataset, trait=trait)
-    scores = [own for own in ("rmse", "mae", "coverage", "model_size") if folds[own].notna().any()]
+    scores = [
+        score for score in ("rmse", "mae", "coverage", "model_size") if folds[score].notna().any()
+    ]
     if not scores:
         raise NothingToDraw(f"The fits of {trait!r} have no errors that can be measured.")
     methods, colours = run.in_order(folds["method"]), canvas.colours(run)
@@ -285,8 +287,8 @@ def variance_components(results: Results | Run, dataset: str | None = None) -> F
     heading, x = f"{dataset}: variance components", "share of the variance, mean over folds"
     figure, slots = _slots(run, table, "trait", heading, x)
     bars = {}
-    for panel, row, _, own in slots:
-        values = own.set_index("name")["value"]
+    for panel, row, _, variances in slots:
+        values = variances.set_index("name")["value"]
         genetic = values.get("heritability", np.nan)
         rest = values.drop(["var_g", *SHARES], errors="ignore")
         shares, start = {"var_g": genetic, **(rest * (1 - genetic) / rest.sum())}, 0.0

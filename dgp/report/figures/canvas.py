@@ -53,7 +53,7 @@ def styled(function: Drawing) -> Drawing:
 
 
 def colours(run: Run) -> dict[str, str]:
-    """By a method's place in the sweep, so that it has one colour everywhere."""
+    """Each method's colour, by its place in the sweep, so that it is the same everywhere."""
     return {label: PALETTE[k % len(PALETTE)] for k, label in enumerate(run.methods)}
 
 

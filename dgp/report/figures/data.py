@@ -95,9 +95,9 @@ def _biplot(panel: Axes, traits: pd.DataFrame) -> None:
     longest = np.argsort(-np.linalg.norm(arrows, axis=1))[:MOST_ARROWS]
     panel.plot(*canvas.strokes(0, 0, *arrows[longest].T), color=INK, linewidth=1)
     for side, align in (1, "left"), (-1, "right"):
-        own = [k for k in longest if (arrows[k, 0] >= 0) == (side > 0)]
-        own.sort(key=lambda k: arrows[k, 1])
-        for k, height in zip(own, _apart(arrows[own, 1], 0.14 * reach), strict=True):
+        on_side = [k for k in longest if (arrows[k, 0] >= 0) == (side > 0)]
+        on_side.sort(key=lambda k: arrows[k, 1])
+        for k, height in zip(on_side, _apart(arrows[on_side, 1], 0.14 * reach), strict=True):
             name, across = canvas.plain(traits.columns[k], 14), side * 0.95 * reach
             panel.text(across, height, name, ha=align, va="center")
             panel.plot([arrows[k, 0], 0.98 * across], [arrows[k, 1], height], ":", c=INK, lw=0.6)

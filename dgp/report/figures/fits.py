@@ -66,9 +66,9 @@ def residuals(
     table = run.read("predictions", dataset, repeat=1, **wanted)
     figure, axes = canvas.panels(heading, titles, 1.5, x="predicted", y="observed − predicted")
     for panel, fit in zip(axes, fits.itertuples(), strict=True):
-        own = table[(table["trait"] == fit.trait) & (table["method"] == fit.method)]
-        errors = own["observed"] - own["predicted"]
-        canvas.dots(panel, own["predicted"], errors, canvas.colours(run)[fit.method])
+        predictions = table[(table["trait"] == fit.trait) & (table["method"] == fit.method)]
+        errors = predictions["observed"] - predictions["predicted"]
+        canvas.dots(panel, predictions["predicted"], errors, canvas.colours(run)[fit.method])
         canvas.guide(panel, y=0)
     if trait:
         reach = np.abs([panel.get_ylim() for panel in axes]).max()
@@ -196,9 +196,9 @@ def marker_effects(
     folds, series = run.fits(dataset).set_index(["trait", "method"])["folds"][trait], []
     best_first = ranked.loc[ranked["trait"] == trait, "method"]
     for label in best_first[best_first.isin(sums["method"])].head(MOST_METHODS):
-        own = genome.merge(sums[sums["method"] == label], "left", MARKER)
-        effect, inclusion = own[["effect", "inclusion"]].fillna(0).to_numpy().T / folds[label]
-        largest = own["marker"].iloc[np.abs(effect).argmax()]
+        by_marker = genome.merge(sums[sums["method"] == label], "left", MARKER)
+        effect, inclusion = by_marker[["effect", "inclusion"]].fillna(0).to_numpy().T / folds[label]
+        largest = by_marker["marker"].iloc[np.abs(effect).argmax()]
         series.append((f"{label}: effect (largest: {largest})", label, effect, False))
         series.append((f"{label}: inclusion", label, inclusion, True))
     chromosomes = genome["chromosome"].to_numpy()
@@ -219,7 +219,7 @@ def marker_effects(
 
 
 def _effect_sums(run: Run, dataset: str, wanted: dict[str, str]) -> pd.DataFrame:
-    """Over folds, one batch of rows at a time. A marker that a fit lists is in its model."""
+    """Each marker's effect and inclusion summed over folds, read a batch of rows at a time."""
     keys, sums = ["method", *MARKER], None
     for batch in run.batches("effects", dataset, **wanted):
         if len(batch):
@@ -242,7 +242,7 @@ def _genome(run: Run, dataset: str) -> pd.DataFrame:
 def _along_genome(
     panel: Axes, values: np.ndarray, chromosomes: np.ndarray | None, colour: str
 ) -> None:
-    """One stroke spans the values of neighbours that would share a pixel."""
+    """Plot values by marker, with one stroke for neighbours that would share a pixel."""
     starts = np.arange(0, len(values), -(-len(values) // MOST_STROKES))
     low, high = (ends.reduceat(values, starts) for ends in (np.minimum, np.maximum))
     lines = canvas.strokes(starts, np.minimum(low, 0), starts, np.maximum(high, 0))

@@ -64,13 +64,13 @@ def tuning_curves(
     titles = [trait if by_trait else method for (trait, method), _ in groups]
     heading = f"{dataset}, {table['method' if by_trait else 'trait'].iloc[0]}: tuning curves"
     figure, axes = canvas.panels(heading, titles, 1.5, y="inner error", between=0.85, left=0.85)
-    for panel, ((_, method), own) in zip(axes, groups, strict=True):
-        _curves(panel, own.dropna(axis=1, how="all"), canvas.colours(run)[method])
+    for panel, ((_, method), grid) in zip(axes, groups, strict=True):
+        _curves(panel, grid.dropna(axis=1, how="all"), canvas.colours(run)[method])
     return figure
 
 
 def _curves(panel: Axes, table: pd.DataFrame, colour: str) -> None:
-    """Along the penalty, with any other parameters at their chosen values."""
+    """Plot each fold's error along the penalty, with other parameters at their chosen values."""
     tuned = [name for name in table if name not in NOT_TUNED]
     along = next((name for name in ("lambda", "C") if name in tuned), tuned[0])
     values, others = table[along], [name for name in tuned if name != along]
@@ -133,11 +133,11 @@ def penalty_grids(results: Results | Run, dataset: str | None = None) -> Figure:
     figure, [panel] = canvas.panels(heading, [""], 0.55 * len(methods), x="λ", left=left)
     edges = np.histogram_bin_edges(logs, 50)
     for row, method in enumerate(methods):
-        own, base = (table["method"] == method).to_numpy(), -row
-        counts = np.histogram(logs[own], edges)[0]
+        of_method, base = (table["method"] == method).to_numpy(), -row
+        counts = np.histogram(logs[of_method], edges)[0]
         heights = base + 0.62 * counts / counts.max()
         panel.stairs(heights, edges, baseline=base, fill=True, color=canvas.colours(run)[method])
-        chosen = np.unique(logs[own & table["chosen"].to_numpy()].round(2))
+        chosen = np.unique(logs[of_method & table["chosen"].to_numpy()].round(2))
         panel.plot(*canvas.strokes(chosen, base - 0.04, chosen, base - 0.2), color=INK, lw=0.7)
     panel.set_yticks(0.2 - np.arange(len(methods)), map(canvas.plain, methods), size=9)
     panel.set_ylim(0.7 - len(methods), 0.7)

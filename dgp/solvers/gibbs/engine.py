@@ -113,9 +113,10 @@ def _count(effects: Effects, fixed: np.ndarray, tally: Tally) -> None:
 
 @inlined
 def _coin(iteration: int) -> np.bool_:
-    """The direction of a sweep that moves hyper-parameters, whose reverse runs the other way.
+    """A coin flip for the direction of a sweep that also moves hyper-parameters.
 
-    Lanes sweep together, so it is a hash of the iteration alone.
+    The reverse of such a move sweeps the other way. All lanes sweep together, so the flip is a
+    hash of the iteration alone.
     """
     bits = np.uint64(iteration) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -61,7 +61,7 @@ def log_beta(logit: float, shapes: Pair) -> float:
 
 @inlined
 def _log_gamma(x: float, shape: float) -> float:
-    """Of log x, for a gamma variable whose mode is 1."""
+    """The log density of log x, up to a constant, for a gamma variable x whose mode is 1."""
     return shape * log(x) - (shape - 1) * x
 
 
@@ -85,7 +85,7 @@ def hyper_of(prior: Prior, logit: float, slab: float, spike: float) -> Hyper:
 
 @routine
 def log_density(prior: Prior, hyper: Hyper, residual: float) -> float:
-    """Of the hyper-parameters, as they are held, given the residual variance."""
+    """The log prior density of the hyper-parameters as they are stored, given σe²."""
     pi, slab, _ = mixture(prior, hyper)
     a, b = prior.inclusion
     density, usual = 0.0, exp(hyper[0])  # what the markers explain where π is at its prior mean

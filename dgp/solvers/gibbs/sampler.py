@@ -94,8 +94,10 @@ class MarkerSampler:
     def _keep_draw(self, draw: int) -> None:
         chains, record = self.chains, self.record
         genetic, value = chains.genetic(), chains.effects.value
-        own = np.where(chains.weights > 0, genetic, 0).astype(float)
-        mean, square = (np.sum(x, axis=0) / chains.data.n_records for x in (own, own * own))
+        trained = np.where(chains.weights > 0, genetic, 0).astype(float)
+        mean, square = (
+            np.sum(x, axis=0) / chains.data.n_records for x in (trained, trained * trained)
+        )
         record.genetic_variance[draw] = square - mean**2
         record.residual_variance[draw] = chains.scalars.residual_variance
         record.size[draw] = np.ones(len(value), np.float32) @ chains.effects.included
@@ -113,14 +115,14 @@ class MarkerSampler:
         tally[:] = 0
 
     def finite(self) -> np.ndarray:
-        """Any other fault reaches the residuals within an iteration, and so their variance."""
+        """Whether each chain is finite, as its residual variance shows within an iteration."""
         return np.isfinite(self.chains.scalars.residual_variance[: len(self.lanes)])
 
     def _record(self, k: int) -> dict[str, np.ndarray]:
-        own, lane = Record(*(array[..., k] for array in self.record)), self.lanes[k]
-        return own._replace(
-            fixed_draws=own.fixed_draws[:, : lane.basis.shape[1]],
-            genetic=own.genetic[:, : len(lane.watched)],
+        record, lane = Record(*(array[..., k] for array in self.record)), self.lanes[k]
+        return record._replace(
+            fixed_draws=record.fixed_draws[:, : lane.basis.shape[1]],
+            genetic=record.genetic[:, : len(lane.watched)],
         )._asdict()
 
     def state(self, k: int) -> dict[str, np.ndarray]:

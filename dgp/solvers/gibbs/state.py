@@ -68,7 +68,7 @@ def triangle(j: int) -> int:
 
 @inlined
 def prior_variance(mixture: np.ndarray, included: Lanes) -> Lanes:
-    """Of an effect whose local scale is 1."""
+    """The prior variance of an effect whose local scale is 1."""
     return where(included, get(mixture, SLAB), get(mixture, SPIKE))
 
 

@@ -50,26 +50,26 @@ def swap(
     precision: Lanes,
 ) -> None:
     pairs, numbers, value = scratch.pairs, scratch.numbers, effects.value
-    own, other = scratch.columns[0], scratch.columns[1]
+    first, second = scratch.columns[0], scratch.columns[1]
     _choose(value, streams, pairs, numbers)
     for lane in range(LANES):
         for side in range(2):
             write_marker(design, pairs[side, lane], scratch.columns[side], lane)
             numbers[side, lane] = value[pairs[side, lane], lane]
     cross = slope = distance = every(0.0)
-    for i in range(len(own)):
-        cross += get(own, i) * get(other, i) * get(rows.weights, rows.kind[i])
+    for i in range(len(first)):
+        cross += get(first, i) * get(second, i) * get(rows.weights, rows.kind[i])
     sign = where(cross < 0.0, -1.0, 1.0)  # the two may count opposite alleles
-    for i in range(len(own)):
-        difference = get(own, i) - sign * get(other, i)
+    for i in range(len(first)):
+        difference = get(first, i) - sign * get(second, i)
         weighted = difference * get(rows.weights, rows.kind[i])
         slope, distance = slope + weighted * get(rows.residual, i), distance + weighted * difference
-        put(own, i, difference)
+        put(first, i, difference)
     step = get(numbers, 0) - sign * get(numbers, 1)
     taken = step * (slope + 0.5 * step * distance) * precision < 0.0 - log(uniform(streams))
     step = where(taken, step, 0.0)
-    for i in range(len(own)):
-        put(rows.residual, i, get(rows.residual, i) + step * get(own, i))
+    for i in range(len(first)):
+        put(rows.residual, i, get(rows.residual, i) + step * get(first, i))
     put(numbers, 0, where(taken, sign, 0.0))
     for lane in range(LANES):
         if numbers[0, lane]:

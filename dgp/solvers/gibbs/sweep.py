@@ -66,7 +66,7 @@ def _indicator(
 
 @inlined
 def _noise(streams: np.ndarray, deviation: Lanes, variance: Lanes) -> Lanes:
-    """A standard normal that leans away from the last draw's deviation, if that had a variance."""
+    """An over-relaxed standard normal: it leans away from the last draw, if that was random."""
     z = normal(streams)
     leaning = deviation * (OVERRELAX / sqrt(variance)) + z * (1 - OVERRELAX**2) ** 0.5
     return where(variance > 0.0, leaning, z)

@@ -105,8 +105,8 @@ class Team:
         self.recipe, n_markers = learners[0].recipe, genotypes.shape[1]
         self.gradient = torch.zeros_like(state[0])
         self.layers, self.slopes = (Layers.of(w, n_markers) for w in (state[0], self.gradient))
-        self.scale = self._stacked([own.lesson.scale for own in learners])[:, :, None]
-        self.offset = self._stacked([own.lesson.offset for own in learners])[:, :, None]
+        self.scale = self._stacked([learner.lesson.scale for learner in learners])[:, :, None]
+        self.offset = self._stacked([learner.lesson.offset for learner in learners])[:, :, None]
         count, size, zeros = len(learners), self.recipe.batch_size, genotypes.new_zeros
         self.inputs = zeros(count, padded_length(n_markers), size)
         self.shifted = zeros(count, POOL, FILTERS, SPAN)
@@ -125,8 +125,8 @@ class Team:
 
         def column(name: str, dtype: torch.dtype | None = None) -> Sequence[Tensor]:
             table = np.zeros((len(records), length))
-            for row, learner, own in zip(table, self.learners, records, strict=True):
-                row[: len(own)] = getattr(learner.lesson, name)[own]
+            for row, learner, chosen in zip(table, self.learners, records, strict=True):
+                row[: len(chosen)] = getattr(learner.lesson, name)[chosen]
             return self._stacked(list(table), dtype).split(size, dim=1)
 
         return zip(column("rows", torch.int64), column("response"), column("weight"), strict=True)
@@ -157,7 +157,9 @@ class Team:
 
     def _survivors(self, rate: float, out: Tensor) -> Tensor:
         """Dropout's factors: 0 with probability `rate`, and else 1 / (1 - rate)."""
-        noise = self._stacked([own.noise(out[0].numel()) for own in self.learners], torch.int16)
+        noise = self._stacked(
+            [learner.noise(out[0].numel()) for learner in self.learners], torch.int16
+        )
         return out.copy_(noise.view_as(out)).ge_(2**16 * rate - 2**15).mul_(1 / (1 - rate))
 
     def find_gradient(self, rows: Tensor, response: Tensor, weight: Tensor) -> None:
@@ -199,7 +201,7 @@ class Team:
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """Tasks are the unit of parallel work, and more threads would change the order of sums."""
+    """Hold torch to one thread: tasks fill the cores, and threads would reorder the sums."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -237,15 +239,20 @@ def _epoch(team: Team, report: Callable[[], None]) -> None:
         team.descend()
         report()
     outputs = []
-    for rows, _, _ in team.batches([np.flatnonzero(own.lesson.validates) for own in team.learners]):
+    for rows, _, _ in team.batches(
+        [np.flatnonzero(learner.lesson.validates) for learner in team.learners]
+    ):
         outputs.append(team.outputs(rows))
         report()
     joined = torch.cat(outputs, dim=1).cpu().numpy()
-    for learner, own, weights in zip(team.learners, joined, team.state[0], strict=True):
-        learner.end_epoch(own, weights)
+    for learner, predicted, weights in zip(team.learners, joined, team.state[0], strict=True):
+        learner.end_epoch(predicted, weights)
 
 
 def _progress(learners: Sequence[Learner]) -> float:
-    """A network still in training is taken to have another `patience` epochs to go."""
-    shares = [own.finished or own.epochs / (own.epochs + own.recipe.patience) for own in learners]
+    """The share of the training that is done, taking `patience` more epochs for each network."""
+    shares = [
+        learner.finished or learner.epochs / (learner.epochs + learner.recipe.patience)
+        for learner in learners
+    ]
     return float(np.mean(shares))

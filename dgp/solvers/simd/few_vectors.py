@@ -34,8 +34,8 @@ def times(matrix: np.ndarray, block: np.ndarray) -> np.ndarray:
     vectors, image = lane_array(2, len(matrix), dtype=matrix.dtype.type)
     out = np.empty(block.shape, matrix.dtype)
     for top in range(0, len(block), LANES):
-        own = block[top : top + LANES]
-        vectors[:, : len(own)] = own.T
+        group = block[top : top + LANES]
+        vectors[:, : len(group)] = group.T
         _multiply(matrix, vectors, image)
-        out[top : top + LANES] = image[:, : len(own)].T
+        out[top : top + LANES] = image[:, : len(group)].T
     return out
