@@ -68,10 +68,16 @@ def write_kernel(
     workers : int, optional
         How many threads, processes or jobs; by default all cores, or the profile's.
     **options
-        The reading options of `open_genotypes`, and the kernel's own. With defaults, those are
-        `degree` (2), `gamma` (1) and `offset` (1), where G is scaled to a mean diagonal of 1, the
-        polynomial kernel is (gamma G + offset) ** degree and the sigmoid is tanh(gamma G + offset);
-        and `bandwidth` (1), in the gaussian exp(-bandwidth D / mean D) of squared distances D.
+        The options below, and the reading options of `open_genotypes`.
+
+    Other Parameters
+    ----------------
+    degree : int, default=2
+        The polynomial kernel is (gamma G + offset) ** degree, with G scaled to a mean diagonal 1.
+    gamma, offset : float, default=1
+        Of that kernel, and of the sigmoid, tanh(gamma G + offset).
+    bandwidth : float, default=1
+        The gaussian kernel is exp(-bandwidth D / mean D), with D the squared distances.
 
     Examples
     --------
