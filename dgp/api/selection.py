@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from .genotypes import Files
 
 __all__ = ["fit", "load_model", "predict"]
+INPUTS = {"genotypes": "genotypes", "phenotypes": "phenotypes", "relationship": "relationships"}
 
 
 def fit(
@@ -42,36 +43,61 @@ def fit(
     trait: str | Sequence[str] | None = None,
     method: Any = None,
     *,
+    relationship: str | Path | pd.DataFrame | None = None,
     dataset: str | None = None,
     from_run: str | Path | Results | None = None,
     output: str | Path | None = None,
     seed: int | None = None,
+    client: Any = None,
+    cluster: str | Path = "threads",
     workers: int | None = None,
+    memory: str | int | None = None,
     device: str = "cpu",
     **keys: Any,
 ) -> Model:
-    """Train on all the records.
+    """Train a model on all the records, to rank candidates or the individuals themselves.
 
+    Parameters
+    ----------
     genotypes, phenotypes : files or pandas tables, which are joined by ID.
     trait : one or several; by default, every numeric column that has no other role.
     method : a name, a mapping as in a sweep's `methods`, or an estimator; "gblup" by default.
+    relationship : a labelled relationship matrix, beside the genotypes or in their place. A method
+        reads it as in `dgp.run`, and its model then ranks everyone in the matrix and no one else.
     dataset : a name from the catalog, in place of the files.
     from_run : a finished run, to refit each trait's best method. `dataset` and `method` then
         choose among the run's own.
     output : a folder to save the model in.
+    seed : fixes every random draw; by default 1, or the run's.
+    client, cluster, workers : where to run, as for `dgp.run`.
+    memory : each worker's limit, such as "8GB"; by default its share of the machine's.
     device : "cuda" trains networks on a GPU.
-    keys : any other key of a data set, such as `covariates`, `weights` or `transform`.
+    keys : any other key of a data set, such as `covariates`, `weights`, `transform` or `qc`.
+
+    Returns
+    -------
+    A `Model`, with `predict`, `effects`, `describe` and `save`. A trait that cannot be fitted is
+    left out with a warning. Bad input raises `InputError`.
+
+    Examples
+    --------
+    >>> model = dgp.fit("lines.vcf.gz", "trial.csv", "yield", covariates=["site"])
+    >>> tested_lines = model.predict()
+    >>> candidates = model.predict("candidates.vcf.gz")
+    >>> model.save("yield.model")
     """
     if seed is not None and seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
-    Device(device).check()
+    chosen_device = Device(device)
+    if client is None and cluster in ("threads", "local"):
+        chosen_device.check()
     if output is not None:
         check_replaceable(Path(output).expanduser())
     trait = keys.pop("traits", trait)
     traits = [trait] if isinstance(trait, str | int) else list(trait if trait is not None else ())
-    files = {"genotypes": genotypes, "phenotypes": phenotypes}
+    files = {"genotypes": genotypes, "phenotypes": phenotypes, "relationship": relationship}
     keys |= {key: given for key, given in files.items() if given is not None}
-    with open_executor(workers=workers) as executor:
+    with open_executor(cluster, workers, client, memory, device) as executor:
         train = partial(fit_model, executor=executor, device=device)
         if from_run is not None:
             if keys:
@@ -92,9 +118,10 @@ def fit(
 
 
 def _entry(name: str | None, keys: dict[str, Any]) -> Dataset:
-    if name is None and not {"genotypes", "phenotypes"} <= set(keys):
+    if name is None and not ("phenotypes" in keys and {"genotypes", "relationship"} & set(keys)):
         raise InputError(
-            "Say what to fit: --genotypes with --phenotypes, --dataset NAME, or --from-run FOLDER."
+            "Say what to fit: --phenotypes with --genotypes or --relationship, --dataset NAME, "
+            "or --from-run FOLDER."
         )
     keys = with_frames(keys)
     if not isinstance(keys.get("phenotypes", ""), str | os.PathLike | Frame):
@@ -114,10 +141,15 @@ def _refit(
         raise InputError("A run's methods have their own parameters: name one by its label alone.")
     results = run if isinstance(run, Results) else load_results(run)
     best = winners(results, dataset, traits, label)
+    if IN_MEMORY in best.dataset.locations("relationship"):
+        raise InputError(
+            "The run's relationship matrix was a pandas table, and the run keeps only the part "
+            "that has records. Give the tables to `fit`."
+        )
     entry = with_copies(best.dataset, RunFolder(results.path).stores, best.inputs)
     model = train(entry, best.methods, best.seed if seed is None else seed)
-    for key in "genotypes", "phenotypes":
-        now = model.provenance["inputs"][key]
+    for key, plural in INPUTS.items():
+        now = model.provenance["inputs"].get(key)
         if best.inputs.get(key, now) != now and IN_MEMORY not in best.dataset.locations(key):
-            warn(f"The {key} have changed since the run. The model has them as they are now.")
+            warn(f"The {plural} have changed since the run. The model has them as they are now.")
     return model

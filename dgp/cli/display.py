@@ -106,6 +106,8 @@ def show_best(ranked: pd.DataFrame) -> None:
         for name in ("predicted", "gebv", "reliability")
         if name in best and best[name].notna().any()
     }
+    if (best["n_records"] > 0).any():
+        numbers["records"] = [f"{count:,}" for count in best["n_records"]]
     columns = texts | numbers
     print_table(list(columns), zip(*columns.values(), strict=True), len(texts))
 
@@ -137,8 +139,8 @@ def _print_summary(results: Results, summary: pd.DataFrame, doubtful: set[tuple[
     else:
         shown = [name for name in HEADINGS if name != "cor_means" or summary[name].notna().any()]
         rows = []
-        for (dataset, trait), own in table[KEYS].merge(summary).groupby(TRAIT, sort=False):
-            for k, row in enumerate(own.to_dict("records")):
+        for (dataset, trait), by_method in table[KEYS].merge(summary).groupby(TRAIT, sort=False):
+            for k, row in enumerate(by_method.to_dict("records")):
                 method = row["method"] + " !" * ((dataset, trait, row["method"]) in doubtful)
                 numbers = (_number(name, row[name]) for name in shown)
                 rows.append([*(("", "") if k else (dataset, trait)), method, *numbers])
@@ -153,9 +155,9 @@ def _number(name: str, value: float) -> str:
 
 def _print_remarks(title: str, rows: pd.DataFrame, column: str) -> None:
     groups = list(rows.fillna({"method": ""}).groupby(["dataset", "method", column], sort=False))
-    for (dataset, method, text), own in groups[:MOST_REMARKS]:
-        traits = ", ".join(own["trait"].dropna().unique()[:4])
-        fits = f", {method}, {len(own)} fit{'s' * (len(own) > 1)} of {traits}" if method else ""
+    for (dataset, method, text), cells in groups[:MOST_REMARKS]:
+        traits = ", ".join(cells["trait"].dropna().unique()[:4])
+        fits = f", {method}, {len(cells)} fit{'s' * (len(cells) > 1)} of {traits}" if method else ""
         click.echo(f"{title}: {dataset}{fits}: {text}", err=True)
     if len(groups) > MOST_REMARKS:
         click.echo(f"{title}: {len(groups) - MOST_REMARKS} more are in the run's tables.", err=True)

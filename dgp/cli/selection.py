@@ -14,9 +14,10 @@ from .options import (
     dataset_keys,
     device_option,
     given,
+    memory_option,
     quality_options,
     reading_options,
-    workers_option,
+    relationship_option,
 )
 
 
@@ -41,15 +42,17 @@ def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ..
 )
 @click.option("--seed", type=int, help="Fixes every random draw.  [default: 1]")
 @data_options
+@relationship_option
 @quality_options
-@workers_option
+@cluster_options
+@memory_option
 @device_option
 @reading_options
 def fit_command(output: str, parameters: dict[str, str] | None, **options: Any) -> None:
     """Train a model on all the data, and save it.
 
-    Give --genotypes with --phenotypes, or --dataset, or --from-run. Repeat an option for several
-    values, as in --trait height --trait yield.
+    Give --phenotypes with --genotypes or --relationship, or else --dataset or --from-run. Repeat
+    an option for several values, as in --trait height --trait yield.
     """
     chosen = dataset_keys(options)
     if parameters:
@@ -72,7 +75,7 @@ def _value(text: str) -> Any:
 
 @click.command("predict", cls=Command)
 @click.argument("model")
-@click.argument("genotypes")
+@click.argument("genotypes", required=False)
 @click.option("-o", "--output", required=True, metavar="FILE", help="Such as ranked.csv.")
 @click.option("--lower-is-better", multiple=True, metavar="TRAIT", help="Rank it from the lowest.")
 @click.option(
@@ -101,10 +104,15 @@ def _value(text: str) -> Any:
 )
 @cluster_options
 @reading_options
-def predict_command(model: str, genotypes: str, output: str, **options: Any) -> None:
-    """Rank the candidates in GENOTYPES with a saved MODEL."""
+def predict_command(model: str, genotypes: str | None, output: str, **options: Any) -> None:
+    """Rank the candidates in GENOTYPES with a saved MODEL.
+
+    Without GENOTYPES, rank the model's own individuals: those it was trained on, or everyone in
+    its relationship matrix.
+    """
     from dgp.selection.model import predict  # `dgp.predict` would import all that fits too
 
     ranked = predict(model, genotypes, output, **given(options))
     show_best(ranked)
-    click.echo(f"{ranked['rank'].max():,} candidates are ranked in {output}", err=True)
+    who = "candidates" if genotypes else "individuals"
+    click.echo(f"{ranked['rank'].max():,} {who} are ranked in {output}", err=True)

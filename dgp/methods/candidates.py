@@ -78,9 +78,9 @@ def _missing_shares(
     for span, calls in markers.blocks():
         if (absent := calls < 0 if markers.hard_calls else np.isnan(calls)).any():
             counts += np.count_nonzero(absent, axis=0)
-            for own in np.unique(window[span]):
-                rows = window[span] == own
-                sums[own] += weights[span][rows].astype(np.float32) @ absent[rows]
+            for number in np.unique(window[span]):
+                rows = window[span] == number
+                sums[number] += weights[span][rows].astype(np.float32) @ absent[rows]
     share, usual = counts / markers.n_markers, markers.missing_share
     excess = np.maximum(share - usual, 0) / (1 - usual)
     return excess, np.minimum(sums * excess / np.where(share > 0, share, 1), 1)
@@ -128,9 +128,11 @@ def training_values(
 ) -> np.ndarray:
     """The `gebv`, `genetic` and `variance` (or 0) of these individuals of the population."""
     found = []
-    for own in np.array_split(rows, -(-len(rows) // AT_ONCE)):
-        p = predictor.predict(population, replace(training[np.zeros_like(own)], individual=own))
-        found.append([p.gebv, p.genetic, np.zeros(len(own)) if p.variance is None else p.variance])
+    for block in np.array_split(rows, -(-len(rows) // AT_ONCE)):
+        records = replace(training[np.zeros_like(block)], individual=block)
+        p = predictor.predict(population, records)
+        variance = np.zeros(len(block)) if p.variance is None else p.variance
+        found.append([p.gebv, p.genetic, variance])
     return np.hstack(found)
 
 

@@ -13,27 +13,36 @@ from .population import Population, derived
 
 @dataclass
 class Candidates:
-    """New individuals, known by their markers alone."""
+    """Individuals to predict, known by their markers or by their rows of a supplied matrix."""
 
     training: Population
-    markers: Markers
+    markers: Markers | None
+    known: np.ndarray | None = None  # who each is in the training population, or -1
+    # The supplied matrix between them and the training population, and their part of its diagonal.
+    supplied: tuple[np.ndarray, np.ndarray] | None = None
     _cross: dict[Base, np.ndarray] = field(default_factory=dict)
-    _own: dict[Base, np.ndarray] = field(default_factory=dict)
+    _diagonals: dict[Base, np.ndarray] = field(default_factory=dict)
 
     def _base(self, kernel: Kernel) -> Base:
         base = self.training.base_of(kernel)
         if base not in self._cross:
-            assert self.training.markers is not None and base != "supplied"
-            self._cross[base] = cross_kernel(self.markers, self.training.markers, base)
-            self._own[base] = own_products(self.markers, base)
+            self._cross[base], self._diagonals[base] = self._products(base)
         return base
+
+    def _products(self, base: Base) -> tuple[np.ndarray, np.ndarray]:
+        if base == "supplied":
+            assert self.supplied
+            return self.supplied
+        assert self.markers and self.training.markers
+        cross = cross_kernel(self.markers, self.training.markers, base)
+        return cross, own_products(self.markers, base)
 
     def between(self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         base = self._base(kernel)
         if kernel.kind == "squared":
             return self._cross[base][rows] @ self.training.matrix(base)[columns].T
         margins = self.training.margins(base)
-        return derived(kernel, self._cross[base], self._own[base], margins, rows, columns)
+        return derived(kernel, self._cross[base], self._diagonals[base], margins, rows, columns)
 
     def times(
         self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray, dual: np.ndarray
@@ -44,8 +53,10 @@ class Candidates:
         base = self._base(kernel)
         if kernel.kind == "squared":
             return np.sum(self._cross[base][rows] ** 2, axis=1)
-        own = self._own[base][rows]
-        return kernel.derive(own, own, own, self.training.margins(base))
+        diagonal = self._diagonals[base][rows]
+        return kernel.derive(diagonal, diagonal, diagonal, self.training.margins(base))
 
     def same(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return np.zeros((len(rows), len(columns)), bool)
+        if self.known is None:
+            return np.zeros((len(rows), len(columns)), bool)
+        return self.known[rows, None] == columns

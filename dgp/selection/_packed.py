@@ -22,10 +22,10 @@ def add_scores(packed: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None
         a, b, c, d = packed[top], packed[top + 1], packed[top + 2], packed[top + 3]
         for score in range(len(values)):
             for j in range(GROUP):
-                own = values[score, top + j]
+                by_code = values[score, top + j]
                 for byte in range(256):
                     for sample in range(4):
-                        tables[j, byte, sample] = own[(byte >> 2 * sample) & 3]
+                        tables[j, byte, sample] = by_code[(byte >> 2 * sample) & 3]
             out = sums[score]
             for k in range(len(a)):
                 first = load(tables, 4 * a[k], 4) + load(tables, 1024 + 4 * b[k], 4)

@@ -144,7 +144,7 @@ def check_overlap(panel: Panel, labels: Labels, found: Alignment, least: float) 
         )
     kinds = {"by position": found.by_place, "swapped": found.swapped}
     kinds["on the other strand"] = found.flipped
-    details = "".join(f", {own.sum():,} {kind}" for kind, own in kinds.items() if own.any())
+    details = "".join(f", {mask.sum():,} {kind}" for kind, mask in kinds.items() if mask.any())
     rest = f" The other {len(panel) - len(found):,} take the training mean." * (share < 1)
     text = f"Found {len(found):,} of the model's {len(panel):,} markers ({share:.1%}){details}."
     (inform if share >= 0.95 else warn)(text + rest)

@@ -34,8 +34,8 @@ class Rows:
                 for row, into in zip(rows[top : top + step].tolist(), packed, strict=False):
                     file.seek(len(bed.MARKER_MAJOR) + row * self.width)
                     file.readinto(into.data)
-                own = np.ascontiguousarray(values[:, top : top + step])
-                add_scores(packed[: own.shape[1]], own, sums)
+                part = np.ascontiguousarray(values[:, top : top + step])
+                add_scores(packed[: part.shape[1]], part, sums)
         return sums
 
 

@@ -7,12 +7,35 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dgp.study.matching import positions
 from dgp.study.transforms import OrderedQuantile
 
 from .panel import Panel
 
 if TYPE_CHECKING:
     from dgp.models.batch import Predictor
+
+
+Values = dict[str, np.ndarray]  # columns of the list, such as `gebv`, by individual
+
+
+@dataclass(frozen=True)
+class Individuals:
+    """The training population, and then anyone else in its relationship matrix."""
+
+    ids: np.ndarray
+    # Their `Panel.call_sums`, or NaN for one that has no genotypes.
+    called: np.ndarray
+    squares: np.ndarray
+
+
+@dataclass(frozen=True)
+class Phenotyped:
+    """What a trait's records say of each of the model's `Individuals`."""
+
+    n_records: np.ndarray
+    adjusted_mean: np.ndarray  # in the trait's units, even under a transform
+    individual_effect: np.ndarray  # the part of `genetic` that only its own records show
 
 
 @dataclass(frozen=True)
@@ -33,9 +56,12 @@ class TraitModel:
     effects: np.ndarray | None  # per allele copy, if the model is linear in the markers
     # What principal components among the covariates add to the predictor's values, per allele copy.
     structure: np.ndarray | None
-    predictor: Predictor
+    predictor: Predictor | None  # None for a fit on a relationship matrix, which has `values`
     # Under a transform: the training individuals' mean `gebv` and `genetic`, once it is undone.
     centres: tuple[float, ...] | None
+    phenotyped: Phenotyped | None  # None where the model has no `individuals`
+    # Of the model's individuals, unless its genotypes give them. NaN for one that it cannot reach.
+    values: Values | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,6 +70,7 @@ class Contents:
     traits: tuple[TraitModel, ...]
     panel: Panel
     training_calls: np.ndarray | None  # (markers, individuals), if a predictor needs a kernel
+    individuals: Individuals | None  # None in a model that was saved without IDs
 
     def __post_init__(self) -> None:
         by_marker = [
@@ -52,3 +79,13 @@ class Contents:
         ]
         if any(len(array) != len(self.panel) for array in by_marker if array is not None):
             raise ValueError("its arrays do not suit its markers")
+        by_individual = list(vars(self.individuals).values()) if self.individuals else []
+        for trait in self.traits:
+            by_individual += vars(trait.phenotyped).values() if trait.phenotyped else ()
+            by_individual += (trait.values or {}).values()
+        if len(set(map(len, by_individual))) > 1:
+            raise ValueError("its arrays do not suit its individuals")
+
+    def known(self, ids: np.ndarray) -> np.ndarray:
+        """Where each of these IDs is among the model's individuals, or -1."""
+        return positions(ids, self.individuals.ids) if self.individuals else np.full(len(ids), -1)

@@ -1,8 +1,9 @@
 """Training on every record."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -17,22 +18,41 @@ from dgp.models.batch import Fit, FitError, Predictor, Records
 from dgp.models.method import Method, succeeded
 from dgp.models.predictors import KernelPredictor, MarkerPredictor
 from dgp.models.training import AveragedPredictor, marker_effects
-from dgp.notices import warn
+from dgp.notices import inform, warn
 from dgp.planning.cells import Cell
-from dgp.relationships.population import Population
+from dgp.relationships.population import Population, Targets
 from dgp.study.dataset import FILE_KEYS, Dataset
-from dgp.study.loading import load
+from dgp.study.loading import Loaded, load
 from dgp.study.locations import file_name
 from dgp.study.splits import NEVER, Splits
 from dgp.study.trial import Trial
 from dgp.sweep.fold import Fold
 from dgp.version import __version__
 
-from .contents import TraitModel
+from .contents import Individuals, TraitModel, Values
 from .final_fits import TraitFit, final_fits, refusal
 from .model import Model
-from .panel import training_panel
+from .panel import Panel, Training, training_panel
+from .phenotyped import phenotyped
 from .schema import reads_kernel
+from .supplied import Others, others_in_matrix, reads_markers, reads_matrix, with_base
+from .values import first_values, joined
+
+
+@dataclass(frozen=True)
+class _Data:
+    """A data set in memory, as the final fits and the model's own list need it."""
+
+    trial: Trial
+    population: Population
+    genotypes: Training | None
+    loadings: np.ndarray | None  # of the principal components, at the panel's markers
+    others: Others | None
+
+    @property
+    def size(self) -> int:
+        """The number of the model's individuals."""
+        return self.population.size + (len(self.others.ids) if self.others else 0)
 
 
 def fit_model(
@@ -43,24 +63,22 @@ def fit_model(
     device: str = "cpu",
 ) -> Model:
     """`methods` is one for all traits, or one by trait."""
-    dataset = _without_matrix(dataset)
+    dataset = dataset.model_copy(update={"folds": None})
     with tempfile.TemporaryDirectory(prefix="dgp-") as cache:
         loaded = load(dataset, Path(cache))
-        assert loaded.genotypes and loaded.markers
-        panel, calls, kept = training_panel(loaded.genotypes, loaded.markers)
-    trial, loadings = loaded.trial, None if loaded.loadings is None else loaded.loadings[:, kept]
-    order = np.argsort(trial.ids)
-    population = Population(panel.markers(calls), order, device=device)
+        by_trait = {
+            name: methods if isinstance(methods, Method) else methods[name]
+            for name in loaded.trial.traits.tolist()
+        }
+        data = _in_memory(dataset, loaded, list(by_trait.values()), device)
     refused, jobs, traits = dict(loaded.refused), [], []
-    for k, name in enumerate(trial.traits.tolist()):
-        method = methods if isinstance(methods, Method) else methods[name]
+    for k, (name, method) in enumerate(by_trait.items()):
         with _sparing_others(name, method, refused):
-            jobs.append(_job(dataset, trial, k, method, seed))
-    fits = final_fits(jobs, population, executor)
+            jobs.append(_job(dataset, data.trial, k, method, seed))
+    fits = final_fits(jobs, data.population, executor)
     for job in jobs:
         with _sparing_others(job.trait, job.method, refused):
-            fit = succeeded(fits[job.trait])
-            traits.append(_trait_model(job, fit, trial, population, loadings))
+            traits.append(_trait_model(job, succeeded(fits[job.trait]), data))
     if not traits:
         raise InputError(" ".join(list(refused.values())[:3]))
     for trait, reason in refused.items():
@@ -73,19 +91,70 @@ def fit_model(
         "inputs": loaded.fingerprints,
         "refused": tuple(refused),
     }
-    needs_calls = any(reads_kernel(trait.predictor) for trait in traits)
-    return Model(provenance, tuple(traits), panel, calls if needs_calls else None)
+    return _assembled(provenance, traits, by_trait, data)
 
 
-def _without_matrix(dataset: Dataset) -> Dataset:
-    if not (dataset.genotypes or dataset.simulated):
-        raise InputError(
-            f"{dataset.name} has a relationship matrix and no markers. Candidates are known by "
-            "their markers alone, so a model for them needs genotypes."
-        )
-    if dataset.relationship:
-        warn("The supplied relationship matrix has no candidates, so the markers are used instead.")
-    return dataset.model_copy(update={"relationship": None, "folds": None})
+def _in_memory(dataset: Dataset, loaded: Loaded, methods: Sequence[Method], device: str) -> _Data:
+    trial, genotypes, markers, in_store, loadings = loaded.trial, None, None, None, None
+    if loaded.genotypes and loaded.markers:
+        genotypes = training_panel(loaded.genotypes, loaded.markers)
+        markers, rows = genotypes.panel.markers(genotypes.calls), loaded.markers.kept
+        in_store = replace(markers, calls=loaded.markers.calls, kept=rows[genotypes.kept])
+        loadings = None if loaded.loadings is None else loaded.loadings[:, genotypes.kept]
+    population = Population(
+        markers,
+        np.argsort(trial.ids),
+        has_matrix=loaded.relationship is not None,
+        bases={} if loaded.relationship is None else {"supplied": loaded.relationship},
+        device=device,
+    )
+    others = None
+    if any(reads_matrix(method, population) for method in methods):
+        others = others_in_matrix(dataset, loaded, in_store)
+    elif population.has_matrix and markers:
+        inform("No method here reads the relationship matrix, so the model rests on the markers.")
+    return _Data(trial, population, genotypes, loadings, others)
+
+
+def _assembled(
+    provenance: dict[str, Any], traits: list[TraitModel], methods: dict[str, Method], data: _Data
+) -> Model:
+    """The model keeps the genotypes if a predictor reads them, and never a supplied matrix.
+
+    Whatever it then cannot compute of its own individuals is computed now.
+    """
+    on_matrix = {t.name for t in traits if reads_matrix(methods[t.name], data.population)}
+    needs_calls = any(reads_kernel(t.predictor) for t in traits if t.name not in on_matrix)
+    if on_matrix or data.others or not needs_calls:
+        targets = data.others.targets(data.population) if data.others else None
+        traits = [replace(t, values=_values(t, methods[t.name], data, targets)) for t in traits]
+    traits = [replace(t, predictor=None) if t.name in on_matrix else t for t in traits]
+    panel = data.genotypes.panel if data.genotypes else Panel.empty()
+    calls = data.genotypes.calls if data.genotypes and needs_calls else None
+    return Model(provenance, tuple(traits), panel, calls, _individuals(data))
+
+
+def _values(trait: TraitModel, method: Method, data: _Data, others: Targets | None) -> Values:
+    """Of the model's individuals. A trait that reads markers has none for the ungenotyped."""
+    blocks = [first_values(trait, data.population, data.population.size)]
+    if data.others and others:
+        by_markers = reads_markers(method, data.population) or trait.structure is not None
+        count = data.others.n_genotyped if by_markers else len(data.others.ids)
+        blocks += [first_values(trait, others, count)] if count else []
+    return {name: _padded(column, data.size) for name, column in joined(blocks).items()}
+
+
+def _padded(column: np.ndarray, size: int) -> np.ndarray:
+    return np.append(column, np.full(size - len(column), np.nan))
+
+
+def _individuals(data: _Data) -> Individuals:
+    ids, sums = data.trial.ids, data.genotypes.call_sums if data.genotypes else np.empty((2, 0))
+    if data.others:
+        ids = np.concatenate([ids, data.others.ids])
+        if data.genotypes and data.others.markers:
+            sums = np.hstack([sums, data.genotypes.panel.call_sums(data.others.markers)])
+    return Individuals(ids.astype(np.dtypes.StringDType()), *(_padded(s, len(ids)) for s in sums))
 
 
 def _described(dataset: Dataset) -> dict[str, Any]:
@@ -110,14 +179,17 @@ def _sparing_others(trait: str, method: Method, refused: dict[str, str]) -> Iter
         refused[trait] = str(refusal(trait, method, error))
 
 
-def _trait_model(
-    job: TraitFit, fit: Fit, trial: Trial, population: Population, loadings: np.ndarray | None
-) -> TraitModel:
+def _trait_model(job: TraitFit, fit: Fit, data: _Data) -> TraitModel:
+    trial, population, loadings = data.trial, data.population, data.loadings
     fold, records = job.fold, job.fold.unaveraged.records
     effects = marker_effects(fit.predictor, population)
-    predictor = for_candidates(
-        _by_effects(fold.predictor(fit), effects), population, fold.training.records, effects
-    )
+    predictor = _by_effects(fold.predictor(fit), effects)
+    if reads_matrix(job.method, population):
+        predictor = with_base(predictor, job.method, population, records)
+    else:
+        predictor = for_candidates(predictor, population, fold.training.records, effects)
+    # Unlike other covariates, the components are genetic, and known for every candidate.
+    first_component = len(trial.effects) - (0 if loadings is None else len(loadings))
     design, weight = records.design.mean(axis=0), float(np.median(records.weight))
     # Only the fixed effects are read from these predictions, so any individual serves.
     at_mean = predictor.predict(population, Records(np.arange(1), design[None], np.array([weight])))
@@ -125,8 +197,7 @@ def _trait_model(
         raise FitError("the predictions are not finite")
     structure = None
     if loadings is not None:
-        # Unlike other covariates, the components are genetic, and known for every candidate.
-        steps = np.eye(len(trial.effects))[-len(loadings) :, fold.columns]
+        steps = np.eye(len(trial.effects))[first_component:, fold.columns]
         moved = Records(np.zeros(len(steps), int), design + steps, np.ones(len(steps)))
         structure = (predictor.predict(population, moved).predicted - at_mean.predicted) @ loadings
         effects = None if effects is None else effects + structure
@@ -154,6 +225,8 @@ def _trait_model(
         structure=structure,
         predictor=predictor,
         centres=centres,
+        phenotyped=phenotyped(fold, fit.predictor, data.size, fold.columns >= first_component),
+        values=None,
     )
 
 

@@ -27,7 +27,7 @@ def check_frequencies(
         return
     by_marker = found[np.argsort(found.markers)]
     kinds = np.flatnonzero(by_marker.ambiguous), np.flatnonzero(~by_marker.ambiguous)
-    checked = by_marker[np.concatenate([own[:: len(own) // MOST_CHECKED + 1] for own in kinds])]
+    checked = by_marker[np.concatenate([at[:: len(at) // MOST_CHECKED + 1] for at in kinds])]
     new = frequencies(checked.rows)
     checked, new = checked[~np.isnan(new)], new[~np.isnan(new)]
     _refuse_own_minor_alleles(
@@ -64,7 +64,7 @@ def _refuse_own_minor_alleles(panel: Panel, markers: np.ndarray, new: np.ndarray
 
     old = panel.mean[markers] / panel.ploidy
     if not len(markers) or not any(
-        min(np.mean(side * (own - 0.5) <= 0) for own in (old, new)) > 0.9 for side in (1, -1)
+        min(np.mean(side * (p - 0.5) <= 0) for p in (old, new)) > 0.9 for side in (1, -1)
     ):
         return
     spread = np.sqrt(old * (1 - old))

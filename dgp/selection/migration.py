@@ -42,11 +42,11 @@ def _trait(fields: Fields) -> State:
     if transform := fields["transform"]:  # genetic values were differences from the baseline
         undo = OrderedQuantile(transform["values"], transform["scores"]).undo
         centres = [float(undo(np.array(fields["baseline"])))] * 2
-    return _as("trait", centres=centres)(fields)
+    return _as("trait", centres=centres, phenotyped=None, values=None)(fields)
 
 
 _CLASSES: dict[str, Callable[[Fields], State]] = {
-    "Model": _as("model"),
+    "Model": _as("model", individuals=None),
     "TraitModel": _trait,
     "Panel": _as("panel"),
     "OrderedQuantile": _as("ordered_quantile"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,43 +22,88 @@ if TYPE_CHECKING:
 
 
 class Model(Contents):
-    """What `dgp.fit` returns and `dgp.load_model` opens."""
+    """A trained model of one or more traits, as `dgp.fit` returns and `dgp.load_model` opens.
+
+    `predict` ranks candidates or the model's own individuals, `effects` gives the marker effects,
+    `describe` says what it holds, and `save` writes its folder.
+
+    Attributes
+    ----------
+    traits : a tuple with an item per trait. Each has its `name`, its `method` as in a sweep's
+        `methods`, `n_individuals`, `n_records`, `notes` on the fit, and `parameters`: a mapping of
+        estimates such as "heritability", "var_g" and "effect:sex=M".
+    panel : the markers that it reads: `marker_id`, `chromosome`, `position`, `counted_allele`,
+        `other_allele` and their `mean` dosage. Empty for a model fitted without markers.
+    individuals : its individuals' `ids`. None for a model that dgp 0.1.0 saved.
+    provenance : the `dgp_version`, `date`, `seed`, `dataset`, the fingerprints of the `inputs`,
+        and the traits that were `refused`.
+
+    Examples
+    --------
+    >>> model = dgp.fit(dataset="wheat", trait="W1")
+    >>> heritability = model.traits[0].parameters["heritability"]
+    >>> best = model.predict().head(10)
+    """
 
     def __repr__(self) -> str:
         traits = ", ".join(f"{trait.name} by {trait.method['method']}" for trait in self.traits)
-        return f"<Model of {traits}, on {len(self.panel):,} markers>"
+        return f"<Model of {traits}, on {self._basis()}>"
+
+    def _basis(self, of_markers: str = "") -> str:
+        markers, matrix = f"{len(self.panel):,} markers{of_markers}", "a relationship matrix"
+        if all(trait.predictor for trait in self.traits):
+            return markers
+        return f"{matrix} and {markers}" if len(self.panel) else matrix
 
     def describe(self) -> str:
+        """What `dgp info MODEL` prints: each trait's fit, and what is held of individuals."""
         made = self.provenance
         lines = [
-            f"A model on {len(self.panel):,} markers of ploidy {self.panel.ploidy}, "
+            f"A model on {self._basis(f' of ploidy {self.panel.ploidy}')}, "
             f"fitted to {made['dataset']['name']} by dgp {made['dgp_version']} on {made['date']}."
         ]
         for trait in self.traits:
             heritability = trait.parameters.get("heritability")
             lines.append(
-                f"{trait.name}: {trait.method['method']}, from {trait.n_records:,} records of "
-                f"{trait.n_individuals:,} individuals"
+                f"{trait.name}: {trait.method['method']}"
+                + ("" if trait.predictor else " on the relationship matrix")
+                + f", from {trait.n_records:,} records of {trait.n_individuals:,} individuals"
                 + ("" if heritability is None else f", heritability {heritability:.2f}")
             )
             lines += [f"  Note: {note}" for note in trait.notes]
+        return "\n".join([*lines, *self._privacy()])
+
+    def _privacy(self) -> Iterator[str]:
+        if self.individuals:
+            yield (
+                f"It holds the IDs of {len(self.individuals.ids):,} individuals, and the adjusted "
+                "means of their phenotypes."
+            )
         if self.training_calls is None:
-            return "\n".join([*lines, "It holds no individual's genotypes."])
-        privacy = (
-            f"It holds the genotypes of its {self.training_calls.shape[1]:,} training individuals, "
-            "which kernels and reliabilities need. Whoever has the model has those, and can work "
-            "out their phenotypes."
-        )
-        return "\n".join([*lines, privacy])
+            yield "It holds no individual's genotypes."
+        else:
+            yield (
+                f"It holds the genotypes of its {self.training_calls.shape[1]:,} training "
+                "individuals, which kernels and reliabilities need. Whoever has the model has "
+                "those, and can work out their phenotypes."
+            )
 
     def predict(
-        self, genotypes: str | Path | Genotypes | pd.DataFrame, **options: Any
+        self, genotypes: str | Path | Genotypes | pd.DataFrame | None = None, **options: Any
     ) -> pd.DataFrame:
-        """The ranked list: a row per trait and candidate. The options are `dgp.predict`'s."""
+        """Rank the candidates in `genotypes`, or else the model's own individuals.
+
+        The list has a row per trait and individual, best first. `dgp.predict` describes its
+        columns and the options.
+        """
         return predict(self, genotypes, **options)
 
     def effects(self) -> pd.DataFrame:
-        """A row per marker and trait, for the traits whose model is linear in the markers."""
+        """A row per marker and trait, for the traits whose model is linear in the markers.
+
+        The columns are trait, marker, chromosome, position, counted_allele, other_allele, mean and
+        effect. A breeding value is the sum of (copies of counted_allele - mean) × effect.
+        """
         import pandas as pd
 
         panel = self.panel
@@ -96,13 +142,23 @@ class Model(Contents):
 
 
 def load_model(path: str | Path) -> Model:
-    """Open the folder that `Model.save` or `dgp fit` wrote."""
+    """Open the folder that `Model.save` or `dgp fit` wrote, in this version or an earlier one.
+
+    It runs no code from the folder, and the arrays are memory-mapped. A damaged model, or one of a
+    newer format, raises `InputError`.
+
+    Examples
+    --------
+    >>> model = dgp.load_model("yield.model")
+    >>> print(model.describe())
+    >>> ranked = model.predict("candidates.vcf.gz")
+    """
     return Model(**vars(folder.read_contents(Path(path).expanduser())))
 
 
 def predict(
     model: Model | str | Path,
-    genotypes: str | Path | Genotypes | pd.DataFrame,
+    genotypes: str | Path | Genotypes | pd.DataFrame | None = None,
     output: str | Path | None = None,
     *,
     client: Any = None,
@@ -110,10 +166,14 @@ def predict(
     workers: int | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Rank the candidates in `genotypes`: a row per trait and candidate, best first.
+    """Rank candidates with a model: a row per trait and candidate, best first.
 
+    Parameters
+    ----------
     model : a model, or its folder.
-    genotypes : a file, a store or a pandas table. Markers are matched by name.
+    genotypes : the candidates', as a file, a store or a pandas table. Markers are matched by name.
+        Without them, the model's own individuals are ranked: those it was trained on, or everyone
+        in its relationship matrix.
     output : a CSV file to write the list to as well. Only an earlier list is replaced.
     client, cluster, workers : where to run, as for `dgp.run`. Workers must see `genotypes`, and
         the folder of `output` (without one, the temporary folder).
@@ -127,6 +187,30 @@ def predict(
         frequencies are plausible, "keep" them unchecked, or "drop" them.
 
     The other options are those of `dgp.open_genotypes`.
+
+    Returns
+    -------
+    A pandas table with these columns.
+
+    id, trait, rank : rank 1 is the best.
+    predicted : the phenotype in the trait's units, at the training records' mean covariates.
+    lower, upper : a 90% interval for one record.
+    gebv : the breeding value.
+    reliability, pev : of `gebv`, for the mixed and Bayesian models.
+    genetic : `predicted` less a constant. To `gebv` it adds dominance, epistasis and, for an ID
+        with repeated records in a mixed model, the individual's own effect.
+    call_rate, distance, flags : how well a candidate is genotyped, how far it lies from the
+        training set (1 is typical), and "low_call_rate" or "distant" where either is a concern.
+    tested, n_records : whether the model has records of this trait under this ID, and how many.
+    adjusted_mean : their weighted mean, moved to the mean covariates.
+
+    The last three are empty for a model that dgp 0.1.0 saved, which has no IDs.
+
+    Examples
+    --------
+    >>> ranked = dgp.predict("yield.model", "candidates.vcf.gz", "ranked.csv")
+    >>> new_parents = ranked[~ranked["tested"]].nlargest(20, "gebv")
+    >>> tested_lines = dgp.predict("yield.model")
     """
     from .predicting import rank  # late, since describing a model needs neither Dask nor pandas
 

@@ -1,6 +1,7 @@
 """The markers that a model reads, and what its training set was like at them."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,8 +29,14 @@ class Panel:
     most_rare_alleles: float
 
     def __post_init__(self) -> None:
-        if len({own.shape for own in vars(self).values() if isinstance(own, np.ndarray)}) > 1:
+        if len({part.shape for part in vars(self).values() if isinstance(part, np.ndarray)}) > 1:
             raise ValueError("its markers' arrays differ in length")
+
+    @classmethod
+    def empty(cls) -> "Panel":
+        """That of a model fitted on a relationship matrix alone."""
+        text, numbers = np.array([], np.dtypes.StringDType()), np.empty(0)
+        return cls(text, text, numbers, text, text, numbers, numbers, 2, 0.0, False, 0.0, 0.0)
 
     def __len__(self) -> int:
         return len(self.mean)
@@ -74,27 +81,43 @@ def _most_rare_alleles(markers: Markers, ploidy: int) -> float:
     return float(rare.max() / max(np.count_nonzero(signs), 1))
 
 
-def training_panel(genotypes: Genotypes, chosen: Markers) -> tuple[Panel, np.ndarray, np.ndarray]:
-    """The `chosen` markers that vary among its individuals, their calls, and which they are."""
-    calls = np.empty((chosen.n_markers, chosen.n_individuals), chosen.calls.dtype)
-    for span, block in chosen.blocks():
+def calls_of(markers: Markers) -> np.ndarray:
+    """The (markers, individuals) calls, in memory."""
+    calls = np.empty((markers.n_markers, markers.n_individuals), markers.calls.dtype)
+    for span, block in markers.blocks():
         calls[span] = block
-    own = Markers.varying(calls, MarkerStatistics.of(calls), genotypes.ploidy)
-    if not own.n_markers:
+    return calls
+
+
+class Training(NamedTuple):
+    """The training individuals' genotypes."""
+
+    panel: Panel
+    calls: np.ndarray
+    kept: np.ndarray  # the panel's markers, as positions among those that were offered
+    call_sums: np.ndarray  # `Panel.call_sums`, as two rows
+
+
+def training_panel(genotypes: Genotypes, chosen: Markers) -> Training:
+    """With those of the `chosen` markers that vary among its individuals."""
+    calls = calls_of(chosen)
+    varying = Markers.varying(calls, MarkerStatistics.of(calls), genotypes.ploidy)
+    if not varying.n_markers:
         raise InputError("Every marker is constant or empty among the phenotyped individuals.")
-    calls = calls if own.n_markers == len(calls) else calls[own.kept]
+    calls = calls if varying.n_markers == len(calls) else calls[varying.kept]
     panel = Panel(
-        **{name: genotypes.read(name)[chosen.kept[own.kept]] for name in LABELS},
-        mean=own.mean,
-        sd=own.sd,
+        **{name: genotypes.read(name)[chosen.kept[varying.kept]] for name in LABELS},
+        mean=varying.mean,
+        sd=varying.sd,
         ploidy=genotypes.ploidy,
-        missing_share=own.missing_share,
+        missing_share=varying.missing_share,
         centred_coding=genotypes.was_centred,
         far=0,
-        most_rare_alleles=_most_rare_alleles(own, genotypes.ploidy),
+        most_rare_alleles=_most_rare_alleles(varying, genotypes.ploidy),
     )
-    distances = panel.distance(*panel.call_sums(panel.markers(calls)), np.arange(len(panel)))
+    sums = panel.call_sums(panel.markers(calls))
+    distances = panel.distance(*sums, np.arange(len(panel)))
     lower, upper, nearly_all = np.nanquantile(distances, [0.25, 0.75, 0.99])
     # Tukey's outer fence, unless the training set itself has a group beyond it.
     far = max(upper + 3 * (upper - lower), 1.05 * nearly_all)
-    return replace(panel, far=float(far)), calls, own.kept
+    return Training(replace(panel, far=float(far)), calls, varying.kept, np.array(sums))

@@ -1,6 +1,7 @@
 """From a candidates' file to the ranked list."""
 
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dgp.cluster import Executor, open_executor
+from dgp.errors import InputError, first_few
 from dgp.formats import Frame, Input, companions, format_of
 from dgp.formats.readers import bed
 from dgp.genotypes.store import LABELS, Genotypes, is_store
@@ -23,14 +25,16 @@ from .contents import Contents
 from .folder import MANIFEST, read_contents, write_contents, write_frame
 from .frequencies import check_frequencies
 from .ranking import Choices, check_output, ranked_list
-from .scoring import Scorer, Scores, score_bed, score_store
+from .scoring import Scorer, Scores, score_bed, score_individuals, score_store
 
 Scored = tuple[np.ndarray, Alignment, Scores]  # with the candidates' IDs first
+# To tell namesakes: how many known IDs it takes, and the correlation below which they are others.
+FEWEST_COMPARED, LEAST_AGREEMENT = 20, 0.3
 
 
 def rank(
     model: Contents,
-    genotypes: str | Path | Genotypes | pd.DataFrame,
+    genotypes: str | Path | Genotypes | pd.DataFrame | None,
     output: str | Path | None,
     options: dict[str, Any],
     client: Any,
@@ -39,25 +43,77 @@ def rank(
 ) -> pd.DataFrame:
     """What `dgp.predict` does once the model is open."""
     choices = validated(Choices, options, "the options")
+    model = model if genotypes is None else _for_genotypes(model)
     choices.check_traits([trait.name for trait in model.traits])
-    path = genotypes.path if isinstance(genotypes, Genotypes) else _located(genotypes)
     target = None if output is None else Path(output).expanduser().absolute()
     if target:
         check_output(target)
-    elsewhere = client is not None or cluster != "threads"
-    # Beside the output, since that is where the workers are known to reach.
-    beside = next(filter(Path.exists, target.parents)) if target and elsewhere else None
-    with (
-        tempfile.TemporaryDirectory(prefix=".dgp-", dir=beside) as scratch,
-        open_executor(cluster, workers, client) as executor,
-    ):
-        ids, found, scores = _from_bed(model, path, choices, executor) or _from_store(
-            model, path, choices, executor, Path(scratch), elsewhere
-        )
-    ranked = ranked_list(model, ids, scores, found.markers, choices)
+    if genotypes is None:
+        ranked = _of_individuals(model, choices)
+    else:
+        path = genotypes.path if isinstance(genotypes, Genotypes) else _located(genotypes)
+        elsewhere = client is not None or cluster != "threads"
+        # Beside the output, since that is where the workers are known to reach.
+        beside = next(filter(Path.exists, target.parents)) if target and elsewhere else None
+        with (
+            tempfile.TemporaryDirectory(prefix=".dgp-", dir=beside) as scratch,
+            open_executor(cluster, workers, client) as executor,
+        ):
+            ids, found, scores = _from_bed(model, path, choices, executor) or _from_store(
+                model, path, choices, executor, Path(scratch), elsewhere
+            )
+        _warn_of_namesakes(model, ids, scores, found.markers)
+        ranked = ranked_list(model, ids, scores, found.markers, choices)
     if target:
         write_frame(target, ranked)
     return ranked
+
+
+def _of_individuals(model: Contents, choices: Choices) -> pd.DataFrame:
+    if not model.individuals:
+        raise InputError(
+            f"This model was saved by dgp {model.provenance['dgp_version']} without its "
+            "individuals' IDs, so it cannot rank them. Give the candidates' genotypes, or fit it "
+            "again."
+        )
+    scores, markers = score_individuals(model, choices.scores_only), np.arange(len(model.panel))
+    return ranked_list(model, np.array(model.individuals.ids.tolist()), scores, markers, choices)
+
+
+def _for_genotypes(model: Contents) -> Contents:
+    """With only the traits that can be predicted from markers."""
+    if not (on_matrix := [trait.name for trait in model.traits if not trait.predictor]):
+        return model
+    reason = (
+        f"The model of {first_few(on_matrix)} rests on a relationship matrix, and cannot predict "
+        "from genotypes. Without them, it ranks everyone in the matrix. For new individuals, fit "
+        "it again on a matrix that has them, or on the markers alone."
+    )
+    if len(on_matrix) == len(model.traits):
+        raise InputError(reason)
+    warn(f"{reason} This list has the other traits.")
+    return replace(model, traits=tuple(trait for trait in model.traits if trait.predictor))
+
+
+def _warn_of_namesakes(model: Contents, ids: np.ndarray, scores: Scores, found: np.ndarray) -> None:
+    """Two files may both number their samples from 1.
+
+    An individual's distance from the mean is much the same in any file, and a namesake's is not.
+    """
+    if not (individuals := model.individuals):
+        return
+    known, panel = model.known(ids), model.panel
+    now = panel.distance(scores.called, scores.squares, found)
+    then = panel.distance(individuals.called, individuals.squares, np.arange(len(panel)))[known]
+    both = (known >= 0) & np.isfinite(now + then)
+    if both.sum() < FEWEST_COMPARED or min(now[both].std(), then[both].std()) < 1e-6:
+        return
+    if np.corrcoef(now[both], then[both])[0, 1] < LEAST_AGREEMENT:
+        warn(
+            f"{both.sum():,} candidates have the IDs of the model's individuals, such as "
+            f"{first_few(ids[both])}, but their genotypes do not look the same. They are listed "
+            "with those individuals' records and own effects. If they are others, rename them."
+        )
 
 
 def _located(genotypes: str | Path | pd.DataFrame) -> Input:
@@ -108,7 +164,8 @@ def _from_store(
         executor.require_visible(scratch / "model" / MANIFEST)
     open_model = partial(read_contents, scratch / "model") if elsewhere else lambda: model
     scorer = partial(Scorer, open_model, choices.scores_only)
-    return store.sample_id, found, score_store(scorer, store, ploidy, found, executor)
+    known = model.known(store.sample_id)
+    return store.sample_id, found, score_store(scorer, store, ploidy, found, known, executor)
 
 
 def _aligned(model: Contents, labels: Labels, choices: Choices) -> Alignment:

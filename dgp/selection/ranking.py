@@ -12,12 +12,13 @@ from dgp.errors import InputError, first_few, unknown
 from dgp.notices import inform, warn
 from dgp.study.dataset import Names, Reading
 
-from .contents import Contents, TraitModel
-from .scoring import Scores, Values
+from .contents import Contents, TraitModel, Values
+from .scoring import Scores
 
 INDEX = "index"
 COLUMNS = ("predicted", "gebv", "reliability", "lower", "upper", "rank", "genetic", "pev")
 CHECKS = ("call_rate", "distance", "flags")
+RECORDS = ("tested", "n_records", "adjusted_mean")
 UNCERTAINTY = ("reliability", "lower", "upper", "pev")
 
 
@@ -60,7 +61,11 @@ def check_output(path: Path) -> None:
 def _is_empty_or_a_list(path: Path) -> bool:
     with path.open("rb") as file:
         header = file.readline(1000).strip()
-    written = (",".join(["id", "trait", *_columns(only), *CHECKS]) for only in (False, True))
+    written = (
+        ",".join(["id", "trait", *_columns(scores_only), *CHECKS, *records])
+        for scores_only in (False, True)
+        for records in (RECORDS, ())  # the lists of dgp 0.1.0 end before these
+    )
     return not path.stat().st_size or header in map(str.encode, written)
 
 
@@ -72,8 +77,10 @@ def ranked_list(
     model: Contents, ids: np.ndarray, scores: Scores, found: np.ndarray, choices: Choices
 ) -> pd.DataFrame:
     """Best first within each trait, and the index before the traits."""
+    known = model.known(ids)
     by_trait = {
-        t.name: _in_units(t, own) for t, own in zip(model.traits, scores.traits, strict=True)
+        trait.name: _in_units(trait, values) | _records(trait, known)
+        for trait, values in zip(model.traits, scores.traits, strict=True)
     }
     lacking = [trait for trait, values in by_trait.items() if "reliability" not in values]
     if lacking and not choices.scores_only:
@@ -81,17 +88,37 @@ def ranked_list(
             f"The reliability of {first_few(lacking)} is empty: a method such as gblup gives one."
         )
     if choices.index:
-        weights, names = np.array(list(choices.index.values())), ("predicted", "gebv", "genetic")
-        index = {name: weights @ [by_trait[t][name] for t in choices.index] for name in names}
-        by_trait = {INDEX: index} | by_trait
+        by_trait = {INDEX: _index(by_trait, choices.index)} | by_trait
     checks, by_id, tables = _checks(model, ids, scores, found, choices), np.argsort(ids), []
     for trait, values in by_trait.items():
         worse = values[choices.rank_by] * (1 if trait in choices.lower_is_better else -1)
-        order = by_id[np.argsort(worse[by_id], kind="stable")]
-        values = values | {"rank": np.argsort(order) + 1}
-        own = {name: values.get(name, np.nan) for name in _columns(choices.scores_only)}
-        tables.append(pd.DataFrame({"id": ids, "trait": trait} | own | checks).take(order))
+        order = by_id[np.argsort(worse[by_id], kind="stable")]  # NaN comes last
+        values = values | checks | {"rank": np.argsort(order) + 1}
+        names = *_columns(choices.scores_only), *CHECKS, *RECORDS
+        columns = {"id": ids, "trait": trait} | {name: values.get(name, np.nan) for name in names}
+        if (unreached := np.isnan(worse)).any():
+            inform(f"{trait} is not ranked without genotypes: {first_few(ids[unreached])}.")
+        tables.append(pd.DataFrame(columns).take(order[~unreached[order]]))
     return pd.concat(tables, ignore_index=True)
+
+
+def _records(trait: TraitModel, known: np.ndarray) -> Values:
+    """Nothing for a model that has no IDs, and so cannot say who was tested."""
+    if not trait.phenotyped:
+        return {}
+    n_records = np.where(known >= 0, trait.phenotyped.n_records[known], 0)
+    means = np.where(known >= 0, trait.phenotyped.adjusted_mean[known], np.nan)
+    return dict(zip(RECORDS, (n_records > 0, n_records, means), strict=True))
+
+
+def _index(by_trait: dict[str, Values], weights: dict[str, float]) -> Values:
+    """The weighted sums. An individual has as many records as it has of its least tested trait."""
+    traits, factors = [by_trait[trait] for trait in weights], np.array(list(weights.values()))
+    summed = {"predicted", "gebv", "genetic", "adjusted_mean"} & set(traits[0])
+    index = {name: factors @ [values[name] for values in traits] for name in summed}
+    for name in {"tested", "n_records"} & set(traits[0]):
+        index[name] = np.min([values[name] for values in traits], axis=0)
+    return index
 
 
 def _in_units(trait: TraitModel, values: Values) -> Values:
@@ -105,13 +132,15 @@ def _in_units(trait: TraitModel, values: Values) -> Values:
     }
     centres = zip(("gebv", "genetic"), trait.centres, strict=True)
     genetic = {name: undo(baseline + values[name]) - centre for name, centre in centres}
-    return {name: own for name, own in values.items() if name != "pev"} | levels | genetic
+    return {name: column for name, column in values.items() if name != "pev"} | levels | genetic
 
 
 def _checks(
     model: Contents, ids: np.ndarray, scores: Scores, found: np.ndarray, choices: Choices
 ) -> Values:
     panel, least = model.panel, choices.min_call_rate
+    if not len(panel):
+        return {"flags": np.full(len(ids), "")}
     least = 0.9 * (1 - panel.missing_share) if least is None else least
     call_rate = scores.called / len(found)
     distance = panel.distance(scores.called, scores.squares, found)

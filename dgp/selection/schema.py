@@ -44,11 +44,17 @@ class Kind:
 
 
 KINDS = {
-    "model": Kind("selection.contents.Contents", "provenance traits panel training_calls"),
+    "model": Kind(
+        "selection.contents.Contents", "provenance traits panel training_calls individuals"
+    ),
+    "individuals": Kind("selection.contents.Individuals", "ids called squares"),
     "trait": Kind(
         "selection.contents.TraitModel",
         "name method n_individuals n_records parameters notes transform design weight baseline "
-        "effects structure predictor centres",
+        "effects structure predictor centres phenotyped values",
+    ),
+    "phenotyped": Kind(
+        "selection.contents.Phenotyped", "n_records adjusted_mean individual_effect"
     ),
     "panel": Kind(
         "selection.panel.Panel",

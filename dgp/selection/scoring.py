@@ -14,18 +14,17 @@ from dgp.cluster import Executor
 from dgp.formats.readers import bed
 from dgp.genotypes.markers import Markers
 from dgp.genotypes.store import Genotypes
-from dgp.models.batch import Records
 from dgp.relationships.candidates import Candidates
-from dgp.relationships.population import Population
+from dgp.relationships.population import Population, Targets
 
 from .alignment import Alignment
 from .bed import Rows, code_values
 from .candidates import aligned_markers
-from .contents import Contents, TraitModel
+from .contents import Contents, TraitModel, Values
+from .values import first_values, joined, linear_values
 
 CALLS_PER_TASK = 2**27
 MARKERS_PER_TASK = 8192  # of a bed file. Fixed, so that sums do not depend on the workers
-Values = dict[str, np.ndarray]  # the fields of a `Prediction`, by candidate
 
 
 @dataclass(frozen=True)
@@ -36,15 +35,31 @@ class Scores:
 
     @classmethod
     def concatenate(cls, blocks: Sequence["Scores"]) -> "Scores":
-        traits = [
-            {name: np.concatenate([values[name] for values in own]) for name in own[0]}
-            for own in zip(*(block.traits for block in blocks), strict=True)
-        ]
+        traits = [joined(parts) for parts in zip(*(block.traits for block in blocks), strict=True)]
         return cls(*np.hstack([[block.called, block.squares] for block in blocks]), traits=traits)  # type: ignore[misc]
 
 
-def _linear(trait: TraitModel, genetic: np.ndarray) -> Values:
-    return {"predicted": trait.baseline + genetic, "gebv": genetic, "genetic": genetic}
+def _training(model: Contents) -> Population:
+    if (calls := model.training_calls) is None:
+        return Population(None, np.arange(0))
+    return Population(model.panel.markers(calls), np.arange(calls.shape[1]))
+
+
+def _values(trait: TraitModel, targets: Targets, known: np.ndarray, scores_only: bool) -> Values:
+    """Of all the targets, who are `known` as these of the model's individuals."""
+    assert targets.markers
+    if scores_only and trait.effects is not None:
+        return linear_values(trait, targets.markers.scores(trait.effects), known)
+    return first_values(trait, targets, len(known))
+
+
+def score_individuals(model: Contents, scores_only: bool) -> Scores:
+    """Of the model's own."""
+    assert model.individuals
+    training = _training(model)
+    everyone = np.arange(training.size)
+    traits = [t.values or _values(t, training, everyone, scores_only) for t in model.traits]
+    return Scores(model.individuals.called, model.individuals.squares, traits)
 
 
 class Scorer:
@@ -52,41 +67,23 @@ class Scorer:
 
     def __init__(self, open_model: Callable[[], Contents], scores_only: bool) -> None:
         self.model, self.scores_only = open_model(), scores_only
-        panel, calls = self.model.panel, self.model.training_calls
-        self.training = Population(None, np.arange(0))
-        if calls is not None:
-            self.training = Population(panel.markers(calls), np.arange(calls.shape[1]))
+        self.training, panel = _training(self.model), self.model.panel
         # One candidate makes it compute the kernels that it needs, before the tasks share it.
-        self.score(panel.markers(np.full((len(panel), 1), -1, np.int8)))
+        self.score(panel.markers(np.full((len(panel), 1), -1, np.int8)), np.array([-1]))
 
-    def score(self, markers: Markers) -> Scores:
-        candidates = Candidates(self.training, markers)
+    def score(self, markers: Markers, known: np.ndarray) -> Scores:
+        candidates = Candidates(self.training, markers, known)
         return Scores(
             *self.model.panel.call_sums(markers),
-            [self._values(t, candidates) for t in self.model.traits],
+            [_values(t, candidates, known, self.scores_only) for t in self.model.traits],
         )
-
-    def _values(self, trait: TraitModel, candidates: Candidates) -> Values:
-        if self.scores_only and trait.effects is not None:
-            return _linear(trait, candidates.markers.scores(trait.effects))
-        n = candidates.markers.n_individuals
-        records = Records(np.arange(n), np.tile(trait.design, (n, 1)), np.full(n, trait.weight))
-        prediction = trait.predictor.predict(candidates, records)
-        fields = vars(prediction) | {"reliability": prediction.reliability}
-        values = {name: own for name, own in fields.items() if isinstance(own, np.ndarray)}
-        if trait.structure is not None:
-            shift = candidates.markers.scores(trait.structure)
-            for name in "predicted", "lower", "upper", "genetic", "gebv":
-                values[name] = values[name] + shift
-        return values
 
 
 def _score_block(
-    store: Path, ploidy: int, samples: slice, scorer: Scorer, found: Alignment
+    store: Path, ploidy: int, samples: slice, known: np.ndarray, scorer: Scorer, found: Alignment
 ) -> Scores:
-    return scorer.score(
-        aligned_markers(Genotypes(store), ploidy, samples, scorer.model.panel, found)
-    )
+    markers = aligned_markers(Genotypes(store), ploidy, samples, scorer.model.panel, found)
+    return scorer.score(markers, known)
 
 
 def score_store(
@@ -94,6 +91,7 @@ def score_store(
     genotypes: Genotypes,
     ploidy: int,
     found: Alignment,
+    known: np.ndarray,
     executor: Executor,
 ) -> Scores:
     name, chunk = uuid.uuid4().hex[:8], genotypes.calls.chunks[1]
@@ -105,7 +103,8 @@ def score_store(
     step = min(chunk, max(CALLS_PER_TASK // len(found), 64))
     blocks: dict[Hashable, Any] = {}
     for top in range(0, genotypes.n_samples, step):
-        key, block = (f"score-{name}", top), (genotypes.path, ploidy, slice(top, top + step))
+        key, samples = (f"score-{name}", top), slice(top, top + step)
+        block = genotypes.path, ploidy, samples, known[samples]
         blocks[key] = Task(key, partial(_score_block, *block), TaskRef(model), TaskRef(alignment))
     return Scores.concatenate(executor.compute(shared | blocks, list(blocks)))
 
@@ -116,9 +115,11 @@ def score_bed(model: Contents, file: bed.Source, found: Alignment, executor: Exe
     rows, graph = Rows(file.path.absolute(), file.row_bytes), dict[Hashable, Any]()
     executor.require_visible(rows.path)
     for top in range(0, len(found), MARKERS_PER_TASK):
-        key, own = (f"score-{name}", top), found[top : top + MARKERS_PER_TASK]
-        values = code_values(model.panel, own, effects)
-        graph[key] = Task(key, partial(rows.sums, own.rows, values))
+        key, part = (f"score-{name}", top), found[top : top + MARKERS_PER_TASK]
+        values = code_values(model.panel, part, effects)
+        graph[key] = Task(key, partial(rows.sums, part.rows, values))
     total: Any = sum(executor.compute(graph, list(graph)))
-    called, squares, *genetic = total[:, : len(file.sample_id)]
-    return Scores(called, squares, list(map(_linear, model.traits, genetic)))
+    called, squares, *sums = total[:, : len(file.sample_id)]
+    known = model.known(file.sample_id)
+    traits = [linear_values(t, gebv, known) for t, gebv in zip(model.traits, sums, strict=True)]
+    return Scores(called, squares, traits)

@@ -43,7 +43,7 @@ def winners(
     entries = {entry["label"]: entry for entry in sweep["methods"]}
     if label is not None and label not in entries:
         raise unknown("method of the run", label, entries)
-    usable = {own: _method(entries[own]) for own in ([label] if label else entries)}
+    usable = {key: _method(entries[key]) for key in ([label] if label else entries)}
     metrics = results.read("metrics").query("dataset == @name")
     table, methods = ranked(metrics, summary), {}
     for trait in traits or table["trait"].unique().tolist():

@@ -46,6 +46,15 @@ def test_every_methods_model_predicts_as_it_did(models, candidates, name, tmp_pa
     assert_same_list(scores, expected, atol=1e-4)
 
 
+def test_a_model_without_ids_cannot_say_who_was_tested(models, candidates):
+    model = dgp.load_model(models / "repeated-gblup")
+    found = model.predict(candidates, ambiguous="keep", index={"y": 1})
+    assert found[["tested", "n_records", "adjusted_mean"]].isna().all(axis=None)
+    assert "IDs" not in model.describe()
+    with pytest.raises(dgp.InputError, match=r"saved by dgp 0\.1\.0 without its individuals' IDs"):
+        model.predict()
+
+
 def test_the_store(written):
     genotypes = dgp.open_genotypes(written / "store.zarr")
     expected = pd.read_csv(written / "dosage.csv", index_col="id")

@@ -1,7 +1,18 @@
+import logging
+
 import pytest
 
 import dgp
 from tests.selection.support import Chip
+
+
+@pytest.fixture(autouse=True)
+def logging_as_it_was():
+    logger = logging.getLogger("dgp")
+    handlers, level = logger.handlers, logger.level
+    yield
+    logger.handlers = handlers
+    logger.setLevel(level)
 
 
 @pytest.fixture(scope="session")

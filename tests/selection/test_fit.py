@@ -181,6 +181,16 @@ def test_a_fit_is_given_its_device(training, monkeypatch):
         dgp.fit(*training, device="gpu")
 
 
+def test_a_fit_on_processes_gives_the_same_model(training, ranked, candidates):
+    model = dgp.fit(*training, covariates="sex", cluster="local", workers=1, memory="2GB")
+    assert_same_list(model.predict(candidates), ranked, atol=1e-5)
+
+
+def test_a_fit_is_refused_what_its_memory_cannot_hold(training):
+    with pytest.raises(dgp.InputError, match="geblup cannot be fitted to y"):
+        dgp.fit(*training, "y", "geblup", workers=1, memory="50MB")
+
+
 def test_a_method_that_cannot_apply_is_refused():
     with pytest.raises(dgp.InputError, match="gdblup cannot be fitted to W1: inbred lines"):
         dgp.fit(dataset="wheat", method="gdblup")

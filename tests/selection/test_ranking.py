@@ -1,6 +1,5 @@
 """The ranked list, and the commands that make it."""
 
-import logging
 import os
 import re
 import subprocess
@@ -20,15 +19,6 @@ from tests.selection.support import Chip, assert_same_list
 
 def invoke(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-
-
-@pytest.fixture(autouse=True)
-def logging_as_it_was():
-    logger = logging.getLogger("dgp")
-    handlers, level = logger.handlers, logger.level
-    yield
-    logger.handlers = handlers
-    logger.setLevel(level)
 
 
 def test_the_best_come_first(model, candidates):
@@ -82,6 +72,8 @@ def test_the_commands_write_what_python_returns_and_formulas_stay_text(training,
         ("fit --dataset wheat --method sklearn -o new", "would take a pickle"),
         ("fit --dataset wheat --set kernal=additive -o new", "Did you mean 'kernel'"),
         ("fit --dataset wheat --set kernel -o new", "KEY=VALUE"),
+        ("fit --dataset wheat --memory much -o new", "much"),
+        ("fit --dataset wheat --cluster elsewhere -o new", "Unknown cluster"),
         ("fit --dataset wheat -o c.csv", "not a model"),
         ("fit --from-run model -o new", "not the folder of a dgp run"),
         ("fit --from-run model --covariate sex -o new", "names its own data"),

@@ -1,0 +1,40 @@
+"""What a model keeps of each individual's records of a trait."""
+
+import numpy as np
+
+from dgp.methods.ensemble import EnsemblePredictor
+from dgp.methods.mixed.gblup import MixedPredictor
+from dgp.models.batch import Predictor
+from dgp.models.training import NullFit
+from dgp.sweep.fold import Fold
+
+from .contents import Phenotyped
+
+
+def phenotyped(fold: Fold, predictor: Predictor, size: int, genetic: np.ndarray) -> Phenotyped:
+    """For `size` individuals. `genetic` marks the design's columns that are not adjusted for."""
+    return Phenotyped(
+        n_records=np.bincount(fold.unaveraged.records.individual, minlength=size),
+        adjusted_mean=adjusted_means(fold, size, genetic),
+        individual_effect=individual_effects(predictor, size),
+    )
+
+
+def adjusted_means(fold: Fold, size: int, genetic: np.ndarray) -> np.ndarray:
+    """Each individual's weighted mean record, moved to the mean covariates; NaN if it has none."""
+    training, records = fold.unaveraged, fold.unaveraged.records
+    effects = np.where(genetic, 0, NullFit.of(training).fixed)
+    adjusted = training.response - (records.design - records.design.mean(axis=0)) @ effects
+    sums = np.bincount(records.individual, records.weight * adjusted, size)
+    weights = np.bincount(records.individual, records.weight, size)
+    means = sums / np.where(weights > 0, weights, np.nan)
+    return fold.transform.undo(means) if fold.transform else means
+
+
+def individual_effects(predictor: Predictor, size: int) -> np.ndarray:
+    """What the predictor adds to an individual's genetic value where it knows its ID."""
+    if isinstance(predictor, EnsemblePredictor):
+        return predictor.weights @ [individual_effects(m, size) for m in predictor.members]
+    if isinstance(predictor, MixedPredictor):
+        return np.bincount(predictor.individuals, predictor.var_individual * predictor.dual, size)
+    return np.zeros(size)

@@ -1,0 +1,46 @@
+"""A trait's predictions for some individuals, as the columns of the list."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dgp.models.batch import Records
+from dgp.relationships.population import Targets
+
+from .contents import TraitModel, Values
+
+LEVELS = ("predicted", "lower", "upper", "genetic", "gebv")
+ERRORS = ("pev", "reliability")
+AT_ONCE = 2048
+
+
+def joined(blocks: Sequence[Values]) -> Values:
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+
+def linear_values(trait: TraitModel, gebv: np.ndarray, known: np.ndarray) -> Values:
+    """From the sums of marker effects. `known` are positions in the model's individuals, or -1."""
+    genetic = gebv
+    if trait.phenotyped:
+        genetic = gebv + np.where(known >= 0, trait.phenotyped.individual_effect[known], 0)
+    return {"predicted": trait.baseline + genetic, "gebv": gebv, "genetic": genetic}
+
+
+def predicted_values(trait: TraitModel, targets: Targets, rows: np.ndarray) -> Values:
+    """For one typical record of each of the targets' `rows`."""
+    assert trait.predictor
+    n = len(rows)
+    records = Records(rows, np.tile(trait.design, (n, 1)), np.full(n, trait.weight))
+    prediction = trait.predictor.predict(targets, records)
+    values = {name: getattr(prediction, name) for name in LEVELS + ERRORS}
+    if trait.structure is not None:
+        assert targets.markers
+        shift = targets.markers.select(rows).scores(trait.structure)
+        values |= {name: values[name] + shift for name in LEVELS}
+    return {name: column for name, column in values.items() if column is not None}
+
+
+def first_values(trait: TraitModel, targets: Targets, count: int) -> Values:
+    """Of the first `count` targets, a block at a time."""
+    blocks = np.array_split(np.arange(count), -(-count // AT_ONCE))
+    return joined([predicted_values(trait, targets, rows) for rows in blocks])
