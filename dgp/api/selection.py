@@ -13,8 +13,9 @@ from dgp.devices import Device
 from dgp.errors import InputError, first_few
 from dgp.formats import Frame, with_frames
 from dgp.methods.registry import make_method
-from dgp.notices import warn
+from dgp.notices import inform, warn
 from dgp.runs.folder import RunFolder
+from dgp.runs.prepared import Prepared
 from dgp.runs.results import Results, load_results
 from dgp.selection.fitting import fit_model
 from dgp.selection.folder import check_replaceable
@@ -141,15 +142,31 @@ def _refit(
         raise InputError("A run's methods have their own parameters: name one by its label alone.")
     results = run if isinstance(run, Results) else load_results(run)
     best = winners(results, dataset, traits, label)
-    if IN_MEMORY in best.dataset.locations("relationship"):
-        raise InputError(
-            "The run's relationship matrix was a pandas table, and the run keeps only the part "
-            "that has records. Give the tables to `fit`."
-        )
     entry = with_copies(best.dataset, RunFolder(results.path).stores, best.inputs)
+    if IN_MEMORY in entry.locations("relationship"):
+        entry = entry.model_copy(update=with_frames({"relationship": _kept_matrix(results, entry)}))
     model = train(entry, best.methods, best.seed if seed is None else seed)
     for key, plural in INPUTS.items():
         now = model.provenance["inputs"].get(key)
         if best.inputs.get(key, now) != now and IN_MEMORY not in best.dataset.locations(key):
             warn(f"The {plural} have changed since the run. The model has them as they are now.")
     return model
+
+
+def _kept_matrix(results: Results, dataset: Dataset) -> pd.DataFrame:
+    """The part that a run keeps of a matrix that was given as a pandas table."""
+    import pandas as pd
+
+    entry = results.manifest["datasets"][dataset.name]
+    prepared = Prepared.from_entry(RunFolder(results.path), dataset.name, entry)
+    if (matrix := prepared.kernel("supplied")).missing():
+        raise InputError(
+            "The run's relationship matrix was a pandas table, and its cache has no copy. "
+            "Run it again, or give the tables to `fit`."
+        )
+    inform(
+        "The run's relationship matrix was a pandas table, and it kept only the individuals that "
+        "have records. To rank the others too, give the tables to `fit`."
+    )
+    ids = prepared.records()[0].ids
+    return pd.DataFrame(matrix.load(), ids, ids)

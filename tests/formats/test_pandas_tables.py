@@ -60,8 +60,8 @@ def test_a_run_on_tables_equals_one_on_files_and_can_be_refitted(study):
     shuffled["genotypes"] = study.genotypes  # the draws follow the order of the samples
     on_tables, on_files = study.run("a", **keys, **shuffled), study.run("b", **keys, **files)
     assert_same_results(on_tables, on_files)
-    effects = [dgp.fit(from_run=run).effects() for run in (on_tables, on_files)]
-    pd.testing.assert_frame_equal(*effects)
+    lists = [dgp.fit(from_run=run).predict() for run in (on_tables, on_files)]
+    pd.testing.assert_frame_equal(*lists)
 
 
 def test_a_fit_on_tables_equals_one_on_files(study):

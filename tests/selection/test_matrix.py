@@ -1,5 +1,7 @@
 """Models on a supplied relationship matrix."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -106,8 +108,12 @@ def test_a_run_is_refitted_on_its_matrix(file, matrix, tmp_path, caplog):
     dgp.fit(from_run=results)
     assert "relationships have changed since the run" in caplog.text
     sweep["datasets"][0]["relationship"] = matrix
-    with pytest.raises(dgp.InputError, match="matrix was a pandas table"):
-        dgp.fit(from_run=dgp.run(sweep, tmp_path / "other", report=False))
+    results = dgp.run(sweep, tmp_path / "other", report=False)
+    found = dgp.fit(from_run=results).predict().drop(columns=["rank", "call_rate", "distance"])
+    assert_same_list(found, expected[expected.tested], atol=1e-4)
+    shutil.rmtree(tmp_path / "other/cache/kernels")
+    with pytest.raises(dgp.InputError, match="matrix was a pandas table, and its cache has no"):
+        dgp.fit(from_run=results)
 
 
 def test_each_trait_ranks_those_that_its_method_can_reach(file, tmp_path, caplog):

@@ -37,10 +37,10 @@ def test_a_stray_word_among_numbered_folds_is_no_fold(study):
         study.run(folds=str(study.folder / "folds.csv"))
 
 
-def test_a_workspace_without_markers_cannot_train_a_model(shared_data):
+def test_a_workspace_without_markers_trains_a_model_on_its_matrix(shared_data):
     workspace = shared_data / "maize/Maize_AL.RData"
-    with pytest.raises(dgp.InputError, match="looks like genotypes"):
-        dgp.fit(workspace, workspace, trait="Y", method="gblup")
+    model = dgp.fit(workspace, workspace, trait="Y", method="gblup")
+    assert "on a relationship matrix" in repr(model) and model.predict()["tested"].all()
 
 
 def test_plot_numbers_before_numbered_ids_are_not_joined(study):
