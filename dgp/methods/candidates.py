@@ -94,11 +94,12 @@ def for_candidates(
 ) -> Predictor:
     """`predictor`, with each of its models made a `CandidatePredictor`.
 
-    `training` are the records that those models were fitted to. `effects` are its marker
-    effects, if they are at hand.
+    `training` are the records that it was fitted to, before any averaging. `effects` are its
+    marker effects, if they are at hand.
     """
     if isinstance(predictor, AveragedPredictor):
-        of_means = for_candidates(predictor.of_means, population, training, effects)
+        averaged = predictor.averaging.records(training[:1])
+        of_means = for_candidates(predictor.of_means, population, averaged, effects)
         return replace(predictor, of_means=of_means)
     if isinstance(predictor, EnsemblePredictor):
         members = (for_candidates(member, population, training) for member in predictor.members)

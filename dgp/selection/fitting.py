@@ -1,10 +1,11 @@
 """Training on every record."""
 
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from dgp.errors import InputError
 from dgp.methods.candidates import for_candidates, training_values
 from dgp.methods.registry import name_of
 from dgp.models.batch import Fit, FitError, Predictor, Records
-from dgp.models.method import Method, succeeded
+from dgp.models.method import Method
 from dgp.models.predictors import KernelPredictor, MarkerPredictor
 from dgp.models.training import AveragedPredictor, marker_effects
 from dgp.notices import inform, warn
@@ -31,6 +32,7 @@ from dgp.version import __version__
 
 from .contents import Individuals, TraitModel, Values
 from .final_fits import TraitFit, final_fits, refusal
+from .members import rejoined, separate_jobs
 from .model import Model
 from .panel import Panel, Training, training_panel
 from .phenotyped import phenotyped
@@ -71,14 +73,10 @@ def fit_model(
             for name in loaded.trial.traits.tolist()
         }
         data = _in_memory(dataset, loaded, list(by_trait.values()), device)
-    refused, jobs, traits = dict(loaded.refused), [], []
-    for k, (name, method) in enumerate(by_trait.items()):
-        with _sparing_others(name, method, refused):
-            jobs.append(_job(dataset, data.trial, k, method, seed))
-    fits = final_fits(jobs, data.population, executor)
-    for job in jobs:
-        with _sparing_others(job.trait, job.method, refused):
-            traits.append(_trait_model(job, succeeded(fits[job.trait]), data))
+    refused = dict(loaded.refused)
+    traits = _trait_models(
+        by_trait, partial(_fold, dataset, data.trial, seed), data, executor, refused
+    )
     if not traits:
         raise InputError(" ".join(list(refused.values())[:3]))
     for trait, reason in refused.items():
@@ -92,6 +90,26 @@ def fit_model(
         "refused": tuple(refused),
     }
     return _assembled(provenance, traits, by_trait, data)
+
+
+def _trait_models(
+    methods: Mapping[str, Method],
+    fold_of: Callable[[str, Method], Fold],
+    data: _Data,
+    executor: Executor,
+    refused: dict[str, str],
+) -> list[TraitModel]:
+    """Those that cannot be fitted are added to `refused`."""
+    jobs, traits = [], []
+    for name, method in methods.items():
+        with _sparing_others(name, method, refused):
+            job = TraitFit(name, method, fold_of(name, method))
+            jobs.append((job, separate_jobs(job, partial(fold_of, name))))
+    fits = final_fits([part for _, parts in jobs for part in parts], data.population, executor)
+    for job, parts in jobs:
+        with _sparing_others(job.trait, job.method, refused):
+            traits.append(_trait_model(*rejoined(job, parts, fits), data))
+    return traits
 
 
 def _in_memory(dataset: Dataset, loaded: Loaded, methods: Sequence[Method], device: str) -> _Data:
@@ -165,10 +183,11 @@ def _described(dataset: Dataset) -> dict[str, Any]:
     return keys
 
 
-def _job(dataset: Dataset, trial: Trial, trait: int, method: Method, seed: int) -> TraitFit:
-    name, everything = str(trial.traits[trait]), Splits(np.full((1, len(trial.individual)), NEVER))
-    cell = Cell("", trait, 1, 0, dataset.transform_of(name))
-    return TraitFit(name, method, Fold.of(trial, everything, cell, seed, method))
+def _fold(dataset: Dataset, trial: Trial, seed: int, trait: str, method: Method) -> Fold:
+    """One that holds nothing out."""
+    everything = Splits(np.full((1, len(trial.individual)), NEVER))
+    cell = Cell("", trial.traits.tolist().index(trait), 1, 0, dataset.transform_of(trait))
+    return Fold.of(trial, everything, cell, seed, method)
 
 
 @contextmanager
@@ -187,7 +206,7 @@ def _trait_model(job: TraitFit, fit: Fit, data: _Data) -> TraitModel:
     if reads_matrix(job.method, population):
         predictor = with_base(predictor, job.method, population, records)
     else:
-        predictor = for_candidates(predictor, population, fold.training.records, effects)
+        predictor = for_candidates(predictor, population, records, effects)
     # Unlike other covariates, the components are genetic, and known for every candidate.
     first_component = len(trial.effects) - (0 if loadings is None else len(loadings))
     design, weight = records.design.mean(axis=0), float(np.median(records.weight))

@@ -16,6 +16,7 @@ from tests.selection.support import Chip, assert_same_list
 
 LINES = Chip.random(missing=0)
 RIDGE = {"method": "ridge", "grid": [50.0]}  # one penalty, as the inner folds differ from a sweep's
+MIXED = {"method": "ensemble", "members": ["gblup", RIDGE], "weights": [3, 1]}
 TESTED = LINES.calls.index[:100]
 
 
@@ -44,7 +45,7 @@ def by_id(ranked):
     return ranked.set_index("id").loc[lambda t: LINES.calls.index.intersection(t.index)]
 
 
-@pytest.mark.parametrize("method", ["gblup", "gdblup", RIDGE, "ensemble"], ids=str)
+@pytest.mark.parametrize("method", ["gblup", "gdblup", RIDGE, "ensemble", MIXED], ids=str)
 def test_the_values_are_those_of_the_validated_predictor(bed, records, tmp_path, method):
     later = pd.DataFrame({"y": np.cos(np.arange(100)) + 55, "site": "A", "w": 1.0}, TESTED)
     both = pd.concat([records.assign(year=1), later.assign(year=2)])
@@ -57,6 +58,16 @@ def test_the_values_are_those_of_the_validated_predictor(bed, records, tmp_path,
     found = by_id(dgp.fit(tested, records, "y", method, **keys).predict(bed))
     assert np.ptp(found.predicted[TESTED] - validated) < 1e-3  # the covariates add a constant
     assert np.ptp(found.predicted - found.genetic) < 1e-5
+
+
+def test_an_ensemble_of_records_and_means_is_saved_with_its_own_effects(bed, records, tmp_path):
+    def genetic(method, **options):
+        dgp.fit(bed, records, "y", method, covariates="site", output=tmp_path / "model")
+        return by_id(dgp.predict(tmp_path / "model", bed, **options)).genetic
+
+    expected = 0.75 * genetic("gblup") + 0.25 * genetic(RIDGE)
+    assert_allclose(genetic(MIXED), expected, atol=1e-4)
+    assert_allclose(genetic(MIXED, scores_only=True), expected, atol=1e-4)
 
 
 def test_an_own_effect_is_the_textbooks_and_no_part_of_the_breeding_value(fitted, bed, records):
