@@ -8,27 +8,51 @@ import ctypes
 import numpy as np
 
 
-def _call(routine: str, matrix: np.ndarray, *flags: bytes) -> None:
+def _routine(library: str, name: str, dtype: np.dtype, *arguments: object) -> None:
     from numba.extending import get_cython_function_address
 
-    assert matrix.flags.c_contiguous
-    name = {"float32": "s", "float64": "d"}[matrix.dtype.name] + routine
-    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
-    size, status = ctypes.byref(ctypes.c_int(len(matrix))), ctypes.c_int()
-    arguments = (b"U", *flags, size, matrix.ctypes.data, size, ctypes.byref(status))
+    letter = {"float32": "s", "float64": "d"}[dtype.name]
+    address = get_cython_function_address(f"scipy.linalg.cython_{library}", letter + name)
     ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(arguments))(address)(*arguments)
+
+
+def _size(matrix: np.ndarray) -> object:
+    assert matrix.flags.c_contiguous
+    return ctypes.byref(ctypes.c_int(len(matrix)))
+
+
+def _call(name: str, matrix: np.ndarray, *flags: bytes) -> None:
+    size, status = _size(matrix), ctypes.c_int()
+    if len(matrix):
+        arguments = (b"U", *flags, size, matrix.ctypes.data, size, ctypes.byref(status))
+        _routine("lapack", name, matrix.dtype, *arguments)
     if status.value:
         raise np.linalg.LinAlgError("The matrix is not positive definite.")
 
 
-def whiten(matrix: np.ndarray) -> float:
-    """Replace V by the lower triangular F with F'F = V⁻¹, and return log det V."""
+def cholesky(matrix: np.ndarray) -> float:
+    """Replace V by the lower triangular L with LL' = V, and return log det V."""
     _call("potrf", matrix)
-    log_determinant = 2 * np.log(matrix.diagonal(), dtype=float).sum()
-    _call("trtri", matrix, b"N")
     for row in range(len(matrix) - 1):
         matrix[row, row + 1 :] = 0
-    return float(log_determinant)
+    return float(2 * np.log(matrix.diagonal(), dtype=float).sum())
+
+
+def whiten(matrix: np.ndarray) -> float:
+    """Replace V by the lower triangular F with F'F = V⁻¹, and return log det V."""
+    log_determinant = cholesky(matrix)
+    _call("trtri", matrix, b"N")
+    return log_determinant
+
+
+def lower_times(lower: np.ndarray, matrix: np.ndarray, *, transposed: bool = False) -> np.ndarray:
+    """Replace a square `matrix` by `lower @ matrix`, or if `transposed`, by `matrix @ lower.T`."""
+    flags = (b"L", b"U", b"T", b"N") if transposed else (b"R", b"U", b"N", b"N")
+    size, one = _size(matrix), np.ones(1, matrix.dtype)
+    if len(matrix):
+        operands = lower.ctypes.data, _size(lower), matrix.ctypes.data, size
+        _routine("blas", "trmm", matrix.dtype, *flags, size, size, one.ctypes.data, *operands)
+    return matrix
 
 
 def lower_gram(whitener: np.ndarray) -> np.ndarray:

@@ -1,0 +1,132 @@
+"""The system that needs only products with K: conjugate gradients, and traces from probes.
+
+The notation is that of `effects_first`. I + MK is symmetric in the inner product of K, so nothing
+is inverted and K may be singular. For random signs z, tr(P dV) is the mean of
+(P W^-½ z)' dV (W^½ z). The signs stay the same throughout a search, which can then converge.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import eigh_tridiagonal
+
+from dgp.solvers.linear.lanczos import Operator
+from dgp.solvers.linear.mixed import NotConverged
+
+from .effects_first import Absorbed
+from .model import Equations, Prior
+
+MOST_STEPS = 10_000
+PROBE_TOLERANCE = 1e-3  # far below the probes' own error
+Step = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # active, K r, r'K r and the length
+
+
+@dataclass
+class Probes:
+    signs: np.ndarray  # (records, probes), with a mean outer product of I
+    dual: np.ndarray  # the last system's solutions, from which the next one starts
+
+    @classmethod
+    def of(cls, equations: Equations, count: int, seed: int) -> "Probes":
+        """As many probes as records make the traces exact."""
+        records, units = equations.Z.shape
+        if count >= records:
+            return cls(np.sqrt(records) * np.eye(records), np.zeros((units, records)))
+        signs = np.random.default_rng(seed).choice([-1.0, 1.0], (records, count))
+        return cls(signs, np.zeros((units, count)))
+
+    @property
+    def are_exact(self) -> bool:
+        return self.signs.shape[0] == self.signs.shape[1]
+
+
+class Krylov(Absorbed):
+    def __init__(self, prior: Prior, probes: Probes) -> None:
+        super().__init__(prior)
+        self.probes = probes
+        operators = [k.values for k in self.equations.model.kernels if isinstance(k.values, Operator)]
+        single = any(operator.precision != np.float64 for operator in operators)
+        self.tolerance = 1e-5 if single else 1e-8
+
+    def _steps(
+        self, right: np.ndarray, dual: np.ndarray, values: np.ndarray, tolerance: float
+    ) -> Iterator[Step]:
+        """Bring `dual` and `values` = K dual to the solution, in place."""
+        residual = right - dual - self.precision_times(values)
+        active = np.arange(right.shape[1])
+        direction, image, last = np.zeros(right.shape), np.zeros(right.shape), np.ones(len(active))
+        for _ in range(MOST_STEPS):
+            smoothed = self.prior.kernel_times(residual)
+            square = np.vecdot(residual, smoothed, axis=0)
+            energy = np.abs(np.vecdot(right[:, active], values[:, active], axis=0))
+            if not (going := square > tolerance**2 * energy).all():
+                residual, smoothed, direction, image = (
+                    a[:, going] for a in (residual, smoothed, direction, image)
+                )
+                active, square, last = active[going], square[going], last[going]
+            if not len(active):
+                return
+            direction = residual + direction * (square / last)
+            image = smoothed + image * (square / last)
+            change = direction + self.precision_times(image)
+            length, last = square / np.vecdot(image, change, axis=0), square
+            yield active, smoothed, square, length
+            dual[:, active] += length * direction
+            values[:, active] += length * image
+            residual = residual - length * change
+        raise NotConverged(f"conjugate gradients did not converge in {MOST_STEPS:,} steps")
+
+    def dual(self, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        dual, values = np.zeros((2, *right.shape))
+        for _ in self._steps(right, dual, values, self.tolerance):
+            pass
+        return dual, values
+
+    @property
+    def _probe_tolerance(self) -> float:
+        return self.tolerance if self.probes.are_exact else PROBE_TOLERANCE
+
+    def _sides(self) -> tuple[np.ndarray, np.ndarray]:
+        """W^-½ z, and W^½ z without the fixed effects, which would only add noise."""
+        root = np.sqrt(self.equations.weight)[:, None]
+        left = self.equations.without_fixed(self.probes.signs / root)
+        return left, left * root**2
+
+    def traces(self) -> np.ndarray:
+        prior, Z, (left, right) = self.prior, self.equations.Z, self._sides()
+        dual = self.probes.dual
+        values = prior.kernel_times(dual)
+        for _ in self._steps(Z.T @ self.without(left)[1], dual, values, self._probe_tolerance):
+            pass
+        projected = self.without(left - Z @ values)[1]
+        traces = [
+            np.vdot(right, prior.slope_times(k, projected))
+            for k in range(len(prior.parameters))
+        ]
+        return np.array(traces) * self.equations.degrees / np.vdot(left, right)
+
+    @cached_property
+    def log_determinant(self) -> float:
+        """log |I + MK| = tr(K h(MK) M) for h(x) = log(1 + x) / x, by Lanczos quadrature."""
+        Z, (left, right) = self.equations.Z, self._sides()
+        start, other = Z.T @ self.without(left)[1], Z.T @ right
+        history: list[list[tuple[float, ...]]] = [[] for _ in start.T]
+        steps = self._steps(start, *np.zeros((2, *start.shape)), self._probe_tolerance)
+        for active, smoothed, squares, lengths in steps:
+            products = np.vecdot(other[:, active], smoothed, axis=0)
+            for k, *step in zip(active, products, squares, lengths, strict=True):
+                history[k].append(tuple(step))
+        total = sum(_quadrature(*np.transpose(steps)) for steps in history if steps)
+        return self.log_determinant_without + total / len(history)
+
+
+def _quadrature(products: np.ndarray, squares: np.ndarray, lengths: np.ndarray) -> float:
+    """The residuals of conjugate gradients are Lanczos vectors, with alternating signs."""
+    ratios = squares[1:] / squares[:-1]
+    diagonal = 1 / lengths + np.append(0, ratios / lengths[:-1])
+    nodes, vectors = eigh_tridiagonal(diagonal, -np.sqrt(ratios) / lengths[:-1])
+    above = np.maximum(nodes - 1, 1e-12)
+    weights = vectors @ (np.log1p(above) / above * vectors[0])
+    return float(np.sqrt(squares[0] / squares) * products @ weights)

@@ -1,0 +1,214 @@
+"""REML by average information (Gilmour et al. 1995).
+
+In each parameter, the deviance has slope tr(P dV) - y'P dV P y, and the average of its observed
+and expected curvature is y'P dV P dV P y. The search works on shares of the phenotypic variance.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from scipy.optimize import lsq_linear
+
+from dgp.solvers.linear.mixed import NotConverged
+
+from .effects_first import EffectsFirst
+from .krylov import Krylov, Probes
+from .model import Equations, Model, Prior, Solved, System
+from .units_first import UnitsFirst
+
+FLOOR = 1e-6  # of the phenotypic variance; it stands for zero and keeps V invertible
+MOST_CORRELATION = 0.995
+CORRELATION_STEP = 0.25
+MOST_ITERATIONS = 100
+Slopes = tuple[np.ndarray, np.ndarray, np.ndarray]  # shares, with the slope and curvature there
+
+
+@dataclass(frozen=True)
+class Solver:
+    """`name` is "units first", "effects first" or "krylov"."""
+
+    name: str
+    precise: bool = True  # or else it may use single precision, and stops at 0.1 standard errors
+    pilot: bool = False  # whether it starts from a fit to a third of the units
+    probes: int = 0
+    seed: int = 0
+
+    def systems(self, equations: Equations) -> Callable[[Prior], System]:
+        if self.name == "krylov":
+            return partial(Krylov, probes=Probes.of(equations, self.probes, self.seed))
+        return partial(UnitsFirst, precise=self.precise) if self.name == "units first" else EffectsFirst
+
+
+class Point:
+    """The likelihood at some shares."""
+
+    def __init__(self, search: "Search", shares: np.ndarray) -> None:
+        self.shares, self.units, self.equations = shares, search.units, search.equations
+        self.parameters = shares * search.units
+        self.system = search.system_at(Prior(self.equations, self.parameters))
+
+    @cached_property
+    def solved(self) -> Solved:
+        return self.system.solve(self.equations.residuals[:, None])
+
+    @property
+    def deviance(self) -> float:
+        """-2 times the restricted log-likelihood."""
+        equations = self.equations
+        square = equations.residuals @ self.solved.projected[:, 0]
+        constant = equations.log_scale + equations.degrees * np.log(2 * np.pi)
+        return float(self.system.log_determinant + square + constant)
+
+    @cached_property
+    def _working(self) -> np.ndarray:
+        """dV P y, for each share."""
+        prior, projected = self.system.prior, self.solved.projected
+        slopes = [prior.slope_times(k, projected) for k in range(len(self.shares))]
+        return np.hstack(slopes) * self.units
+
+    @cached_property
+    def curvature(self) -> np.ndarray:
+        curvature = self._working.T @ self.system.solve(self._working).projected
+        return (curvature + curvature.T) / 2
+
+    @cached_property
+    def slope(self) -> np.ndarray:
+        return self.system.traces() * self.units - self.solved.projected[:, 0] @ self._working
+
+    @property
+    def coefficients(self) -> np.ndarray:
+        """Of the model's `design`, `levels` and `effects`."""
+        return self.equations.to_coefficients @ (self.solved.effects[:, 0] + self.equations.offset)
+
+
+@dataclass(frozen=True)
+class Optimum:
+    point: Point
+    covariance: np.ndarray  # of the parameters
+    at_bound: np.ndarray
+
+
+class Search:
+    def __init__(self, model: Model, solver: Solver) -> None:
+        self.model, self.solver, self.equations = model, solver, Equations(model)
+        self.system_at = solver.systems(self.equations)
+        correlations = sum(effect.n_correlations for effect in model.effects)
+        self.is_variance = np.repeat([True, False], [self.equations.n_variances, correlations])
+        # What a variance of 1 adds to a typical record's.
+        usual_weight = float(np.median(model.weight))
+        diagonals = [kernel.mean_diagonal or 1 for kernel in model.kernels]
+        self.typical = np.concatenate([diagonals, np.ones(len(model.effects)), [1 / usual_weight]])
+        square = np.average(self.equations.residuals**2, weights=np.minimum(model.weight, usual_weight))
+        variance = square * len(model.weight) / max(self.equations.degrees, 1)
+        self.units = np.append(variance / self.typical, np.ones(correlations))
+
+    def _start(self) -> np.ndarray:
+        if self.solver.pilot:
+            third = self.model.of_records((self.model.unit < 0) | (self.model.unit % 3 == 0))
+            rough = Solver(self.solver.name, precise=False)
+            shares = Search(third, rough).optimum().point.parameters / self.units
+            return np.where(self.is_variance, np.maximum(shares, 0.01), shares)
+        count = self.equations.n_variances - 1
+        return np.where(np.arange(len(self.units)) < count, 0.5 / max(count, 1), 0.5)
+
+    def optimum(self, start: np.ndarray | None = None) -> Optimum:
+        """From the parameters `start`, if there is a good guess. Raises `NotConverged`."""
+        # The deviance that a step promises to gain, and the rounding in what it does gain.
+        negligible, rounding = (1e-6, 1e-7) if self.solver.precise else (1e-2, 5e-2)
+        shares = self._start() if start is None else np.maximum(start / self.units, FLOOR)
+        point, last, by_slopes = Point(self, shares), None, self.solver.name == "krylov"
+        for _ in range(MOST_ITERATIONS):
+            here = shares, slope, curvature = point.shares, point.slope, point.curvature
+            step = self._step(shares, slope, _corrected(here, last) if last else curvature)
+            last, converged = here, -slope @ step < negligible
+            step, deviance = self._stretched(shares, step), 0 if by_slopes else point.deviance
+            for length in 0.5 ** np.arange(12):
+                del point
+                point = Point(self, shares + length * step)
+                if by_slopes:  # the probes' deviance is too rough to compare
+                    reached = 0 if converged else (slope + point.slope) @ step * length / 2
+                else:
+                    reached = point.deviance
+                if reached <= deviance + rounding:
+                    break
+            if converged:
+                lowest = np.where(self.is_variance, point.shares < 2 * FLOOR, False)
+                highest = ~self.is_variance & (np.abs(point.shares) > MOST_CORRELATION - 1e-6)
+                return Optimum(point, self.covariance(curvature), lowest | highest)
+        raise NotConverged(f"REML did not converge in {MOST_ITERATIONS} iterations")
+
+    def _step(self, shares: np.ndarray, slope: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+        """To the minimum of the quadratic model, within the bounds."""
+        lower = np.maximum(shares - CORRELATION_STEP, -MOST_CORRELATION)
+        upper = np.minimum(shares + CORRELATION_STEP, MOST_CORRELATION)
+        lower[self.is_variance], upper[self.is_variance] = FLOOR, np.inf
+        # A little damping settles terms that the data cannot tell apart. The average information
+        # understates the curvature in the correlations of a term that has little variance.
+        damping = np.where(self.is_variance, 0, np.abs(slope) / CORRELATION_STEP)
+        damped = curvature + np.diag(damping + 1e-9 * curvature.diagonal() + 1e-12)
+        return _least_within(slope, damped, lower - shares, upper - shares)
+
+    def _stretched(self, shares: np.ndarray, step: np.ndarray) -> np.ndarray:
+        """The deviance is closer to quadratic in log θ, so a variance that grows may go further."""
+        grows = self.is_variance & (step > 0)
+        further = shares * np.expm1(np.minimum(step / np.where(grows, shares, 1), 1.2))
+        return np.where(grows, np.maximum(step, further), step)
+
+    def covariance(self, curvature: np.ndarray) -> np.ndarray:
+        """Of the parameters' estimates. Scaling keeps a tiny variance from hiding the others."""
+        scale = 1 / np.sqrt(np.where(curvature.diagonal() > 0, curvature.diagonal(), np.inf))
+        inverse = np.linalg.pinv(curvature * np.outer(scale, scale) / 2, rtol=1e-10, hermitian=True)
+        return inverse * np.outer(scale * self.units, scale * self.units)
+
+    def cautious(self, optimum: Optimum) -> Point:
+        """Where to take the errors of predictions.
+
+        A residual variance near 0 would make the records look exact, however poorly it is known.
+        So each variance of independent noise is raised to its standard error, at the kernels'
+        expense.
+        """
+        point, covariance, count = optimum.point, optimum.covariance, len(self.typical)
+        estimates, correlations = np.split(point.parameters, [count])
+        is_dense, is_noise = np.zeros((2, count), bool)
+        for k, kernel in enumerate(self.model.kernels):
+            is_dense[k], is_noise[k] = not kernel.is_diagonal, kernel.is_diagonal
+        is_noise[-1], genetic, floor = True, estimates * is_dense, np.zeros(count)
+        for _ in range(6):  # a standard error grows with its variance
+            wanted = np.sqrt(covariance.diagonal()[:count]) * is_noise
+            if (wanted <= np.maximum(1.2 * floor, estimates)).all():
+                break
+            floor = np.maximum(floor, wanted)
+            raised = np.maximum(floor - estimates, 0)
+            share = raised @ self.typical / (genetic @ self.typical)
+            taken = min(share, 0.5)  # where the data cannot tell them apart, they go halves
+            variances = estimates + raised * taken / share - taken * genetic
+            point = Point(self, np.append(variances, correlations) / self.units)
+            covariance = self.covariance(point.curvature)
+        return point
+
+
+def _corrected(here: Slopes, last: Slopes) -> np.ndarray:
+    """The average information, scaled along the last step to the curvature that was met there.
+
+    The two differ where the model fits badly, and the iteration would then only creep.
+    """
+    (_, slope, curvature), step = here, here[0] - last[0]
+    image = curvature @ step
+    if not step @ image > 0:
+        return curvature
+    met = 2 * step @ (slope - last[1]) / (step @ (curvature + last[2]) @ step)
+    return curvature + (np.clip(met, 0.3, 3) - 1) * np.outer(image, image) / (step @ image)
+
+
+def _least_within(
+    slope: np.ndarray, curvature: np.ndarray, lower: np.ndarray, upper: np.ndarray
+) -> np.ndarray:
+    """The minimum of a quadratic in a box."""
+    scale = np.sqrt(np.abs(curvature.diagonal()))
+    values, vectors = np.linalg.eigh(curvature / np.outer(scale, scale))
+    root = np.sqrt(np.maximum(values, 1e-12))
+    matrix, target = root[:, None] * vectors.T, -(slope / scale) @ vectors / root
+    found = lsq_linear(matrix, target, (lower * scale, upper * scale), "bvls", tol=1e-14)
+    return np.clip(found.x / scale, lower, upper)
