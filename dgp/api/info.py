@@ -31,7 +31,7 @@ from dgp.study.loading import paired_by_position
 from dgp.study.locations import CACHED, local_path
 from dgp.study.matching import shared_ids, spelt_like
 from dgp.study.quality import screen
-from dgp.study.trial import check_first_column_has_the_ids
+from dgp.study.records import check_first_column_has_the_ids
 
 from .genotypes import open_genotypes
 

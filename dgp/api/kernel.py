@@ -13,6 +13,7 @@ from dgp.genotypes.markers import Markers
 from dgp.genotypes.store import Genotypes, is_store
 from dgp.io.settings import Settings, validated
 from dgp.notices import inform
+from dgp.planning.resources import LIMITS
 from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.coding import dominance_obstacle
 from dgp.relationships.genomic.export import export, writer_for
@@ -107,7 +108,8 @@ def write_kernel(
         markers = markers_in_use(store)
         if base == "dominance" and (obstacle := dominance_obstacle(markers)):
             raise InputError(f"There is no such kernel: {obstacle}.")
-        cache, key = KernelCache(Path(scratch, "tiles"), store.n_samples), Path(scratch).name
+        size, key = store.n_samples, Path(scratch).name
+        cache = KernelCache(Path(scratch, "tiles"), size, dtype=LIMITS.tile_dtype(size))
         graph, tiles = cache.graph(key, base)
         executor.compute(graph | {key: Task(key, _markers, store.path)}, tiles)
         export(cache, kernel, store.sample_id, path)

@@ -21,7 +21,18 @@ def run(
     sweep: Source, output: str | Path = ..., client: Any = ..., *, dry_run: Literal[True], **_: Any
 ) -> Estimate: ...
 @overload
-def run(sweep: Source, output: str | Path = ..., client: Any = ..., **_: Any) -> Results: ...
+def run(
+    sweep: Source,
+    output: str | Path = ...,
+    client: Any = ...,
+    *,
+    dry_run: Literal[False] = ...,
+    **_: Any,
+) -> Results: ...
+@overload
+def run(
+    sweep: Source, output: str | Path = ..., client: Any = ..., *, dry_run: bool, **_: Any
+) -> Results | Estimate: ...
 def run(  # type: ignore[misc]
     sweep: Source,
     output: str | Path = "dgp-results",

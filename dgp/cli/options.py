@@ -79,6 +79,9 @@ data_options = _together(
     _data("--trait", "traits", multiple=True, help="To predict.  [default: every numeric column]"),
     _data("--covariate", "covariates", multiple=True, help="To adjust for. Numbers are a slope."),
     _data("--categorical", multiple=True, help="A covariate whose numbers are labels, as a year."),
+    _data("--environment", help="The trial of each record. Each has its own mean."),
+    _data("--random", multiple=True, help="A random factor, such as block. env:block crosses two."),
+    _data("--spatial", metavar="ROW,COLUMN", help="A plot's place, for a trend across the field."),
     _data("--weights", help="The records' weights."),
     _data("--standard-errors", help="The records' standard errors, in place of weights."),
     _data(
@@ -96,7 +99,6 @@ data_options = _together(
 relationship_option = _data(
     "--relationship", metavar="FILE", help="A labelled relationship matrix."
 )
-workers_option = _where("--workers", type=int, help="How many cores to use.  [default: all]")
 cluster_options = _together(
     _where(
         "--cluster",

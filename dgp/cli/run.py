@@ -84,7 +84,7 @@ def run_command(
         outcome = dgp.run(
             sweep, output, report=not no_report, dry_run=dry_run, progress=progress, **where
         )
-    if dry_run:
+    if not isinstance(outcome, dgp.Results):
         show_estimate(outcome)
     elif show_results(outcome):
         raise click.exceptions.Exit(1)

@@ -8,6 +8,7 @@ from dgp.study.dataset import Transform
 
 METRICS = ("cor", "spearman", "rmse", "mae", "nrmse", "slope", "top_overlap", "coverage")
 SEEN = -1
+FEWEST_IN_TRIAL = 3  # held-out records; two always correlate by 1 or -1
 
 
 def is_centred(response: np.ndarray, transform: Transform) -> bool:
@@ -22,7 +23,7 @@ class Scored:
     """Held-out records, less the training fold's covariate effects.
 
     `group` is SEEN, or else numbers a level that training lacked. Such a level's effect is taken
-    from its own records, so they are compared only with each other.
+    from its part records, so they are compared only with each other.
     """
 
     observed: np.ndarray
@@ -33,29 +34,22 @@ class Scored:
     weight: np.ndarray
     group: np.ndarray
     training_mean: float
+    trial: np.ndarray | None = None  # where the data set names them, each is scored by itself
 
     def comparable(self) -> tuple[np.ndarray, np.ndarray]:
         """Observed and predicted, with each group of unseen levels moved to one mean."""
         pair = np.array([self.observed, self.predicted])
         seen = self.group == SEEN
         centre = pair[:, seen].mean(axis=1, keepdims=True) if seen.any() else self.training_mean
-        for members in (self.group == group for group in np.unique(self.group[~seen])):
-            pair[:, members] += centre - pair[:, members].mean(axis=1, keepdims=True)
+        pair[:, ~seen] = centre + np.array(
+            [deviations(side, self.group[~seen]) for side in pair[:, ~seen]]
+        )
         return pair[0], pair[1]
 
     def metrics(self, *, with_nrmse: bool) -> dict[str, float]:
         values = dict.fromkeys(METRICS, np.nan)
         observed, predicted = self.comparable()
-        values["constant"] = _varies(observed) and not _varies(predicted)
-        if _varies(observed) and _varies(predicted):
-            covariance, top = np.cov(observed, predicted), max(round(len(observed) / 10), 1)
-            best = [np.argsort(-side, kind="stable")[:top] for side in (observed, predicted)]
-            values |= {
-                "cor": covariance[0, 1] / np.sqrt(covariance[0, 0]) / np.sqrt(covariance[1, 1]),
-                "spearman": np.corrcoef(_ranks(observed), _ranks(predicted))[0, 1],
-                "slope": covariance[0, 1] / covariance[1, 1],
-                "top_overlap": np.isin(best[0], best[1]).mean(),
-            }
+        values |= _agreement(observed, predicted) if self.trial is None else self._within_trials()
         if (self.group != SEEN).any():
             values["rmse_within"] = np.sqrt(np.mean((observed - predicted) ** 2))
         if (seen := self.group == SEEN).any():
@@ -70,26 +64,53 @@ class Scored:
             }
         return values
 
+    def _within_trials(self) -> dict[str, float]:
+        """The mean over the trials that have enough records. A constant prediction counts as 0."""
+        assert self.trial is not None
+        order, pair = np.argsort(self.trial, kind="stable"), np.array(self.comparable())
+        trials = np.split(pair[:, order], np.flatnonzero(np.diff(self.trial[order])) + 1, axis=1)
+        scores = [_agreement(*sides) for sides in trials if sides.shape[1] >= FEWEST_IN_TRIAL]
+        varied, constant = [s for s in scores if "cor" in s], sum(s["constant"] for s in scores)
+        if not scores:  # they are then compared across trials, less the trials' estimated means
+            return _agreement(*pair)
+        if not varied:
+            return {"constant": bool(constant)}
+        means = {name: float(np.mean([s[name] for s in varied])) for name in varied[0]}
+        share = len(varied) / (len(varied) + constant)
+        return (
+            means
+            | {name: means[name] * share for name in ("cor", "spearman")}
+            | {"constant": False}
+        )
+
+    def _centred(self) -> tuple[np.ndarray, np.ndarray]:
+        """`comparable`, without differences between trials that have several records."""
+        sides = self.comparable()
+        if self.trial is None or len(self.trial) < FEWEST_IN_TRIAL * len(np.unique(self.trial)):
+            return sides
+        observed, predicted = (deviations(side, self.trial) + side.mean() for side in sides)
+        return observed, predicted
+
     def correlation_of_means(self) -> float:
         """Between each individual's weighted mean record and its mean prediction."""
         owner = np.unique(self.individual, return_inverse=True)[1]
         total = np.bincount(owner, self.weight)
-        means = [np.bincount(owner, self.weight * side) / total for side in self.comparable()]
+        means = [np.bincount(owner, self.weight * side) / total for side in self._centred()]
         return float(np.corrcoef(np.array(means)).flat[1]) if all(map(_varies, means)) else np.nan
 
     def metrics_apart(self, tested: np.ndarray) -> dict[str, float]:
         """Of the individuals that have other records in training, and of those that have none."""
         values: dict[str, float] = {}
         for kind, rows in ("tested", tested), ("untested", ~tested):
-            own = {name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
-            metrics = replace(self, **own).metrics(with_nrmse=False) if rows.any() else {}
+            part = {name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
+            metrics = replace(self, **part).metrics(with_nrmse=False) if rows.any() else {}
             values |= {f"{name}_{kind}": metrics.get(name, np.nan) for name in ("cor", "rmse")}
             values[f"n_{kind}"] = int(rows.sum())
         return values
 
     def moments(self) -> dict[str, float]:
         """What the correlation over all folds of a repeat needs from this one."""
-        observed, predicted = self.comparable()
+        observed, predicted = self._centred()
         if not _varies(np.append(predicted, self.training_mean)):
             predicted[:] = self.training_mean
         (oo, op), (_, pp) = np.cov(observed, predicted, ddof=0)
@@ -106,11 +127,32 @@ class Scored:
         }
 
 
+def _agreement(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    if not (_varies(observed) and _varies(predicted)):
+        return {"constant": _varies(observed)}
+    covariance, top = np.cov(observed, predicted), max(round(len(observed) / 10), 1)
+    best = [np.argsort(-side, kind="stable")[:top] for side in (observed, predicted)]
+    return {
+        "constant": False,
+        "cor": covariance[0, 1] / np.sqrt(covariance[0, 0]) / np.sqrt(covariance[1, 1]),
+        "spearman": np.corrcoef(_ranks(observed), _ranks(predicted))[0, 1],
+        "slope": covariance[0, 1] / covariance[1, 1],
+        "top_overlap": np.isin(best[0], best[1]).mean(),
+    }
+
+
+def deviations(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """From the means of their groups."""
+    _, owner, counts = np.unique(groups, return_inverse=True, return_counts=True)
+    return values - (np.bincount(owner, values) / counts)[owner]
+
+
 def _varies(values: np.ndarray) -> bool:
     """Differences of the size of rounding do not count: a constant has no correlation."""
     return bool(np.ptp(values) > 1e-12 * np.abs(values).max())
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
+    """Ties share their mean rank. Importing `scipy.stats` for this would slow every run."""
     _, owner, counts = np.unique(values, return_inverse=True, return_counts=True)
     return (counts.cumsum() - counts / 2)[owner]

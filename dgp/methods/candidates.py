@@ -120,7 +120,7 @@ def for_candidates(
         marker_variances=(effects * markers.sd) ** 2,
         predicted_variance=float(gebv.var()),
         genetic_variance=float(variance.mean()),
-        further_variance=float(np.sum(getattr(predictor, "variances", [0])[1:])),
+        further_variance=getattr(predictor, "further_variance", 0.0),
     )
 
 
@@ -130,7 +130,7 @@ def training_values(
     """The `gebv`, `genetic` and `variance` (or 0) of these individuals of the population."""
     found = []
     for block in np.array_split(rows, -(-len(rows) // AT_ONCE)):
-        records = replace(training[np.zeros_like(block)], individual=block)
+        records = replace(training[np.zeros_like(block)], individual=block, level={})
         p = predictor.predict(population, records)
         variance = np.zeros(len(block)) if p.variance is None else p.variance
         found.append([p.gebv, p.genetic, variance])

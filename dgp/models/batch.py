@@ -13,6 +13,7 @@ from dgp.solvers.linear.lanczos import Operator, Problem
 
 from .heritability import Replication
 from .route import Route
+from .terms import INDIVIDUAL, Levels, LevelTerm
 
 Arrays = Mapping[str, np.ndarray]
 Columns = Mapping[str, Any]  # a table: equally long sequences by column name
@@ -20,23 +21,53 @@ Columns = Mapping[str, Any]  # a table: equally long sequences by column name
 
 @dataclass(frozen=True)
 class Records:
-    individual: np.ndarray  # (records,) positions in the population
+    individual: np.ndarray  # (records,) positions in the population, or -1 for a check
     design: np.ndarray  # (records, effects): the intercept, then covariates
     weight: np.ndarray  # (records,): a record's residual variance is sigma² / weight
+    level: Levels = field(default_factory=dict)  # of the trial's other factors; -1 where unknown
 
     def __len__(self) -> int:
         return len(self.individual)
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Records":
-        return Records(self.individual[rows], self.design[rows], self.weight[rows])
+        level = {factor: levels[rows] for factor, levels in self.level.items()}
+        return Records(self.individual[rows], self.design[rows], self.weight[rows], level)
+
+    def levels(self, factors: Sequence[str]) -> Levels:
+        known, unknown = {**self.level, INDIVIDUAL: self.individual}, np.full(len(self), -1)
+        return {factor: known.get(factor, unknown) for factor in factors}
+
+    @property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """All that a method sees of records that are one to an individual."""
+        return self.individual, self.design, self.weight
+
+    @property
+    def are_replicated(self) -> bool:
+        """Whether an individual, or a check, has several."""
+        return len(np.unique(self.individual)) < len(self)
+
+
+@dataclass(frozen=True)
+class LevelEffects:
+    """By factor, each level's effect. It is NaN for a fixed level that training lacked."""
+
+    values: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def on(self, records: Records) -> np.ndarray:
+        """Their sum for each record. An unknown level counts as an average one."""
+        total, levels = np.zeros(len(records)), records.levels(list(self.values))
+        for factor, values in self.values.items():
+            total += np.nan_to_num(np.append(values, 0))[levels[factor]]
+        return total
 
 
 @dataclass(frozen=True)
 class TrainingSet:
     """One cell's training records. Held-out phenotypes are not here, so they cannot leak.
 
-    Records are in the order of their IDs and the design has full rank. An individual has one
-    record, unless the method declares `repeated_records`.
+    Records are in the order of their IDs and the design has full rank. Unless the method
+    declares `repeated_records`, an individual has one record, and there are no checks or `terms`.
     """
 
     records: Records
@@ -46,6 +77,7 @@ class TrainingSet:
     split_seed: int  # shared by a fold's traits, so that their inner folds are the same
     part: int = 0  # the chain or grid point, for a method that fans out
     replication: Replication | None = None  # where each record is the mean of an individual's
+    terms: tuple[LevelTerm, ...] = ()  # of the trial's design
     key: str = ""  # of its cell in a run, which names its checkpoints
 
     def problem(self, held_out: np.ndarray | bool = False) -> Problem:
@@ -66,7 +98,7 @@ class TrainingSet:
     @property
     def layout(self) -> str:
         """Equal for sets that differ only in their response, and so can share factorisations."""
-        return fingerprint(self.split_seed, *vars(self.records).values())
+        return fingerprint(self.split_seed, *self.records.arrays, *self.records.level.values())
 
 
 class Monitor:
@@ -123,6 +155,11 @@ class Prediction:
     pev: np.ndarray | None = None  # the error variance of `gebv`, where the model defines it
     variance: np.ndarray | None = None  # of the breeding value itself, before any records
     certainty: float = 1.0  # the squared mean of the genetic SD's posterior, over its mean square
+
+    def moved(self, effects: np.ndarray) -> "Prediction":
+        """With further effects that are not genetic."""
+        names = "predicted", "lower", "upper"
+        return replace(self, **{name: getattr(self, name) + effects for name in names})
 
     @property
     def reliability(self) -> np.ndarray | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dgp.relationships.genomic.kinds import Base
+from dgp.solvers.terms import choice
 
 Family = Literal[
     "general",  # at most an eigendecomposition of each kernel, and a copy of the markers
@@ -21,14 +22,15 @@ Solver = Literal[
     "direct",  # the method's exact way in memory, which every method has
     "least_squares_by_kernel",
     "least_squares_by_markers",
-    "reml_eigen",  # this and `reml_lanczos` leave a set with repeats to average information
+    "reml_eigen",
     "reml_lanczos",
     "reml_left_out",
-    "reml_information",
+    "reml_terms",  # by `Route.terms`; the others are for one kernel and one record per individual
     "reml_streamed",
     "path_eigen",
     "path_lanczos",
 ]
+Precision = Literal["single", "double"]
 Holding = Literal["memory", "tiles", "patterns", "store"]
 
 
@@ -39,6 +41,7 @@ class Needs:
     family: Family = "general"
     products_suffice: bool = False  # whether it can do without the kernel's entries
     terms: int = 1  # kernels that are in the model at once
+    crossed: bool = False  # whether a term crosses the individuals with another factor
     inner_folds: int = 1  # that are fitted for each set
     batch_size: int = 1  # records in a step of gradient descent
 
@@ -49,17 +52,22 @@ class Route:
 
     solver: Solver = "direct"
     holding: Holding = "memory"
-    precision: Literal["single", "double"] = "double"  # the least for REML's factorisations
+    precision: Precision = "double"  # the least for REML's factorisations
     width: int = 32  # the most training sets in a batch
     bytes: int = 0  # an estimate of one task's peak
     bases: tuple[Base, ...] = ()  # the matrices to hold, which all the batches share
     self_contained: bool = True  # or else a batch needs the other workers' help
     steps: int = 0  # the most in a Lanczos run
     may_factorise: bool = True  # whether a factorisation takes over where Lanczos stalls
-    pilots: int = 0  # nested fits, each to a third of the last, that start average information
+    terms: choice.Solver = choice.EXACT  # for REML of any list of terms
     team: int = 32  # networks that are trained in step
     members: tuple["Route", ...] = ()  # of a blend's ingredients
 
     @property
     def is_streamed(self) -> bool:
         return self.holding != "memory"
+
+    @property
+    def place(self) -> str:
+        """Where its products are taken, to follow a solver's name in the results."""
+        return {"memory": "", "tiles": " on tiles"}.get(self.holding, " on markers")

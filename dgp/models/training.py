@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dgp.relationships.population import Population, Targets
-from dgp.solvers.linear.mixed import Means
+from dgp.study.trial import CHECK
 
 from .batch import FitError, Prediction, Predictor, Records, TrainingSet
 from .heritability import Replication, typical_noise
+from .null import NullFit
 from .predictors import widened
+from .terms import INDIVIDUAL, LevelTerm, distinct
 
 # Of the variance between individuals, the share that is taken to be beyond the markers' reach.
 UNMARKED = 0.5
@@ -30,12 +32,17 @@ def independent_columns(design: np.ndarray) -> np.ndarray:
 
 
 def training_set(
-    records: Records, response: np.ndarray, held_out: Records, seed: int, split_seed: int
+    records: Records,
+    response: np.ndarray,
+    held_out: Records,
+    seed: int,
+    split_seed: int,
+    terms: tuple[LevelTerm, ...] = (),
 ) -> tuple[TrainingSet, np.ndarray]:
     """The set with a design of full rank, and the columns of the design that it kept."""
     columns = independent_columns(records.design)
     records, held_out = (replace(r, design=r.design[:, columns]) for r in (records, held_out))
-    return TrainingSet(records, response, held_out, seed, split_seed), columns
+    return TrainingSet(records, response, held_out, seed, split_seed, terms=terms), columns
 
 
 def marker_effects(predictor: Predictor, population: Population) -> np.ndarray | None:
@@ -52,12 +59,13 @@ class Averaging:
 
     removed: np.ndarray  # b, by generalised least squares with independent individuals
     basis: np.ndarray  # X @ basis is constant within individuals: the method estimates it again
-    var_e: float
+    var_e: float  # 0 where nothing was averaged, and the method's residual is a record's already
     var_e_in_means: float  # what is left of var_e in a mean of weight 1
     covariance: np.ndarray | None = None  # of `removed`, less what the method estimates again
 
     def records(self, records: Records) -> Records:
-        return Records(records.individual, records.design @ self.basis, np.ones(len(records)))
+        weight = np.ones(len(records)) if self.var_e else records.weight
+        return Records(records.individual, records.design @ self.basis, weight)
 
     def restore(self, of_means: Prediction, records: Records) -> Prediction:
         """Add the covariates' effects, and exchange a mean's residual variance for a record's."""
@@ -65,9 +73,7 @@ class Averaging:
         if self.covariance is not None:
             added = added + np.vecdot(records.design @ self.covariance, records.design)
         found = widened(widened(of_means, -self.var_e_in_means), added)
-        effects = records.design @ self.removed
-        levels = {name: vars(found)[name] + effects for name in ("predicted", "lower", "upper")}
-        return replace(found, **levels)
+        return found.moved(records.design @ self.removed)
 
 
 @dataclass(frozen=True)
@@ -91,71 +97,60 @@ class AveragedPredictor:
         return marker_effects(self.of_means, population)
 
 
-@dataclass(frozen=True)
-class NullFit:
-    """The fit that knows nothing of markers: y = X b + t + e, with independent individuals.
-
-    Where the markers explain nothing, the error of this b is independent of every contrast of
-    the records, and so of whatever any method learns from them. That of least squares is not.
-    """
-
-    means: Means
-    basis: np.ndarray  # X @ basis is constant within individuals
-    var_t: float
-    var_e: float
-    fixed: np.ndarray
-
-    @classmethod
-    def of(cls, training: TrainingSet) -> "NullFit":
-        records = training.records
-        means = Means.of(records.individual, records.design, records.weight, training.response)
-        if not means.n_within:
-            return cls(means, np.eye(records.design.shape[1]), 0, 1, means.fixed())
-        basis = _constant_within(means.design[len(means.individual) :], records)
-        var_t, var_e = means.variances(varying=len(basis) - basis.shape[1])
-        return cls(means, basis, var_t, var_e, means.fixed(var_t, var_e))
-
-    def covariance_within(self) -> np.ndarray:
-        """Of the part of b that contrasts within individuals bear on."""
-        white = self.means.design * np.sqrt(self.means.precision(self.var_t, self.var_e))[:, None]
-        whole, between = (np.linalg.inv(np.linalg.qr(own).R) for own in (white, white @ self.basis))
-        between = self.basis @ between
-        return whole @ whole.T - between @ between.T
-
-
 def averaged(training: TrainingSet, null: NullFit) -> tuple[TrainingSet, Averaging | None]:
-    """The set with one record per individual. One that has no repeats comes back as it is.
+    """The set with one record per individual, less the effects of the trial's design.
 
-    A mean of total weight W misses the genetic value by the individual's own term and by its
-    residuals, so its weight is 1 / (UNMARKED var_t + var_e / W), scaled to average 1.
+    One that has neither repeats nor terms comes back as it is. A mean of total weight W misses the
+    genetic value by the individual's own term and by its residuals, so its weight is
+    1 / (UNMARKED var_t + var_e / W), scaled to average 1.
     """
-    records, means, basis, var_e = training.records, null.means, null.basis, null.var_e
-    if not means.n_within:
+    if null.covariance is None:
         return training, None
-    n = len(means.individual)
-    if n < basis.shape[1] + 2:
-        raise FitError(f"{n} training individuals are too few")
-    weight = 1 / (UNMARKED * null.var_t + var_e / means.weight)
-    weight /= weight.mean()
-    left = var_e * float(np.mean(weight / means.weight))
-    averaging = Averaging(null.fixed, basis, var_e, left, null.covariance_within())
-    first = np.sort(np.unique(records.individual, return_index=True)[1])
+    genotyped = training.records.individual >= 0
+    records = training.records[genotyped]
+    adjusted = training.response[genotyped] - null.on(records)
+    units, owner = distinct(records.levels([INDIVIDUAL]), [INDIVIDUAL])
+    total: np.ndarray = np.bincount(owner, records.weight)
+    # The design is taken from a record, since a weighted mean of ones is not exactly 1.
+    design, basis = (
+        records.design[np.unique(owner, return_index=True)[1]],
+        _unseen(training.records),
+    )
+    basis = basis[:, independent_columns(design @ basis)]
+    if len(total) < basis.shape[1] + 2:
+        raise FitError(f"{len(total)} training individuals are too few")
+    white = design @ basis / np.sqrt(null.var_t + null.var_e / total)[:, None]
+    between = basis @ np.linalg.inv(np.linalg.qr(white).R)
+    weight, var_e, left, replication = total, 0.0, 0.0, None
+    if training.records.are_replicated:
+        weight, var_e = 1 / (UNMARKED * null.var_t + null.var_e / total), null.var_e
+        weight = weight / weight.mean()
+        left = var_e * float(np.mean(weight / total))
+        replication = Replication(var_e, *map(typical_noise, (records.weight, total)))
+    averaging = Averaging(null.fixed, basis, var_e, left, null.covariance - between @ between.T)
     of_means = replace(
         training,
-        # The design is taken from a record, since a weighted mean of ones is not exactly 1.
-        records=Records(means.individual, records.design[first] @ basis, weight),
-        response=(means.response - means.design @ null.fixed)[:n],
+        records=Records(units[INDIVIDUAL], design @ basis, weight),
+        response=np.bincount(owner, records.weight * adjusted) / total,
         held_out=averaging.records(training.held_out),
-        replication=Replication(var_e, *map(typical_noise, (records.weight, means.weight))),
+        replication=replication,
+        terms=(),
     )
     return of_means, averaging
 
 
-def _constant_within(within: np.ndarray, records: Records) -> np.ndarray:
-    """Combinations of the design's columns that no contrast within an individual can see."""
+def _unseen(records: Records) -> np.ndarray:
+    """Combinations of the design's columns that no contrast within an individual or check sees."""
     design, weight = records.design[:, 1:], records.weight
+    if not records.are_replicated or not design.size:
+        return np.eye(design.shape[1] + 1)
+    entry = distinct(records.levels([INDIVIDUAL, CHECK]), [INDIVIDUAL, CHECK])[1]
+    means = np.transpose([np.bincount(entry, weight * column) for column in design.T])
+    within = design - (means / np.bincount(entry, weight)[:, None])[entry]
     spread = np.sqrt(weight @ (design - np.average(design, axis=0, weights=weight)) ** 2)
-    _, sizes, directions = np.linalg.svd(within[:, 1:] / spread)
+    _, sizes, directions = np.linalg.svd(
+        np.linalg.qr(within * np.sqrt(weight)[:, None] / spread, "r")
+    )
     unseen = directions[np.count_nonzero(sizes > 1e-7) :] / spread
     basis = np.eye(len(spread) + 1, len(unseen) + 1)
     for k, direction in enumerate(unseen, 1):

@@ -12,6 +12,7 @@ from dgp.evaluation.scoring import is_centred
 from dgp.io.files import write_text
 from dgp.io.fingerprints import fingerprint
 from dgp.methods.registry import name_of
+from dgp.models.design import design_terms
 from dgp.models.method import BlendedMethod, Method
 from dgp.models.route import Route
 from dgp.notices import Notice, collected_notices, inform, warn
@@ -32,13 +33,18 @@ CELLS_PER_BLEND = 32
 MOST_CELLS = 2_000_000  # in a sweep
 
 
+class TrainingSize(NamedTuple):
+    individuals: int
+    repeats: bool  # whether one has several records, or there are checks
+
+
 class Cell(NamedTuple):
     key: str  # a fingerprint of everything that the result depends on
     trait: int
     repeat: int
     fold: int
     transform: Transform
-    training: int = 0  # individuals in its training set
+    training: TrainingSize = TrainingSize(0, False)
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,9 @@ class Work:
 
     method: Method
     cells: list[Cell]
-    routes: dict[int, Route]  # by `Cell.training`, so that no cell's route depends on the others
+    routes: dict[
+        TrainingSize, Route
+    ]  # by `Cell.training`, so that no cell's route depends on the others
     ingredients: list["Work"]
 
     def by_route(self, cells: Sequence[Cell]) -> dict[Route, list[Cell]]:
@@ -143,10 +151,10 @@ def _shape(population: Population, trial: Trial, splits: Splits) -> Shape:
     held_out = splits.folds[0][splits.folds[0] >= 0]
     return Shape.of(
         population,
-        records=len(trial.individual),
+        records=len(trial.with_checks.individual),
         training=population.size,
         effects=len(trial.effects),
-        repeats=trial.has_repeats,
+        terms=design_terms(trial.with_checks),
         leave_one_out=len(np.unique(held_out)) == len(held_out) and not splits.forward,
     )
 
@@ -156,10 +164,9 @@ def _grid(
 ) -> Iterator[Cell]:
     """The cells that have records to predict, with keys that do not yet name a method."""
     by_trait = ("traits", "responses", "weights")
-    common = [values for name, values in vars(trial).items() if name not in by_trait]
-    shared = fingerprint(prepared.population, seed, *common)
-    traits = []
-    for name, response, weight in zip(trial.traits, trial.responses, trial.weights, strict=True):
+    common = [a for name, a in trial.arrays().items() if name.rpartition(".")[2] not in by_trait]
+    shared, whole, traits = fingerprint(prepared.population, seed, *common), trial.with_checks, []
+    for name, response, weight in zip(trial.traits, whole.responses, whole.weights, strict=True):
         transform = dataset.transform_of(name)
         traits.append((fingerprint(shared, name, response, weight, transform), transform))
     observed = ~np.isnan(trial.responses)
@@ -167,11 +174,11 @@ def _grid(
     for repeat, fold in splits.pairs():
         training, held_out = splits.masks(repeat, fold)
         split = fingerprint(repeat, fold, training, held_out)
-        sizes = np.logical_or.reduceat(observed & training, firsts, axis=1).sum(axis=1).tolist()
+        counts = np.add.reduceat(observed & training, firsts, axis=1, dtype=int)
         for trait in np.flatnonzero(observed[:, held_out].any(axis=1)).tolist():
-            yield Cell(
-                traits[trait][0] + split, trait, repeat, fold, traits[trait][1], sizes[trait]
-            )
+            repeats = bool(counts[trait].max() > 1 or trial.checks)
+            size = TrainingSize(int(np.count_nonzero(counts[trait])), repeats)
+            yield Cell(traits[trait][0] + split, trait, repeat, fold, traits[trait][1], size)
 
 
 def _explain_empty_nrmse(dataset: Dataset, trial: Trial) -> None:
@@ -210,9 +217,10 @@ def _work(method: Method, shape: Shape, grid: list[Cell], resources: Resources) 
     if isinstance(method, BlendedMethod):  # a sweep only blends its ingredients' predictions
         members = [_work(m, shape, grid, resources) for m in method.ingredients(shape.has_matrix)]
         return Work(method, cells, dict.fromkeys(sizes, Route(width=CELLS_PER_BLEND)), members)
-    routes = {
-        size: choose_route(method, replace(shape, training=size), resources) for size in sizes
+    shapes = {
+        size: replace(shape, training=size.individuals, repeats=size.repeats) for size in sizes
     }
+    routes = {size: choose_route(method, sized, resources) for size, sized in shapes.items()}
     return Work(method, cells, routes, [])
 
 

@@ -33,16 +33,26 @@ def _least_squares(route: Route, method: Method, shape: Shape, limits: Limits) -
 
 def _reml_one_kernel(route: Route, method: Method, shape: Shape, limits: Limits) -> int:
     derived = not method.kernels()[0].is_linear
-    return 8 * shape.individuals**2 * (3 if shape.repeats or derived else 2)
+    return 8 * shape.individuals**2 * (3 if derived else 2)
 
 
 def _reml_left_out(route: Route, method: Method, shape: Shape, limits: Limits) -> int:
     return shape.individuals * (40 * shape.individuals + 100 * route.width)
 
 
-def _reml_information(route: Route, method: Method, shape: Shape, limits: Limits) -> int:
+def _reml_terms(route: Route, method: Method, shape: Shape, limits: Limits) -> int:
+    needs, solver = method.needs(), route.terms
+    units, effects = (
+        shape.records if needs.crossed else shape.individuals,
+        shape.effects + shape.levels,
+    )
+    of_records = 8 * shape.records * (60 + 10 * solver.probes)
+    if solver.name == "krylov":
+        return of_records + 4 * units**2 * needs.terms * (not route.is_streamed)
+    if solver.name == "effects first":
+        return of_records + 8 * units**2 * (needs.terms + 5)
     # A copy of each kernel, V and its inverse, and the rows of the held-out records.
-    return 8 * shape.individuals**2 * (method.needs().terms + 2)
+    return of_records + 8 * (units**2 * (needs.terms + 2) + 5 * units * effects + 4 * effects**2)
 
 
 def _reml_streamed(route: Route, method: Method, shape: Shape, limits: Limits) -> int:
@@ -83,7 +93,7 @@ WORKING_BYTES: dict[Solver, Formula] = {
     "reml_eigen": _reml_one_kernel,
     "reml_lanczos": _reml_one_kernel,
     "reml_left_out": _reml_left_out,
-    "reml_information": _reml_information,
+    "reml_terms": _reml_terms,
     "reml_streamed": _reml_streamed,
     "path_eigen": _path,
     "path_lanczos": _path,

@@ -26,6 +26,16 @@ class Limits:
     most_to_factorise: int = 6000  # up to this, direct solvers take over where Lanczos stalls
     few_markers: float = 0.8  # per record; below this the markers' own cross-product is less work
 
+    # Floating-point operations in a step of REML for any terms, beyond which Krylov is faster.
+    most_dense_work: float = 1e11
+    most_null_work: float = 2e10
+    most_null_entries: int = 2**22  # of individuals × effects, in the null fit's dense arrays
+
+    # Krylov's probes.
+    probe_length: int = 128_000  # probes × individuals
+    most_probe_entries: int = 2**22  # probes × records
+    fewest_probes: int = 12
+
     # Steps of Lanczos: few where a factorisation can take over, and many where none can.
     reml_steps: int = 200
     long_reml_steps: int = 5000

@@ -76,7 +76,8 @@ def _streamed(method: Method, shape: Shape, resources: Resources, holding: Holdi
 def _can_stream(method: Method, shape: Shape) -> bool:
     if shape.final and "supplied" in shape.bases(method.kernels()):  # it is in memory already
         return False
-    return method.needs().products_suffice and not (shape.repeats and method.repeated_records)
+    needs = method.needs()
+    return needs.products_suffice and not (shape.final and needs.terms > 1)  # no marker effects
 
 
 def _on_device(shape: Shape, resources: Resources) -> bool:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from dgp.models.batch import TrainingSet
+from dgp.models.terms import LevelTerm, count_levels
 from dgp.relationships.genomic.kinds import Base, Kernel
 from dgp.relationships.genomic.marker_blocks import pattern_bytes
 from dgp.relationships.population import Population
@@ -23,6 +24,8 @@ class Shape:
     leave_one_out: bool = False  # whether each fold holds out a single record
     final: bool = False  # whether the fits are kept, to predict candidates
     has_matrix: bool = False
+    levels: int = 0  # of the design's terms
+    random_levels: int = 0  # of those that are random
     pattern_bytes: int = 0  # of the markers as patterns; 0 if they cannot be held so
 
     @classmethod
@@ -36,6 +39,7 @@ class Shape:
         repeats: bool = False,
         leave_one_out: bool = False,
         final: bool = False,
+        terms: Sequence[LevelTerm] = (),
     ) -> Self:
         markers = population.markers
         return cls(
@@ -48,6 +52,7 @@ class Shape:
             leave_one_out,
             final,
             population.has_matrix,
+            *count_levels(terms),
             (pattern_bytes(markers) or 0) if markers else 0,
         )
 
@@ -62,6 +67,7 @@ class Shape:
             effects=max(each.design.shape[1] for each in records),
             repeats=counts != list(map(len, records)),
             final=final,
+            terms=max((training.terms for training in sets), key=count_levels),
         )
 
     def bases(self, kernels: Sequence[Kernel]) -> tuple[Base, ...]:

@@ -9,11 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from dgp.models.method import Method, count_parts
-from dgp.models.route import Family, Route, Solver
+from dgp.models.route import Family, Precision, Route
 from dgp.solvers.neural.layers import training_bytes
 
 from .resources import Resources
 from .shape import Shape
+from .terms import solver_for_terms
 
 Chooser = Callable[[Route, Method, Shape, Resources], Route]
 CELLS = 32  # in a batch, unless a family knows better
@@ -55,32 +56,22 @@ def _least_squares(route: Route, method: Method, shape: Shape, resources: Resour
 
 
 def _reml(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
-    limits, lone = resources.limits, method.needs().terms == 1
-    left_out = lone and shape.leave_one_out and not shape.repeats
-    route = replace(route, width=512 if left_out else 64)
-    if route.is_streamed:
+    limits, needs, streamed = resources.limits, method.needs(), route.is_streamed
+    units = shape.records if needs.crossed else shape.training
+    route = replace(route, terms=solver_for_terms(shape, units, limits, streamed=streamed))
+    if needs.terms > 1 or shape.repeats or shape.levels:  # its sets share nothing
+        return replace(route, solver="reml_terms", width=1 if streamed else CELLS)
+    if streamed:
         steps = limits.long_reml_steps
-        return replace(route, solver="reml_streamed", steps=steps, may_factorise=False)
-    solver: Solver
-    if left_out:
-        solver = "reml_left_out"
-    elif not lone:
-        solver = "reml_information"
-    else:
-        solver = "reml_eigen" if shape.training <= limits.most_for_reml_eigen else "reml_lanczos"
-    pilots = _pilots(shape.training, limits.fewest_for_pilot)
-    rough = not shape.final and (solver == "reml_lanczos" or pilots > 0)
+        return replace(route, solver="reml_streamed", width=64, steps=steps, may_factorise=False)
+    if shape.leave_one_out:
+        return replace(route, solver="reml_left_out", width=512)
+    if shape.training <= limits.most_for_reml_eigen:
+        return replace(route, solver="reml_eigen", width=64)
+    precision: Precision = "double" if shape.final else "single"
     return replace(
-        route,
-        solver=solver,
-        precision="single" if rough else "double",
-        steps=limits.reml_steps,
-        pilots=pilots,
+        route, solver="reml_lanczos", width=64, precision=precision, steps=limits.reml_steps
     )
-
-
-def _pilots(individuals: int, fewest: int) -> int:
-    return 0 if individuals < max(fewest, 2) else 1 + _pilots(-(-individuals // 3), fewest)
 
 
 def _path(route: Route, shape: Shape, resources: Resources) -> Route:

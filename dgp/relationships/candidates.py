@@ -56,7 +56,5 @@ class Candidates:
         diagonal = self._diagonals[base][rows]
         return kernel.derive(diagonal, diagonal, diagonal, self.training.margins(base))
 
-    def same(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        if self.known is None:
-            return np.zeros((len(rows), len(columns)), bool)
-        return self.known[rows, None] == columns
+    def identities(self, rows: np.ndarray) -> np.ndarray:
+        return np.full(len(rows), -1) if self.known is None else self.known[rows]

@@ -31,8 +31,8 @@ class Targets(Protocol):
     def diagonal(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
         """The kernel of each of `rows` with itself."""
 
-    def same(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Where one of `rows` is known to be one of the training population's `columns`."""
+    def identities(self, rows: np.ndarray) -> np.ndarray:
+        """Who each of `rows` is in the training population, or -1."""
 
 
 @dataclass
@@ -137,8 +137,8 @@ class Population:
         own = margins.diagonal[rows]
         return kernel.derive(own, own, own, margins)
 
-    def same(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        return rows[:, None] == columns
+    def identities(self, rows: np.ndarray) -> np.ndarray:
+        return rows
 
     def sums(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
         """Of each row of the kernel among `rows`, a band at a time."""

@@ -1,7 +1,7 @@
 """A data set, joined and split, in the files that its tasks read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +45,7 @@ class Prepared:
         kept = {k: v for k, v in vars(markers).items() if k != "calls"} if markers else {}
         sources = [inputs.get("genotypes"), loaded.relationship]
         population = fingerprint(__version__, *sources, trial.ids, *kept.values())
-        records = vars(trial) | vars(splits)
+        records = trial.arrays() | vars(splits)
         store = loaded.genotypes.path if loaded.genotypes else None
         has_matrix = loaded.relationship is not None
         key = fingerprint(*records.values())
@@ -101,8 +101,7 @@ class Prepared:
 
     def records(self) -> tuple[Trial, Splits]:
         arrays = _read(self.folder.trial_file(self.trial))
-        trial, splits = ({f.name: arrays[f.name] for f in fields(kind)} for kind in (Trial, Splits))
-        return Trial(**trial), Splits(**splits)
+        return Trial.from_arrays(arrays), Splits(arrays["folds"], arrays["forward"])
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -14,6 +14,7 @@ import numpy as np
 from dgp.cluster import Executor
 from dgp.errors import InputError
 from dgp.methods.candidates import for_candidates, training_values
+from dgp.methods.mixed.predictors import ProductPredictor
 from dgp.methods.registry import name_of
 from dgp.models.batch import Fit, FitError, Predictor, Records
 from dgp.models.method import Method
@@ -255,4 +256,6 @@ def _by_effects(predictor: Predictor, effects: np.ndarray | None) -> Predictor:
         return AveragedPredictor(_by_effects(predictor.of_means, effects), predictor.averaging)
     if isinstance(predictor, KernelPredictor) and effects is not None:
         return MarkerPredictor(predictor.fixed, effects, predictor.interval)
+    if isinstance(predictor, ProductPredictor) and effects is not None:
+        return predictor.by_effects(effects)
     return predictor

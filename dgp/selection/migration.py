@@ -45,6 +45,36 @@ def _trait(fields: Fields) -> State:
     return _as("trait", centres=centres, phenotyped=None, values=None)(fields)
 
 
+def _term(name: str, relation: State) -> State:
+    return {"kind": "term", "name": name, "relations": {"mapping": {":individual": relation}}}
+
+
+def _mixed(fields: Fields) -> State:
+    """Its kernels become terms, and so does an individual's own effect, if it had one."""
+    terms = [
+        _term(kernel["name"] if k else "g", {"kind": "genomic", "kernel": kernel})
+        for k, kernel in enumerate(fields["kernels"])
+    ]
+    variances = fields["variances"]
+    if fields["var_individual"]:
+        terms.append(_term("individual", {"kind": "same_individual"}))
+        variances = np.append(variances, fields["var_individual"])
+    return {name: fields[name] for name in ("fixed", "dual", "errors")} | {
+        "kind": "mixed",
+        "terms": terms,
+        "variances": variances,
+        "units": {"mapping": {":individual": fields["individuals"]}},
+        "error_variances": np.append(variances, fields["var_e"]),
+        "doubt": 0.0,
+        "column_means": None,
+    }
+
+
+def _errors(fields: Fields) -> State:
+    root = np.linalg.cholesky(fields["fixed_covariance"])
+    return _as("errors", absorbed=np.linalg.solve(root, fields["estimator"].T).T)(fields)
+
+
 _CLASSES: dict[str, Callable[[Fields], State]] = {
     "Model": _as("model", individuals=None),
     "TraitModel": _trait,
@@ -54,13 +84,13 @@ _CLASSES: dict[str, Callable[[Fields], State]] = {
     "EnsemblePredictor": _as("ensemble"),
     "MarkerPredictor": _as("marker_regression"),
     "KernelPredictor": _as("kernel_regression"),
-    "MixedPredictor": _as("mixed", cautious=None, doubt=0.0, column_means=None),
+    "MixedPredictor": _mixed,
     "EffectsPredictor": _as("marker_posterior", certainty=1.0),
     "SpectralPredictor": _as("spectral_posterior", certainty=1.0),
     "NetworkPredictor": _as("network"),
     "Kernel": _kernel,
     "Averaging": _as("averaging", covariance=None),
-    "ErrorModel": _as("errors"),
+    "ErrorModel": _errors,
     "ResidualInterval": _as("interval"),
     "Coding": _as("network_coding"),
 }

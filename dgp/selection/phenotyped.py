@@ -3,9 +3,8 @@
 import numpy as np
 
 from dgp.methods.ensemble import EnsemblePredictor
-from dgp.methods.mixed.gblup import MixedPredictor
+from dgp.methods.mixed.predictors import Blups
 from dgp.models.batch import Predictor
-from dgp.models.training import NullFit
 from dgp.sweep.fold import Fold
 
 from .contents import Phenotyped
@@ -23,8 +22,9 @@ def phenotyped(fold: Fold, predictor: Predictor, size: int, genetic: np.ndarray)
 def adjusted_means(fold: Fold, size: int, genetic: np.ndarray) -> np.ndarray:
     """Each individual's weighted mean record, moved to the mean covariates; NaN if it has none."""
     training, records = fold.unaveraged, fold.unaveraged.records
-    effects = np.where(genetic, 0, NullFit.of(training).fixed)
+    effects = np.where(genetic, 0, fold.null.fixed)
     adjusted = training.response - (records.design - records.design.mean(axis=0)) @ effects
+    adjusted -= fold.null.levels.on(records)
     sums = np.bincount(records.individual, records.weight * adjusted, size)
     weights = np.bincount(records.individual, records.weight, size)
     means = sums / np.where(weights > 0, weights, np.nan)
@@ -35,6 +35,6 @@ def individual_effects(predictor: Predictor, size: int) -> np.ndarray:
     """What the predictor adds to an individual's genetic value where it knows its ID."""
     if isinstance(predictor, EnsemblePredictor):
         return predictor.weights @ [individual_effects(m, size) for m in predictor.members]
-    if isinstance(predictor, MixedPredictor):
-        return np.bincount(predictor.individuals, predictor.var_individual * predictor.dual, size)
+    if isinstance(predictor, Blups):
+        return np.bincount(predictor.individuals, predictor.own_effects, size)
     return np.zeros(size)

@@ -76,9 +76,11 @@ KINDS = {
         "models.predictors.KernelPredictor", "fixed kernel individuals dual interval"
     ),
     "mixed": Kind(
-        "methods.mixed.gblup.MixedPredictor",
-        "fixed kernels variances var_individual var_e individuals dual errors cautious doubt "
-        "column_means",
+        "methods.mixed.predictors.MixedPredictor",
+        "fixed terms variances units dual errors error_variances doubt column_means",
+    ),
+    "own_effects": Kind(
+        "methods.mixed.predictors.OwnEffectPredictor", "of_markers individuals own_effects"
     ),
     "marker_posterior": Kind(
         "methods.bayesian.predictors.EffectsPredictor",
@@ -92,13 +94,19 @@ KINDS = {
     ),
     "network": Kind("methods.neural.deepgs.NetworkPredictor", "fixed sd coding weights interval"),
     # Their parts.
+    "term": Kind("models.terms.Term", "name relations"),
+    "genomic": Kind("relationships.relations.Genomic", "kernel"),
+    "same_individual": Kind("relationships.relations.SameIndividual", ""),
+    "identity": Kind("relationships.relations.Identity", "size"),
     "kernel": Kind(
         "relationships.genomic.kinds.Kernel",
         "name=kind degree gamma offset bandwidth",
         reads_kernel=True,
     ),
     "averaging": Kind("models.training.Averaging", "removed basis var_e var_e_in_means covariance"),
-    "errors": Kind("solvers.linear.mixed.ErrorModel", "whitener estimator fixed_covariance scale"),
+    "errors": Kind(
+        "solvers.linear.mixed.ErrorModel", "whitener absorbed estimator fixed_covariance scale"
+    ),
     "interval": Kind("models.predictors.ResidualInterval", "below above"),
     "network_coding": Kind("methods.neural.deepgs.Coding", "scale offset"),
 }
@@ -151,6 +159,8 @@ def build(state: State) -> Any:
 
 def reads_kernel(part: Any) -> bool:
     """Whether a predictor, or anything in it, is of a kind that reads a kernel."""
+    if isinstance(part, dict):
+        return reads_kernel(list(part.values()))
     if isinstance(part, tuple | list):
         return any(map(reads_kernel, part))
     if not (kind := _kind_of(part)):

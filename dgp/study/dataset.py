@@ -35,6 +35,13 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
+def _two_columns(given: Any) -> Any:
+    names = [part.strip() for part in given.split(",")] if isinstance(given, str) else given
+    if not isinstance(names, list | tuple) or len(names) != 2 or names[0] == names[1]:
+        raise ValueError(f"'spatial' takes two columns, a plot's row and column, not {given!r}")
+    return names
+
+
 def _as_text(value: Any) -> Any:
     location = value.path if hasattr(value, "calls") else value  # an open store
     if hasattr(location, "protocol"):  # a path at a URL
@@ -180,7 +187,7 @@ class Dataset(Reading):
     """The column that names a record's trial. Each has its own mean, and is scored by itself."""
     random: Names = ()
     """Columns whose levels have independent random effects. `env:block` crosses two."""
-    spatial: Annotated[Names, Field(min_length=2, max_length=2)] | None = None
+    spatial: Annotated[tuple[str, str], BeforeValidator(_two_columns)] | None = None
     """The columns of a plot's row and column, for a trend across each trial's field."""
     weights: str | dict[str, str] | None = None
     """A column w, or one for each trait. A record's residual variance is σ²/w."""

@@ -25,8 +25,9 @@ from .importing import distrusting, given_store, import_files
 from .locations import cache_folder, located
 from .matching import positions, shared_ids, spelt_like, warn_of_near_levels
 from .quality import chosen_markers, refuse_traits_among_markers, screen
+from .records import check_first_column_has_the_ids, make_trial, record_ids
 from .roles import columns_in_use
-from .trial import Trial, check_first_column_has_the_ids, make_trial, record_ids
+from .trial import Trial
 
 Paths = Mapping[str, Sequence[Input]]  # by key; only genotypes can have several
 
@@ -130,13 +131,24 @@ def _tell_of(trial: Trial, dataset: Dataset) -> None:
         f"{len(trial.ids):,} individuals joined by {'position' if dataset.by_position else 'ID'}, "
         f"with {span} records of {first_few(trial.traits, 8)}."
     )
-    n_levels = dict(zip(trial.factors.tolist(), map(len, map(set, trial.levels)), strict=True))
-    if roles := [
-        f"{name} ({n_levels[name]:,} levels)" if name in n_levels else f"{name} (a slope)"
-        for name in dataset.covariates
-    ]:
+    levels = {name: f"{name} ({len(labels):,} levels)" for name, (labels, _) in trial.coded.items()}
+    if trial.environment:
+        inform(f"Trials, each with its own mean: {levels[trial.environment]}.")
+    if covariates := [name for name in dataset.covariates if name != trial.environment]:
         advice = " List one under `categorical` if its numbers are labels."
-        inform(f"Covariates: {', '.join(roles)}.{advice * (len(roles) > len(n_levels))}")
+        roles = ", ".join(levels.get(name, f"{name} (a slope)") for name in covariates)
+        inform(f"Covariates: {roles}.{advice * bool(set(covariates) - set(levels))}")
+    if dataset.random:
+        inform(f"Random effects: {', '.join(levels[name] for name in dataset.random)}.")
+    if count := len(trial.fields):
+        rows, columns = trial.fields[trial.fields.prod(axis=1).argmax()]
+        fields = f"each of {count:,} fields of up to" if count > 1 else "a field of"
+        inform(f"A spatial trend across {fields} {rows:,} × {columns:,} plots.")
+    if checks := trial.checks:
+        inform(
+            f"The {len(checks.individual):,} records of {first_few(checks.ids)} are still trained "
+            "on, as checks that connect the design."
+        )
     for column, labels in trial.groupings().items():
         warn_of_near_levels(column, labels)
 
@@ -287,6 +299,5 @@ def _with_components(loaded: Loaded, count: int, cache: Path) -> Loaded:
         f"The covariates include {count} principal components, "
         f"with {arrays['shares'].sum():.1%} of the genotypes' variance."
     )
-    design = np.hstack([trial.design, arrays["scores"].T[trial.individual]])
-    trial = replace(trial, effects=np.append(trial.effects, names), design=design)
+    trial = trial.with_slopes(names, arrays["scores"].T)
     return replace(loaded, trial=trial, loadings=arrays["loadings"])

@@ -16,14 +16,17 @@ _PLACE_OR_TIME = (
     r"env(ironment|iron)?|trial|study|exp(eriment|t)?|loc(ation)?|site|field|farm|herd|hys"
     r"|year|yr|season|month|test|nursery|trt|treat(ment)?|management|irrigation|n(rate|level)"
 )
-_LAYOUT = (
+_PART_OF_FIELD = (
     r"plot|rep(licate|lication)?s?|(i|sub|incomplete)?(blocks?|blk|bloc)|row|col(umn)?|range|pass"
-    r"|entry|set|fam(ily)?|batch|cage|pen|plate|sire|dam|record|obs|(observation)?unit|germplasm"
+)
+_LAYOUT = (
+    rf"{_PART_OF_FIELD}|entry|set|fam(ily)?|batch|cage|pen|plate|sire|dam|record|obs|(observation)?unit|germplasm"
     r"|program|(planting|sowing|birth)?date|dob|timestamp"
 )
 _OPENING = r"(field|plot|trial|study|test|harvest|crop|birth)?"
 _ENDING = r"(id|dbid|no|nr|num|number|code|name)?\d?"
 _ENVIRONMENT = re.compile(f"{_OPENING}({_PLACE_OR_TIME}){_ENDING}")
+_IN_FIELD = re.compile(f"{_OPENING}({_PART_OF_FIELD}){_ENDING}")
 _DESIGN = re.compile(f"{_OPENING}({_PLACE_OR_TIME}|{_LAYOUT}){_ENDING}")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 # By a word of the heading. A spreadsheet counts days, here from 1954 to 2064.
@@ -34,7 +37,15 @@ def columns_in_use(table: Table, dataset: Dataset) -> set[str]:
     """Those that the data set gives a role other than that of a trait."""
     precisions = dataset.weights, dataset.standard_errors
     weights = [c for by in precisions for c in (by.values() if isinstance(by, dict) else [by]) if c]
-    return {dataset.id or table.names[0], *dataset.covariates, *dataset.ignore, *weights}
+    design = *filter(None, [dataset.environment]), *dataset.covariates, *dataset.random
+    crossed = (column for name in design for column in columns_of(table, name))
+    named = *crossed, *(dataset.spatial or ()), *dataset.ignore, *weights
+    return {dataset.id or table.names[0], *named}
+
+
+def columns_of(table: Table, factor: str) -> list[str]:
+    """`env:block` crosses two columns, unless one has that very name."""
+    return [factor] if factor in table.names else [part.strip() for part in factor.split(":")]
 
 
 def trait_names(table: Table, dataset: Dataset, groups: Sequence[str]) -> list[str]:
@@ -65,9 +76,14 @@ def trait_names(table: Table, dataset: Dataset, groups: Sequence[str]) -> list[s
             raise InputError(f"{table.path}: {unknown('column', name, table.names)}")
     if twice := taken.intersection(traits):
         raise InputError(
-            f"{first_few(twice)} cannot be a trait and an ID, covariate, weight or ignored column."
+            f"{first_few(twice)} cannot be a trait and also an ID, a covariate, a part of the "
+            "design, a weight or an ignored column."
         )
-    if stray := set(dataset.categorical) - set(dataset.covariates):
+    if stray := set(dataset.categorical) - {
+        *dataset.covariates,
+        *dataset.random,
+        dataset.environment,
+    }:
         raise InputError(f"{first_few(stray)} is under `categorical`, but not under `covariates`.")
     return traits
 
@@ -101,6 +117,11 @@ def _is_crossed(level: np.ndarray, ids: np.ndarray) -> bool:
 
 def names_environment(column: str) -> bool:
     return bool(_ENVIRONMENT.fullmatch(_plain(column)))
+
+
+def names_layout(column: str) -> bool:
+    """Whether it is a part of a field, whose labels usually start again in each trial."""
+    return bool(_IN_FIELD.fullmatch(_plain(column)))
 
 
 def _plain(heading: str) -> str:

@@ -1,95 +1,123 @@
 """One cell's two sides: the training set that a method sees, and the records that score it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dgp.errors import first_few
-from dgp.evaluation.scoring import SEEN, Scored
+from dgp.evaluation.scoring import SEEN, Scored, deviations
 from dgp.io.fingerprints import seed_from
 from dgp.models.batch import Fit, FitError, Note, Prediction, Predictor, Records, TrainingSet
+from dgp.models.design import design_terms, records_of
 from dgp.models.method import Method
-from dgp.models.training import AveragedPredictor, Averaging, NullFit, averaged, training_set
+from dgp.models.null import NullFit
+from dgp.models.predictors import widened
+from dgp.models.training import AveragedPredictor, Averaging, averaged, training_set
 from dgp.planning.cells import Cell
-from dgp.solvers.linear.spectral import fixed_effects
+from dgp.planning.terms import null_solver
+from dgp.relationships.population import Targets
+from dgp.study.design import COLUMNS, FIXED, RANDOM
+from dgp.study.records import FEWEST_RECORDS
 from dgp.study.splits import Splits
 from dgp.study.transforms import OrderedQuantile
-from dgp.study.trial import FEWEST_RECORDS, Trial
+from dgp.study.trial import Trial
 
 
 @dataclass(frozen=True)
 class Fold:
     training: TrainingSet  # as the method takes it
-    unaveraged: TrainingSet  # record by record
+    unaveraged: TrainingSet  # record by record, without the checks
+    null: NullFit
     averaging: Averaging | None
     transform: OrderedQuantile | None
     columns: np.ndarray  # of the trial's design: those that training can estimate
     rows: np.ndarray  # the held-out records of the trial
     observed: np.ndarray
-    covariate_effects: np.ndarray  # on each held-out record, by the training set's `NullFit`
+    covariate_effects: np.ndarray  # on each held-out record, by `null`, the design's terms included
     mean: float  # that fit's prediction at the training records' mean covariates
     group: np.ndarray
+    trials: np.ndarray | None  # of the held-out records, if the data set names them
     tested: np.ndarray | None  # whether a record's individual is trained on, where one can be
     notes: list[Note]
 
     @classmethod
     def of(cls, trial: Trial, splits: Splits, cell: Cell, seed: int, method: Method) -> "Fold":
-        response = trial.responses[cell.trait]
-        masks = splits.masks(cell.repeat, cell.fold)
-        train, test = (np.flatnonzero(mask & ~np.isnan(response)) for mask in masks)
-        if len(train) < FEWEST_RECORDS:
-            raise FitError(f"the training set has only {len(train)} records")
-        if np.ptp(response[train]) == 0:
-            raise FitError("the trait is constant in the training set")
+        whole = trial.with_checks
+        response = whole.responses[cell.trait]
+        train, test, checks = _sides(trial, splits, cell)
         transform = None
         if cell.transform == "ordered_quantile":
             transform = OrderedQuantile.learn(response[train])
             response = transform.apply(response)
-        records = Records(trial.individual, trial.design, trial.weights[cell.trait])
+        records, used = records_of(whole, cell.trait), np.concatenate([train, checks])
         split_seed = seed_from(seed, cell.repeat, cell.fold)
-        cell_seed = seed_from(split_seed, str(trial.traits[cell.trait]))
-        held_out, group = _held_out(trial, records, train, test)
-        unaveraged, columns = training_set(
-            records[train], response[train], held_out, cell_seed, split_seed
+        seeds = seed_from(split_seed, str(trial.traits[cell.trait])), split_seed
+        held_out, group = _held_out(whole, records, used, test)
+        joint, columns = training_set(
+            records[used], response[used], held_out, *seeds, design_terms(whole)
         )
-        _check_covariates(unaveraged)
-        null = NullFit.of(unaveraged)
-        training, averaging = (
-            (unaveraged, None) if method.repeated_records else averaged(unaveraged, null)
-        )
-        centre = np.average(unaveraged.records.design, axis=0, weights=unaveraged.records.weight)
+        null = NullFit.of(joint, null_solver(joint))
+        training, averaging = (joint, None) if method.repeated_records else averaged(joint, null)
+        genotyped = joint.records[: len(train)]
+        mean = float(np.average(genotyped.design, axis=0, weights=genotyped.weight) @ null.fixed)
         tested = np.isin(trial.individual[test], trial.individual[train])
         return cls(
             training,
-            unaveraged,
+            replace(joint, records=genotyped, response=response[train]),
+            null,
             averaging,
             transform,
             columns,
             rows=test,
             observed=response[test],
-            covariate_effects=(unaveraged.held_out.design - centre)[:, 1:] @ null.fixed[1:],
-            mean=float(centre @ null.fixed),
+            covariate_effects=null.on(joint.held_out) - mean,
+            mean=mean,
             group=group,
+            trials=records.level[trial.environment][test] if trial.environment else None,
             tested=tested if splits.parts_records(trial) else None,
-            notes=_notes(_lost_effects(trial, train, columns), group),
+            notes=_notes(_lost_effects(whole, used, np.delete(columns, null.implied)), group),
         )
 
     def predictor(self, fit: Fit) -> Predictor:
-        """The fit's model, made to predict records such as those of `unaveraged`."""
+        """The fit's model, made to predict single records at average levels of the design."""
         return AveragedPredictor(fit.predictor, self.averaging) if self.averaging else fit.predictor
 
+    def predict(self, fit: Fit, targets: Targets) -> Prediction:
+        """The held-out records, at their own levels."""
+        records = self.unaveraged.held_out
+        prediction = self.predictor(fit).predict(targets, records)
+        if not (self.averaging and self.unaveraged.terms):
+            return prediction
+        return widened(prediction, self.null.level_variance).moved(self.null.levels.on(records))
+
     def fixed_effects(self, trial: Trial, fit: Fit) -> dict[str, float]:
-        """By name, where the model has them: `intercept`, `effect:sex=M` and so on."""
+        """By name, where the model has them: `intercept`, `effect:sex=M` and so on.
+
+        A factor's effects are differences from its first level, for which the intercept stands.
+        """
         names = ["intercept", *(f"effect:{name}" for name in trial.effects[self.columns[1:]])]
-        return dict(zip(names, map(float, getattr(self.predictor(fit), "fixed", ())), strict=False))
+        found = dict(
+            zip(names, map(float, getattr(self.predictor(fit), "fixed", ())), strict=False)
+        )
+        for column in self.null.implied:
+            found.pop(names[column], None)
+        levels = getattr(fit.predictor, "levels", None) if not self.averaging else self.null.levels
+        for factor in trial.factors[trial.roles == FIXED].tolist() if found and levels else ():
+            values, labels = levels.values[factor], trial.with_checks.coded[factor][0]  # type: ignore[union-attr]
+            first, *others = np.flatnonzero(~np.isnan(values)).tolist()
+            found["intercept"] += float(values[first])
+            found |= {
+                f"effect:{factor}={labels[k]}": float(values[k] - values[first]) for k in others
+            }
+        return found
 
     def scored(self, prediction: Prediction) -> Scored:
         sides = self.observed, prediction.predicted, prediction.lower, prediction.upper
         if not np.isfinite(sides).all():
             raise FitError("the predictions are not finite")
         observed, predicted, lower, upper = (side - self.covariate_effects for side in sides)
-        for members in (self.group == group for group in np.unique(self.group) if group != SEEN):
-            observed[members] += self.mean - observed[members].mean()
+        unseen = self.group != SEEN
+        observed[unseen] = self.mean + deviations(observed[unseen], self.group[unseen])
         records = self.unaveraged.held_out
         return Scored(
             observed,
@@ -100,7 +128,26 @@ class Fold:
             records.weight,
             self.group,
             self.mean,
+            self.trials,
         )
+
+
+def _sides(trial: Trial, splits: Splits, cell: Cell) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rows of `trial.with_checks`: those to train on, to hold out, and of checks to train on."""
+    response, masks = trial.responses[cell.trait], splits.masks(cell.repeat, cell.fold)
+    train, test = (np.flatnonzero(mask & ~np.isnan(response)) for mask in masks)
+    if len(train) < FEWEST_RECORDS:
+        raise FitError(f"the training set has only {len(train)} records")
+    if np.ptp(response[train]) == 0:
+        raise FitError("the trait is constant in the training set")
+    if not (checks := trial.checks):
+        return train, test, train[:0]
+    usable = ~np.isnan(checks.responses[cell.trait])
+    # A check of a year or a family that is held out is held out with it.
+    for labels, of_checks in zip(trial.members, checks.members, strict=True):
+        elsewhere = splits.forward | np.isin(of_checks, labels)
+        usable &= np.isin(of_checks, labels[masks[0]]) | ~elsewhere
+    return train, test, len(response) + np.flatnonzero(usable)
 
 
 def _notes(lost: list[str], group: np.ndarray) -> list[Note]:
@@ -117,37 +164,31 @@ def _lost_effects(trial: Trial, train: np.ndarray, columns: np.ndarray) -> list[
     if not (dropped := np.delete(trial.effects, columns).tolist()):
         return []
     spare = set()
-    for factor, own in zip(trial.factors, trial.levels, strict=True):
-        levels, present = sorted(set(own.tolist())), set(own[train].tolist())
+    for factor in trial.factors[trial.roles == COLUMNS].tolist():
+        labels, level = trial.coded[factor]
+        present = np.unique(level[train])
         # Without the first level, the last one that has records takes its place as the baseline.
-        baseline = levels[0] if levels[0] in present else max(present)
-        spare |= {f"{factor}={level}" for level in {*levels} - present | {baseline}}
+        baseline = 0 if present[0] == 0 else present[-1]
+        spare |= {f"{factor}={label}" for label in [*np.delete(labels, present), labels[baseline]]}
     return [name for name in dropped if name not in spare]
-
-
-def _check_covariates(training: TrainingSet) -> None:
-    design, weight = training.records.design, training.records.weight
-    if len(design) < design.shape[1] + FEWEST_RECORDS - 1:
-        raise FitError(f"{len(design)} training records are too few for the covariates' effects")
-    effects = fixed_effects(design, weight, training.response)
-    if np.std(training.response - design @ effects) < 1e-10 * np.std(training.response):
-        raise FitError("the covariates explain the trait exactly in the training set")
 
 
 def _held_out(
     trial: Trial, records: Records, train: np.ndarray, test: np.ndarray
 ) -> tuple[Records, np.ndarray]:
-    """The held-out records, with an average level in place of one that training lacks.
+    """The held-out records, with an average level in place of a fixed one that training lacks.
 
     Also their groups: SEEN, or a number shared by those that have the same unseen levels.
     """
-    held_out, unseen = records[test], np.full(trial.levels[:, test].shape, "", trial.levels.dtype)
-    for k, (factor, own) in enumerate(zip(trial.factors, trial.levels, strict=True)):
-        if (lacks := ~np.isin(own[test], own[train])).any():
-            unseen[k, lacks] = own[test][lacks]
-            columns = np.isin(trial.effects, [f"{factor}={level}" for level in np.unique(own)])
-            average = np.average(trial.design[train][:, columns], 0, records.weight[train])
+    factors = trial.factors[trial.roles != RANDOM].tolist()
+    held_out, unseen = records[test], np.full((len(factors), len(test)), -1)
+    for k, factor in enumerate(factors):
+        labels, level = trial.coded[factor]
+        if (lacks := ~np.isin(level[test], level[train])).any():
+            unseen[k, lacks] = level[test][lacks]
+            columns = np.isin(trial.effects, [f"{factor}={label}" for label in labels])
+            average = np.average(trial.design[:, columns][train], 0, records.weight[train])
             held_out.design[np.ix_(lacks, columns)] = average
-    if not (lacks := (unseen != "").any(axis=0)).any():
+    if not (lacking := (unseen >= 0).any(axis=0)).any():
         return held_out, np.full(len(test), SEEN)
-    return held_out, np.where(lacks, np.unique(unseen, axis=1, return_inverse=True)[1], SEEN)
+    return held_out, np.where(lacking, np.unique(unseen, axis=1, return_inverse=True)[1], SEEN)

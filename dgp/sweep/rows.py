@@ -61,7 +61,7 @@ class RowMaker:
         }
 
     def of_fit(self, cell: Cell, fold: Fold, fit: Fit) -> dict[str, Columns]:
-        prediction = fold.predictor(fit).predict(self.population, fold.unaveraged.held_out)
+        prediction = fold.predict(fit, self.population)
         tables = self.of_prediction(cell, fold, prediction, fit.route, fit.model_size)
         parameters = fold.fixed_effects(self.trial, fit) | dict(fit.parameters)
         notes = [*fold.notes, *fit.notes]

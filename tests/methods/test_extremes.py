@@ -12,7 +12,6 @@ from scipy.optimize import minimize_scalar
 from dgp.devices import CPU
 from dgp.genotypes.markers import Markers, MarkerStatistics
 from dgp.methods.kernel.spvr import SPVR
-from dgp.methods.mixed import reml
 from dgp.methods.mixed.gblup import GBLUP, GEBLUP
 from dgp.methods.penalised.lasso import Lasso
 from dgp.methods.penalised.ridge import Ridge
@@ -22,9 +21,11 @@ from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.genomic.streamed import MarkerSpace, Spread, Tiles
 from dgp.relationships.population import Population
-from dgp.solvers.linear import lanczos, reml_multi
+from dgp.solvers.linear import lanczos
 from dgp.solvers.sparse import descent
 from dgp.solvers.svr import machines as support
+from dgp.solvers.terms import search
+from dgp.solvers.terms.choice import Solver
 
 N, HELD_OUT = 140, 20
 CASES = list(product([0, 0.5, 0.98, 0.999], [60, 400], [0, 4]))
@@ -100,7 +101,9 @@ IN_MEMORY = {
     "lanczos": Route("reml_lanczos", precision="single", steps=200),
     "final": Route("reml_lanczos", steps=200),
     "stalled": Route("reml_lanczos", precision="single", steps=3),
-    "rough": Route("reml_information", precision="single", pilots=1),
+    "rough": Route("reml_terms", terms=Solver(precise=False, pilots=1)),
+    "effects first": Route("reml_terms", terms=Solver("effects first")),
+    "krylov": Route("reml_terms", terms=Solver("krylov", probes=N)),
 }
 
 
@@ -143,18 +146,14 @@ def test_ridge_equals_the_textbook(tmp_path, route, heritability, p, decades):
 @pytest.mark.parametrize(("heritability", "p", "decades"), CASES)
 def test_a_second_kernel_never_fits_worse_than_none(heritability, p, decades):
     population, training = case(heritability, p, decades)
-    means = reml._means(training)
-    one, two = (
-        reml._solve_multi(population, method.kernels(), means).deviance
-        for method in (GBLUP(), GEBLUP())
-    )
-    assert two < one + 0.05
+    one, two = (only_fit(m, population, training, Route("reml_terms")) for m in (GBLUP(), GEBLUP()))
+    assert two.parameters["log_likelihood"] > one.parameters["log_likelihood"] - 0.025
 
 
 @pytest.mark.parametrize(
     ("method", "route", "module", "limit"),
     [
-        (GEBLUP(), "memory", reml_multi, "MOST_ITERATIONS"),
+        (GEBLUP(), "memory", search, "MOST_ITERATIONS"),
         (GBLUP(), "patterns", lanczos, "MOST_STEPS"),
         (Ridge(predictors="centered"), "patterns", lanczos, "MOST_STEPS"),
         (Lasso(grid=(1e-3,)), "memory", descent, "MAX_SWEEPS"),

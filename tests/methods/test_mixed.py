@@ -5,13 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
-from dgp.methods.mixed import reml
 from dgp.methods.mixed.gblup import GBLUP, GDBLUP, GEBLUP
 from dgp.models.batch import Batch, FitError
 from dgp.models.route import Route
 from dgp.relationships.genomic.kinds import Kernel
-from dgp.solvers.linear import reml_multi
 from dgp.solvers.linear.reml_single import Likelihood
+from dgp.solvers.terms.search import FLOOR
 from tests.routes import fit_within
 from tests.support import random_population, random_set
 
@@ -43,7 +42,7 @@ def textbook(population, kernels, training, repeated=False, predictor=None):
         slope = [np.vdot(P, M) - y @ P @ M @ P @ y for M in terms]
         return np.linalg.slogdet(V)[1] - np.linalg.slogdet(C)[1] + y @ P @ y, np.array(slope)
 
-    floor = reml_multi.FLOOR * np.var(y - X @ np.linalg.lstsq(X, y)[0])
+    floor = FLOOR * np.var(y - X @ np.linalg.lstsq(X, y)[0])
     bounds = [(floor / M.diagonal().mean(), None) for M in terms]
     options = {"ftol": 1e-15, "gtol": 1e-8}
     variances = minimize(deviance, np.ones(len(terms)), jac=True, bounds=bounds, options=options).x
@@ -65,9 +64,15 @@ def textbook(population, kernels, training, repeated=False, predictor=None):
         return values, {"reach": 1.6448536 * np.sqrt(error), "pev": pev}
 
     values, errors = blup(variances)
-    if (cautious := getattr(predictor, "cautious", None)) is not None:
-        errors = blup(cautious if repeated else np.delete(cautious, -2))[1]
-    return {"variances": variances} | values | errors
+    if predictor and is_cautious(predictor):
+        errors = blup(predictor.error_variances)[1]
+    constant = np.subtract(*X.shape) * np.log(2 * np.pi)
+    found = {"variances": variances, "log_likelihood": -(deviance(variances)[0] + constant) / 2}
+    return found | values | errors
+
+
+def is_cautious(predictor):
+    return predictor.error_variances[0] != predictor.variances[0]
 
 
 def fitted(method, population, training, final=False, **limits):
@@ -75,10 +80,16 @@ def fitted(method, population, training, final=False, **limits):
     return fit, fit.predictor.predict(population, training.held_out)
 
 
+def by(solver, method, population, training):
+    [(_, fit)] = method.fit(Batch(population, [training], route=Route(solver)))
+    return fit
+
+
 def assert_textbook(fit, prediction, expected, tolerance, interval_tolerance=None):
     variances = [value for name, value in fit.parameters.items() if name.startswith("var_")]
     assert_allclose(variances, expected["variances"], atol=tolerance * sum(variances))
     assert_allclose(prediction.predicted, expected["predicted"], atol=tolerance)
+    assert_allclose(fit.parameters["log_likelihood"], expected["log_likelihood"], atol=tolerance)
     assert_allclose(prediction.gebv, expected["gebv"], atol=tolerance)
     loose = interval_tolerance or tolerance
     assert_allclose(prediction.upper - prediction.predicted, expected["reach"], rtol=loose)
@@ -96,7 +107,7 @@ def test_weighted_fits_with_covariates_equal_the_textbook(seed, method, repeated
     assert_textbook(fit, prediction, expected, 1e-3)
     # Caution is only for a variance that lies within its standard error of zero.
     doubtful = {name for name, se in fit.standard_errors.items() if fit.parameters[name] < se}
-    assert (fit.predictor.cautious is not None) == bool(doubtful & {"var_individual", "var_e"})
+    assert is_cautious(fit.predictor) == bool(doubtful & {"var_individual", "var_e"})
     assert (fit.predictor.doubt > 0) == ("var_g" in doubtful)
 
 
@@ -182,22 +193,20 @@ def test_a_boundary_is_reported(most_for_eigen, heritability, name):
 def test_standard_errors_agree_between_solvers():
     population = random_population(4, 400, 200)
     training = random_set(population, 4)
-    [(_, single)] = reml.estimates(Batch(population, [training]), [Kernel()])
-    average = reml._solve_multi(population, [Kernel()], single.means)
-    assert_allclose(single.solve().covariance.diagonal(), average.covariance.diagonal(), rtol=0.2)
+    single, general = (
+        by(solver, GBLUP(), population, training) for solver in ("direct", "reml_terms")
+    )
+    assert (single.route, general.route) == ("eigen", "average information")
+    assert single.standard_errors == pytest.approx(general.standard_errors, rel=0.1)
 
 
 def test_the_bandwidth_with_the_highest_likelihood_is_chosen():
     population, grid = random_population(5, 90, 40), (0.1, 1.0, 3.0)
     training = random_set(population, 5)
     fit, prediction = fitted(GBLUP(kernel="gaussian", bandwidth=grid), population, training)
-    means = reml._means(training)
-    deviances = np.array(
-        [
-            reml._solve_multi(population, [Kernel("gaussian", bandwidth=h)], means).deviance
-            for h in grid
-        ]
-    )
+    rivals = (GBLUP(kernel="gaussian", bandwidth=h) for h in grid)
+    fits = [by("reml_terms", rival, population, training) for rival in rivals]
+    deviances = -2 * np.array([rival.parameters["log_likelihood"] for rival in fits])
     assert_allclose(fit.tuning["score"], deviances - deviances.min(), atol=1e-3)
     best = GBLUP(kernel="gaussian", bandwidth=grid[deviances.argmin()])
     assert_allclose(prediction.predicted, fitted(best, population, training)[1].predicted)

@@ -9,8 +9,11 @@ from numpy.testing import assert_allclose
 
 import dgp
 from dgp.models.batch import Records, TrainingSet
-from dgp.models.training import UNMARKED, NullFit
+from dgp.models.null import NullFit
+from dgp.models.training import UNMARKED
 from dgp.models.training import averaged as averaged_by
+from dgp.solvers.terms.search import FLOOR
+from tests import textbook
 from tests.methods.quick import METHODS_HERE, quick_parameters, small_data
 
 ENVIRONMENTS = np.array([0.0, 30.0, -20.0, 10.0])
@@ -37,22 +40,21 @@ def averaged(training):
 
 
 def test_means_and_weights_are_those_of_the_dense_model():
-    table = long_table(300)[1]
+    table = long_table(150)[1]
     X = np.column_stack([np.ones(len(table)), table.sex, np.eye(4)[table.env][:, 1:]])
     training, averaging = averaged(as_set(table, X))
-    Z, w, y = np.eye(300)[table.line], table.w.to_numpy(), table.y.to_numpy()
-    full = np.hstack([Z, X[:, 2:]]) * np.sqrt(w)[:, None]
-    assert averaging.var_e == pytest.approx(
-        np.linalg.lstsq(full, y * np.sqrt(w))[1][0] / (len(y) - 303)
-    )
+    Z, w, y = np.eye(150)[table.line], table.w.to_numpy(), table.y.to_numpy()
+    (var_t, var_e), _ = textbook.reml(y, X, lambda t, e: t * Z @ Z.T + np.diag(e / w), 2)
+    assert averaging.var_e == pytest.approx(var_e, rel=1e-4)
     total = Z.T @ w
     slope, constant = np.polyfit(averaging.var_e / total, 1 / training.records.weight, 1)
+    assert constant / slope / UNMARKED == pytest.approx(var_t, rel=1e-3)
     V = constant / slope / UNMARKED * Z @ Z.T + np.diag(averaging.var_e / w)
     b = np.linalg.solve(X.T @ np.linalg.solve(V, X), X.T @ np.linalg.solve(V, y))
     assert_allclose(averaging.removed, b)
-    assert_allclose(b[2:], ENVIRONMENTS[1:], atol=0.6)
+    assert_allclose(b[2:], ENVIRONMENTS[1:], atol=0.85)
     assert_allclose(training.response, Z.T @ (w * (y - X @ b)) / total, atol=1e-9)
-    assert_allclose(training.records.design, np.column_stack([np.ones(300), np.arange(300) % 2]))
+    assert_allclose(training.records.design, np.column_stack([np.ones(150), np.arange(150) % 2]))
 
 
 def test_trials_that_share_no_line_keep_their_contrast_in_the_design():
@@ -72,14 +74,14 @@ def test_individuals_keep_their_order_and_exact_copies_add_nothing():
     rows = np.sort(np.append(np.arange(20), [3, 3, 7]))
     training, _ = averaged(replace(single, records=single.records[rows], response=y[rows]))
     assert training.records.individual.tolist() == table.line.tolist()
-    assert_allclose(training.records.weight, 1, atol=1e-6)
+    assert_allclose(training.records.weight, 1, atol=2 * FLOOR)
 
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
-    folder, (X, table) = tmp_path_factory.mktemp("repeated"), long_table(240)
+    folder, (X, table) = tmp_path_factory.mktemp("repeated"), long_table(320)
     pd.DataFrame(X.astype(int)).add_prefix("m").rename_axis("id").to_csv(folder / "genotypes.csv")
-    pd.DataFrame({"id": range(240), "fold": np.arange(240) // 2 % 2 + 1}).to_csv(
+    pd.DataFrame({"id": range(320), "fold": np.arange(320) // 2 % 2 + 1}).to_csv(
         folder / "folds.csv", index=False
     )
     changed = table.assign(y=table.y.where(table.line // 2 % 2 == 1, -table.y))

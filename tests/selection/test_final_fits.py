@@ -5,18 +5,20 @@ from functools import partial
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from tests.routes import fit_within
 
 import dgp
 from dgp.cluster import open_executor
 from dgp.cluster.executors import Threads
 from dgp.methods.registry import make_method
-from dgp.planning.memory import BASELINE
-from dgp.planning.resources import Limits
+from dgp.planning.memory import BASELINE, shared_bytes
+from dgp.planning.resources import Limits, Resources
+from dgp.planning.routes import choose_route
+from dgp.planning.shape import Shape
 from dgp.relationships.population import Population
 from dgp.selection import fitting
 from dgp.selection.final_fits import TraitFit, final_fits
 from dgp.sweep.fold import Fold
+from tests.routes import fit_within
 from tests.support import Study, random_population, random_set
 
 STREAMED = Limits(most_in_memory=0)
@@ -24,7 +26,7 @@ STREAMED = Limits(most_in_memory=0)
 
 def jobs_of(population, *methods):
     sets = [random_set(population, seed) for seed in range(len(methods))]
-    folds = [Fold(training, training, *[None] * 10) for training in sets]
+    folds = [Fold(training, training, *[None] * 12) for training in sets]
     return [TraitFit(f"t{k}", make_method(m), folds[k]) for k, m in enumerate(methods)]
 
 
@@ -75,11 +77,14 @@ def test_threads_run_only_as_many_batches_at_once_as_fit():
             sizes.append(len(keys))
             return super().compute(graph, keys, **options)
 
-    population, matrix = random_population(0, 60, 80), 8 * 60**2
-    jobs = jobs_of(population, "gdblup", "geblup")  # two matrices are shared, and each needs four
-    for matrices, expected in (10, [2]), (9, [1, 1]):
+    population = random_population(0, 60, 80)
+    jobs = jobs_of(population, "gdblup", "geblup")
+    shape = Shape.of_sets(population, [jobs[0].fold.training], final=True)
+    shared = shared_bytes(60, 2)
+    each = choose_route(jobs[0].method, shape, Resources()).bytes - shared
+    for memory, expected in (shared + 2 * each, [2]), (shared + 2 * each - 2, [1, 1]):
         sizes = []
-        with Counting(2, (BASELINE + matrices * matrix) // 2) as executor:
+        with Counting(2, memory // 2) as executor:
             assert set(final_fits(jobs, population, executor)) == {"t0", "t1"}
         assert sizes == expected
     with Threads(1, BASELINE) as executor, pytest.raises(dgp.InputError, match="needs about"):

@@ -68,8 +68,8 @@ def test_weighted_and_repeated_records_match_the_textbook(training, candidates, 
     k, own, x = variances[0] * G[100:, line], variances[0] * G.diagonal()[100:], X.mean(axis=0)
     gebv = k @ P @ y
     predicted, fitted = x @ C @ X.T @ inverse @ y + gebv, model.traits[0].predictor.complete
-    if fitted.cautious is not None:  # the errors then rest on other variances
-        variances = fitted.cautious[[0, 2, 1][: len(terms)]]
+    if fitted.error_variances[0] != fitted.variances[0]:  # the errors rest on cautious variances
+        variances = fitted.error_variances[[0, -1, 1][: len(terms)]]
         inverse, C, P = solved(variances)
         k, own = variances[0] * G[100:, line], variances[0] * G.diagonal()[100:]
     gap, doubt = x - k @ inverse @ X, fitted.doubt * G.diagonal()[100:]

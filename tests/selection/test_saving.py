@@ -40,6 +40,7 @@ def test_a_reloaded_model_predicts_the_same_of_any_file(
 @pytest.mark.parametrize("kind", schema.KINDS.values(), ids=schema.KINDS)
 def test_a_kind_stores_every_field_of_its_class(kind):
     fields = [field.name for field in dataclasses.fields(kind.load_builder()) if field.init]
+    fields = set(fields) - {"levels", "level_errors"}  # candidates are at average levels
     assert sorted(kind.fields.values()) == sorted(fields)
 
 

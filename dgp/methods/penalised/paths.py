@@ -8,11 +8,10 @@ import numpy as np
 
 from dgp.models.batch import Batch, FitError, Note, TrainingSet
 from dgp.models.predictors import ResidualInterval
-from dgp.models.route import Route
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.population import Population
 from dgp.solvers.linear import lanczos
-from dgp.solvers.linear.mixed import Factor, Means
+from dgp.solvers.linear.mixed import Factor
 from dgp.solvers.linear.spectral import Spectrum, estimable_folds, fixed_effects
 
 MOST_TO_FACTORISE = 6  # stalled penalties; for more, one eigendecomposition is cheaper
@@ -177,16 +176,10 @@ def _by_lanczos(
     for (k, inner), dual, genetic, converged in outcomes:
         if converged and inner.solved.any():
             rows = inner.training.records.individual
-            path = inner.path(dual[rows], genetic[rows], _route_name(batch.route))
+            path = inner.path(dual[rows], genetic[rows], f"lanczos{batch.route.place}")
             yield k, replace(path, settled=inner.is_settled())
         elif not direct:
             yield k, FitError(UNSOLVED)
-
-
-def _route_name(route: Route) -> str:
-    if not route.is_streamed:
-        return "lanczos"
-    return "lanczos on tiles" if route.holding == "tiles" else "lanczos on markers"
 
 
 def fit_at(
@@ -210,7 +203,7 @@ def fit_at(
         inners[k].errors[0, mask] = left[mask]
     for k, inner in enumerate(inners):
         rows, inner.solved[:] = inner.training.records.individual, solved[owner == k].all()
-        path = inner.path(duals[k, rows], images[k, rows], _route_name(batch.route))
+        path = inner.path(duals[k, rows], images[k, rows], f"lanczos{batch.route.place}")
         yield k, path if inner.solved.all() else FitError(UNSOLVED)
 
 
@@ -261,7 +254,7 @@ def _factorise_stalled(population: Population, kernel: Kernel, sharing: list[_In
     order = np.argsort(sharing[0].folds, kind="stable")
     records, folds = sharing[0].training.records[order], sharing[0].folds[order]
     stalled = np.unique(np.concatenate([inner.penalties[~inner.solved] for inner in sharing]))
-    means = Means(records.individual, records.weight, records.design, records.weight, 0)
+    problem = lanczos.Problem(*records.arrays, sharing[0].training.response[order])
     for inner in sharing:
         inner.solved[:] &= np.sum(~inner.solved) <= MOST_TO_FACTORISE
     for penalty in stalled:
@@ -269,7 +262,7 @@ def _factorise_stalled(population: Population, kernel: Kernel, sharing: list[_In
         if not wanting:
             continue
         with suppress(np.linalg.LinAlgError):  # rounding can outweigh a tiny penalty
-            factor = Factor(population.among(kernel, records.individual), penalty, means)
+            factor = Factor(population.among(kernel, records.individual), penalty, problem)
             responses = np.column_stack([inner.training.response[order] for inner in wanting])
             for inner, errors in zip(wanting, factor.leave_out(responses, folds).T, strict=True):
                 inner.errors[np.ix_(inner.penalties == penalty, order)] = errors

@@ -50,6 +50,11 @@ class Problem:
     weight: np.ndarray  # 0 for a record that is only predicted
     response: np.ndarray
 
+    @property
+    def degrees(self) -> int:
+        """The residual degrees of freedom, if every record has weight."""
+        return len(self.design) - self.design.shape[1]
+
 
 @dataclass(frozen=True)
 class Step:

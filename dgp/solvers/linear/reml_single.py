@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .lanczos import Lanczos, Operator, Problem, Quadrature
-from .mixed import Factor, Means, NotConverged, Solution
+from .mixed import Factor, NotConverged, Solution
 from .spectral import Spectrum
 
 WIDEST_RATIO = 1e5  # δ stays within this factor of the kernel's mean eigenvalue
@@ -84,6 +84,12 @@ class Likelihood:
         share = self.share(ratio)
         return replace(self, bias=self.bias + (self.slope(ratio) - slope) / (share * (1 - share)))
 
+    def rise(self, start: float, end: float) -> float:
+        """Of the log determinant over a short way, less what the `bias` adds to it."""
+        share = self.share(np.sqrt(start * end))
+        bias = self.counts.sum() * self.bias * share * (1 - share) * np.log(end / start)
+        return self.log_determinant(end) - self.log_determinant(start) - bias
+
     def grid(self) -> np.ndarray:
         lowest = min(self.values.min(), self.response_values.min())  # below 0 by rounding
         least = max(self.typical / WIDEST_RATIO, -2 * lowest)
@@ -96,19 +102,9 @@ class Likelihood:
         sign = np.sign(self.slope(near))
         for far in grid[grid < near][::-1] if sign > 0 else grid[grid > near]:
             if self.slope(far) * sign <= 0:
-                return self._root(near, far)
+                return _root(self.slope, near, far)
             near = far
         return float(near)
-
-    def _root(self, *bracket: float) -> float:
-        """Of the slope, by false position with the Illinois rule."""
-        (kept, last), (at_kept, at_last) = np.log(bracket), map(self.slope, bracket)
-        while abs(last - kept) > 1e-10 and at_last:
-            new = last - at_last * (last - kept) / (at_last - at_kept)
-            at_new = self.slope(np.exp(new))
-            kept, at_kept = (kept, at_kept / 2) if at_new * at_last > 0 else (last, at_last)
-            last, at_last = new, at_new
-        return float(np.exp(last))
 
     def holds_optimum(self) -> bool:
         """Whether the optimum lies well inside the range of δ that is known."""
@@ -122,9 +118,23 @@ class Likelihood:
         return np.linalg.pinv(gradient * self.counts @ gradient.T / 2) * np.outer(units, units)
 
 
-def solve_exact(likelihood: Likelihood, kernel: KernelCopy, means: Means) -> Solution:
+def _root(function: Callable[[float], float], *bracket: float) -> float:
+    """In log δ, by false position with the Illinois rule.
+
+    Importing SciPy's root finders would take longer than a small data set's fits.
+    """
+    (kept, last), (at_kept, at_last) = np.log(bracket), map(function, bracket)
+    while abs(last - kept) > 1e-10 and at_last:
+        new = last - at_last * (last - kept) / (at_last - at_kept)
+        at_new = function(np.exp(new))
+        kept, at_kept = (kept, at_kept / 2) if at_new * at_last > 0 else (last, at_last)
+        last, at_last = new, at_new
+    return float(np.exp(last))
+
+
+def solve_exact(likelihood: Likelihood, kernel: KernelCopy, problem: Problem) -> Solution:
     ratio = likelihood.best_ratio()
-    return _solution(likelihood, Factor(kernel(np.float64), ratio, means), ratio)
+    return _solution(likelihood, Factor(kernel(np.float64), ratio, problem), ratio)
 
 
 def probe_count(n: int, *, rough: bool = False) -> int:
@@ -176,7 +186,7 @@ def probe_likelihoods(
 
 
 def solve_probed(
-    likelihood: Likelihood, kernel: KernelCopy, means: Means, precise: bool
+    likelihood: Likelihood, kernel: KernelCopy, problem: Problem, precise: bool
 ) -> Solution:
     """Unless `precise`, the intervals keep a factorisation whose δ is up to 10% off."""
     ratio = likelihood.best_ratio()
@@ -186,7 +196,7 @@ def solve_probed(
         # Rounding lets the factorisation come out the same in any batch.
         at = ratio if precise else _rounded(ratio, likelihood.typical)
         single = not precise and at > 0.05 * likelihood.typical
-        factor = Factor(kernel(np.float32 if single else np.float64), at, means)
+        factor = Factor(kernel(np.float32 if single else np.float64), at, problem)
         likelihood = likelihood.corrected(at, _true_slope(factor))
         ratio = likelihood.best_ratio(ratio)
         if ratio > likelihood.least and abs(np.log(ratio / at)) < (1e-4 if precise else 0.1):
@@ -201,37 +211,50 @@ def _rounded(ratio: float, typical: float) -> float:
 
 
 def _true_slope(factor: Factor) -> float:
-    means = factor.means
-    dual = factor.project(means.response)
-    trace = factor.inverse_diagonal() @ (1 / means.weight)
-    trace -= factor.design_trace(factor.solved_design / means.weight[:, None])
-    residuals = means.response - means.design @ factor.fixed(means.response)
-    fitted = dual @ (dual / means.weight) / (dual @ residuals)
-    return float(factor.residual * (trace / means.degrees - fitted))
+    problem = factor.problem
+    dual = factor.project(problem.response)
+    trace = factor.inverse_diagonal() @ (1 / problem.weight)
+    trace -= factor.design_trace(factor.solved_design / problem.weight[:, None])
+    residuals = problem.response - problem.design @ factor.fixed(problem.response)
+    fitted = dual @ (dual / problem.weight) / (dual @ residuals)
+    return float(factor.residual * (trace / problem.degrees - fitted))
 
 
 def _solution(likelihood: Likelihood, factor: Factor, ratio: float) -> Solution:
     """At δ = `ratio`, from a factorisation at a δ that is near it."""
-    means, gap = factor.means, ratio - factor.residual
-    response, dual = means.response, factor.project(means.response)
+    problem, gap = factor.problem, ratio - factor.residual
+    response, dual = problem.response, factor.project(problem.response)
     error = shrink = abs(gap) / factor.residual
     while error > 100 * np.finfo(factor.whitener.dtype).eps:
-        response = means.response - gap * dual / means.weight
+        response = problem.response - gap * dual / problem.weight
         dual, error = factor.project(response), error * shrink
     fixed = factor.fixed(response)
-    genetic = float(dual @ (means.response - means.design @ fixed)) / means.degrees
+    genetic = float(dual @ (problem.response - problem.design @ fixed)) / problem.degrees
     # The variance that best suits the factorisation's own δ keeps the total right.
     scale = genetic * likelihood.quadratic(factor.residual) / likelihood.quadratic(ratio)
-    return replace(
-        solution_at(likelihood, ratio, genetic, fixed, dual), errors=factor.errors(scale)
-    )
+    determinant = factor.restricted_determinant + likelihood.rise(factor.residual, ratio)
+    solution = solution_at(likelihood, problem, ratio, genetic, fixed, dual)
+    deviance = _deviance(problem, genetic, determinant)
+    return replace(solution, errors=factor.errors(scale), deviance=deviance)
+
+
+def _deviance(problem: Problem, genetic: float, determinant: float) -> float:
+    """At the best var_g, from log |V| + log |X'V⁻¹X| for a var_g of 1."""
+    return float(problem.degrees * (np.log(2 * np.pi * genetic) + 1) + determinant)
 
 
 def solution_at(
-    likelihood: Likelihood, ratio: float, genetic: float, fixed: np.ndarray, dual: np.ndarray
+    likelihood: Likelihood,
+    problem: Problem,
+    ratio: float,
+    genetic: float,
+    fixed: np.ndarray,
+    dual: np.ndarray,
 ) -> Solution:
     """From δ, var_g and the coefficients of the kernel ridge fit with penalty δ."""
-    grid = likelihood.grid()
+    grid, weight = likelihood.grid(), problem.weight
+    triangle = np.linalg.qr(problem.design * np.sqrt(weight)[:, None]).R
+    of_design = 2 * np.log(np.abs(triangle.diagonal())).sum() - np.log(weight).sum()
     return Solution(
         variances=genetic * np.array([1, ratio]),
         covariance=likelihood.variance_covariance(ratio, genetic),
@@ -239,5 +262,5 @@ def solution_at(
         fixed=fixed,
         dual=dual / genetic,
         errors=None,
-        deviance=likelihood.deviance(ratio),
+        deviance=_deviance(problem, genetic, likelihood.log_determinant(ratio) + of_design),
     )

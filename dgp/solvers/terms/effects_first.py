@@ -76,7 +76,7 @@ class EffectsFirst(Absorbed):
             precision[span] = -(columns @ self.factor.solve(columns[span].toarray().T)).T
         # The fixed effects leave M singular. This much more changes no digit that matters.
         diagonal = np.einsum("ii->i", precision)
-        diagonal[:] = (diagonal + self.diagonal) * (1 + 1e-10) + 1e-12 * self.diagonal
+        diagonal[:] = (diagonal + self.diagonal) * (1 + 1e-10) + 1e-14 * self.diagonal
         cholesky(flipped)
         return np.ascontiguousarray(precision.T)
 
@@ -111,7 +111,7 @@ class EffectsFirst(Absorbed):
         traces = prior.effect_traces(of_errors)
         for k, kernel in enumerate(self.equations.model.kernels):
             matching = self._projection.diagonal() if kernel.is_diagonal else self._projection
-            traces[k] = np.vdot(matching, kernel.values)  # type: ignore[arg-type]
+            traces[k] = np.vdot(matching, kernel.values)
         return prior.completed(traces, self.equations.n_variances - 1)
 
     def of_kernel(self) -> ErrorModel:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import eigh_tridiagonal
 
 from dgp.solvers.linear.lanczos import Operator
@@ -46,9 +47,14 @@ class Krylov(Absorbed):
     def __init__(self, prior: Prior, probes: Probes) -> None:
         super().__init__(prior)
         self.probes = probes
-        operators = [k.values for k in self.equations.model.kernels if isinstance(k.values, Operator)]
+        operators = [
+            k.values for k in self.equations.model.kernels if isinstance(k.values, Operator)
+        ]
         single = any(operator.precision != np.float64 for operator in operators)
         self.tolerance = 1e-5 if single else 1e-8
+        # What rounding makes of r'Kr / r'r, for the part of r that a singular K does not see.
+        size = prior.kernel_variances @ [k.mean_diagonal for k in self.equations.model.kernels]
+        self._rounding = size * (1e-6 if single else 1e-14)
 
     def _steps(
         self, right: np.ndarray, dual: np.ndarray, values: np.ndarray, tolerance: float
@@ -59,9 +65,10 @@ class Krylov(Absorbed):
         direction, image, last = np.zeros(right.shape), np.zeros(right.shape), np.ones(len(active))
         for _ in range(MOST_STEPS):
             smoothed = self.prior.kernel_times(residual)
-            square = np.vecdot(residual, smoothed, axis=0)
-            energy = np.abs(np.vecdot(right[:, active], values[:, active], axis=0))
-            if not (going := square > tolerance**2 * energy).all():
+            square = _dots(residual, smoothed)
+            energy = np.abs(_dots(right[:, active], values[:, active]))
+            enough = tolerance**2 * energy + self._rounding * _dots(residual, residual)
+            if not (going := square > enough).all():
                 residual, smoothed, direction, image = (
                     a[:, going] for a in (residual, smoothed, direction, image)
                 )
@@ -71,7 +78,7 @@ class Krylov(Absorbed):
             direction = residual + direction * (square / last)
             image = smoothed + image * (square / last)
             change = direction + self.precision_times(image)
-            length, last = square / np.vecdot(image, change, axis=0), square
+            length, last = square / _dots(image, change), square
             yield active, smoothed, square, length
             dual[:, active] += length * direction
             values[:, active] += length * image
@@ -102,10 +109,17 @@ class Krylov(Absorbed):
             pass
         projected = self.without(left - Z @ values)[1]
         traces = [
-            np.vdot(right, prior.slope_times(k, projected))
-            for k in range(len(prior.parameters))
+            np.vdot(right, prior.slope_times(k, projected)) for k in range(len(prior.parameters))
         ]
         return np.array(traces) * self.equations.degrees / np.vdot(left, right)
+
+    def of_kernel(self) -> None:
+        return None
+
+    def of_effects(self, rows: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+        """As if g were known, which understates the errors where few units share a level."""
+        links = np.zeros((rows.shape[0], len(self.diagonal)))
+        return self.factor.solve(rows.toarray().T).T, links
 
     @cached_property
     def log_determinant(self) -> float:
@@ -113,13 +127,18 @@ class Krylov(Absorbed):
         Z, (left, right) = self.equations.Z, self._sides()
         start, other = Z.T @ self.without(left)[1], Z.T @ right
         history: list[list[tuple[float, ...]]] = [[] for _ in start.T]
-        steps = self._steps(start, *np.zeros((2, *start.shape)), self._probe_tolerance)
+        dual, values = np.zeros((2, *start.shape))
+        steps = self._steps(start, dual, values, self._probe_tolerance)
         for active, smoothed, squares, lengths in steps:
-            products = np.vecdot(other[:, active], smoothed, axis=0)
+            products = _dots(other[:, active], smoothed)
             for k, *step in zip(active, products, squares, lengths, strict=True):
                 history[k].append(tuple(step))
         total = sum(_quadrature(*np.transpose(steps)) for steps in history if steps)
         return self.log_determinant_without + total / len(history)
+
+
+def _dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", left, right)
 
 
 def _quadrature(products: np.ndarray, squares: np.ndarray, lengths: np.ndarray) -> float:

@@ -81,7 +81,20 @@ class Solved(NamedTuple):
     projected: np.ndarray  # P v
 
 
-class System(Protocol):
+class Errors(Protocol):
+    """What the variances of predictions' errors need of a system."""
+
+    def of_kernel(self) -> ErrorModel | None:
+        """For the errors of g, with no fixed effects to ask about. Only a dense system has it."""
+
+    def of_effects(self, rows: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+        """For combinations `rows` s: their errors' covariances with those of s, and their links.
+
+        The error of a value whose covariance with g is k has covariance -links k with theirs.
+        """
+
+
+class System(Errors, Protocol):
     """A model's equations, solved at given parameters."""
 
     prior: "Prior"
@@ -96,19 +109,6 @@ class System(Protocol):
         """tr(P dV), for the derivative dV in each parameter."""
 
 
-class Errors(Protocol):
-    """What the variances of predictions' errors need of a dense system."""
-
-    def of_kernel(self) -> ErrorModel:
-        """With no fixed effects to ask about."""
-
-    def of_effects(self, rows: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-        """For combinations `rows` s: their errors' covariances with s, and their (units) links.
-
-        The error of a value whose covariance with g is k has covariance -links k with theirs.
-        """
-
-
 class Equations:
     """What does not depend on the parameters. T lacks the fixed effects that others imply."""
 
@@ -118,12 +118,14 @@ class Equations:
         self.Z = sparse.csr_array(
             (np.ones(len(records)), (records, model.unit[records])), (len(model.unit), units)
         )
-        basis, self.log_scale = _well_scaled(model.design)
+        basis = _well_scaled(model.design)
         to_fixed = sparse.block_diag([basis, sparse.eye_array(model.levels.shape[1])], "csr")
         fixed = sparse.hstack([sparse.csr_array(model.design @ basis), model.levels], "csr")
         gram = sparse.csr_array(fixed.T @ fixed)
         factor = Pattern.of(gram, len(basis)).factorised(gram, IMPLIED)
         self.kept = factor.independent
+        scales = basis.diagonal()[self.kept[self.kept < len(basis)]]
+        self.log_scale = -2 * np.log(np.abs(scales)).sum()  # what the basis takes from log |X'X|
         self.T = sparse.hstack([fixed[:, self.kept], *(e.design for e in model.effects)], "csr")
         random = sparse.eye_array(self.T.shape[1] - len(self.kept))
         # From s to the coefficients of `design`, `levels` and `effects`.
@@ -146,7 +148,9 @@ class Equations:
     def without_fixed(self, vectors: np.ndarray) -> np.ndarray:
         """The residuals of weighted least squares on the fixed effects."""
         fixed = slice(len(self.kept))
-        return vectors - self.T[:, fixed] @ self._weighted_fixed.solve(self.WT[:, fixed].T @ vectors)
+        return vectors - self.T[:, fixed] @ self._weighted_fixed.solve(
+            self.WT[:, fixed].T @ vectors
+        )
 
     @property
     def n_variances(self) -> int:
@@ -180,15 +184,15 @@ def _usual(effect: Effect) -> sparse.csr_array:
     return effect.precision(*[0.4] * effect.n_correlations)
 
 
-def _well_scaled(design: np.ndarray) -> tuple[np.ndarray, float]:
-    """A basis in which the full columns are orthonormal, and what it takes from log |X'X|.
+def _well_scaled(design: np.ndarray) -> np.ndarray:
+    """A triangular basis in which the full columns are orthonormal.
 
     A covariate such as a date would otherwise look like the intercept. Indicators stay sparse.
     """
     full = np.flatnonzero(2 * np.count_nonzero(design, axis=0) > len(design))
     triangle, basis = np.linalg.qr(design[:, full], mode="r"), np.eye(design.shape[1])
     basis[np.ix_(full, full)] = np.linalg.inv(triangle)
-    return basis, 2 * float(np.log(np.abs(triangle.diagonal())).sum())
+    return basis
 
 
 class Change(NamedTuple):
@@ -285,7 +289,9 @@ class Prior:
         """A new K. If `lower`, only its lower triangle can be relied on."""
         n = len(self.equations.total_weight)
         total: np.ndarray = np.zeros((n, n), dtype)
-        for variance, kernel in zip(self.kernel_variances, self.equations.model.kernels, strict=True):
+        for variance, kernel in zip(
+            self.kernel_variances, self.equations.model.kernels, strict=True
+        ):
             assert isinstance(kernel.values, np.ndarray)
             if kernel.is_diagonal:
                 np.einsum("ii->i", total)[:] += variance * kernel.values

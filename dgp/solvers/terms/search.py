@@ -5,6 +5,7 @@ and expected curvature is y'P dV P dV P y. The search works on shares of the phe
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -13,32 +14,27 @@ from scipy.optimize import lsq_linear
 
 from dgp.solvers.linear.mixed import NotConverged
 
+from .choice import Solver
 from .effects_first import EffectsFirst
 from .krylov import Krylov, Probes
 from .model import Equations, Model, Prior, Solved, System
 from .units_first import UnitsFirst
 
 FLOOR = 1e-6  # of the phenotypic variance; it stands for zero and keeps V invertible
+RESIDUAL_FLOOR = 1e-5  # beside random effects, whose equations lose twice its digits
 MOST_CORRELATION = 0.995
 CORRELATION_STEP = 0.25
 MOST_ITERATIONS = 100
+FLAT = 1e-3  # a promise of less than this that cannot be kept ends the search
 Slopes = tuple[np.ndarray, np.ndarray, np.ndarray]  # shares, with the slope and curvature there
 
 
-@dataclass(frozen=True)
-class Solver:
-    """`name` is "units first", "effects first" or "krylov"."""
-
-    name: str
-    precise: bool = True  # or else it may use single precision, and stops at 0.1 standard errors
-    pilot: bool = False  # whether it starts from a fit to a third of the units
-    probes: int = 0
-    seed: int = 0
-
-    def systems(self, equations: Equations) -> Callable[[Prior], System]:
-        if self.name == "krylov":
-            return partial(Krylov, probes=Probes.of(equations, self.probes, self.seed))
-        return partial(UnitsFirst, precise=self.precise) if self.name == "units first" else EffectsFirst
+def _systems(solver: Solver, equations: Equations, seed: int) -> Callable[[Prior], System]:
+    if solver.name == "krylov":
+        return partial(Krylov, probes=Probes.of(equations, solver.probes, seed))
+    if solver.name == "units first":
+        return partial(UnitsFirst, precise=solver.precise)
+    return EffectsFirst
 
 
 class Point:
@@ -91,59 +87,86 @@ class Optimum:
 
 
 class Search:
-    def __init__(self, model: Model, solver: Solver) -> None:
+    def __init__(self, model: Model, solver: Solver, seed: int = 0) -> None:
         self.model, self.solver, self.equations = model, solver, Equations(model)
-        self.system_at = solver.systems(self.equations)
+        self.system_at = _systems(solver, self.equations, seed)
         correlations = sum(effect.n_correlations for effect in model.effects)
         self.is_variance = np.repeat([True, False], [self.equations.n_variances, correlations])
         # What a variance of 1 adds to a typical record's.
         usual_weight = float(np.median(model.weight))
         diagonals = [kernel.mean_diagonal or 1 for kernel in model.kernels]
         self.typical = np.concatenate([diagonals, np.ones(len(model.effects)), [1 / usual_weight]])
-        square = np.average(self.equations.residuals**2, weights=np.minimum(model.weight, usual_weight))
+        square = np.average(
+            self.equations.residuals**2, weights=np.minimum(model.weight, usual_weight)
+        )
         variance = square * len(model.weight) / max(self.equations.degrees, 1)
         self.units = np.append(variance / self.typical, np.ones(correlations))
 
+        self.floors = np.where(self.is_variance, FLOOR, -MOST_CORRELATION)
+        if model.effects:
+            self.floors[len(self.typical) - 1] = RESIDUAL_FLOOR
+
     def _start(self) -> np.ndarray:
-        if self.solver.pilot:
+        if self.solver.pilots:
             third = self.model.of_records((self.model.unit < 0) | (self.model.unit % 3 == 0))
-            rough = Solver(self.solver.name, precise=False)
+            rough = Solver(self.solver.name, precise=False, pilots=self.solver.pilots - 1)
             shares = Search(third, rough).optimum().point.parameters / self.units
             return np.where(self.is_variance, np.maximum(shares, 0.01), shares)
         count = self.equations.n_variances - 1
         return np.where(np.arange(len(self.units)) < count, 0.5 / max(count, 1), 0.5)
 
-    def optimum(self, start: np.ndarray | None = None) -> Optimum:
-        """From the parameters `start`, if there is a good guess. Raises `NotConverged`."""
+    def optimum(
+        self, start: np.ndarray | None = None, tick: Callable[[], None] = lambda: None
+    ) -> Optimum:
+        """From the parameters `start`, if given, with a `tick` at each step. May not converge."""
         # The deviance that a step promises to gain, and the rounding in what it does gain.
         negligible, rounding = (1e-6, 1e-7) if self.solver.precise else (1e-2, 5e-2)
-        shares = self._start() if start is None else np.maximum(start / self.units, FLOOR)
-        point, last, by_slopes = Point(self, shares), None, self.solver.name == "krylov"
+        shares = self._start() if start is None else np.maximum(start / self.units, self.floors)
+        point: Point | None = Point(self, shares)
+        last, by_slopes = None, self.solver.name == "krylov"
         for _ in range(MOST_ITERATIONS):
+            tick()
+            assert point
             here = shares, slope, curvature = point.shares, point.slope, point.curvature
-            step = self._step(shares, slope, _corrected(here, last) if last else curvature)
-            last, converged = here, -slope @ step < negligible
-            step, deviance = self._stretched(shares, step), 0 if by_slopes else point.deviance
-            for length in 0.5 ** np.arange(12):
-                del point
-                point = Point(self, shares + length * step)
-                if by_slopes:  # the probes' deviance is too rough to compare
-                    reached = 0 if converged else (slope + point.slope) @ step * length / 2
-                else:
-                    reached = point.deviance
-                if reached <= deviance + rounding:
-                    break
-            if converged:
-                lowest = np.where(self.is_variance, point.shares < 2 * FLOOR, False)
-                highest = ~self.is_variance & (np.abs(point.shares) > MOST_CORRELATION - 1e-6)
-                return Optimum(point, self.covariance(curvature), lowest | highest)
+            bend, last = _corrected(here, last) if last else curvature, here
+            step = self._step(shares, slope, bend)
+            promised, deviance = -slope @ step, 0 if by_slopes else point.deviance
+            if by_slopes and promised > negligible:  # a variance near 0 is slow to try
+                step = self._step(shares, slope, bend, least=shares / 10)
+            step = self._stretched(shares, step)
+            for length in (*0.5 ** np.arange(12), 0):
+                point = None  # or two factorisations would be in memory
+                with suppress(*[np.linalg.LinAlgError] * bool(length)):
+                    point = Point(self, shares + length * step)
+                    if by_slopes:  # the probes' deviance is too rough to compare
+                        rise = promised > negligible and (slope + point.slope) @ step * length / 2
+                    else:
+                        rise = point.deviance - deviance
+                    if rise <= rounding:
+                        break
+            if promised < negligible or (promised < FLAT and -rise < negligible):
+                assert point
+                return Optimum(point, self.covariance(curvature), self._at_bound(point.shares))
         raise NotConverged(f"REML did not converge in {MOST_ITERATIONS} iterations")
 
-    def _step(self, shares: np.ndarray, slope: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+    def _at_bound(self, shares: np.ndarray) -> np.ndarray:
+        at_limit = np.abs(shares) > MOST_CORRELATION - 1e-6
+        return np.where(self.is_variance, shares < 2 * self.floors, at_limit)
+
+    def _step(
+        self,
+        shares: np.ndarray,
+        slope: np.ndarray,
+        curvature: np.ndarray,
+        least: np.ndarray | float = 0,
+    ) -> np.ndarray:
         """To the minimum of the quadratic model, within the bounds."""
         lower = np.maximum(shares - CORRELATION_STEP, -MOST_CORRELATION)
         upper = np.minimum(shares + CORRELATION_STEP, MOST_CORRELATION)
-        lower[self.is_variance], upper[self.is_variance] = FLOOR, np.inf
+        lower, upper[self.is_variance] = (
+            np.where(self.is_variance, np.maximum(least, self.floors), lower),
+            np.inf,
+        )
         # A little damping settles terms that the data cannot tell apart. The average information
         # understates the curvature in the correlations of a term that has little variance.
         damping = np.where(self.is_variance, 0, np.abs(slope) / CORRELATION_STEP)
@@ -162,15 +185,15 @@ class Search:
         inverse = np.linalg.pinv(curvature * np.outer(scale, scale) / 2, rtol=1e-10, hermitian=True)
         return inverse * np.outer(scale * self.units, scale * self.units)
 
-    def cautious(self, optimum: Optimum) -> Point:
-        """Where to take the errors of predictions.
+    def cautious(self, parameters: np.ndarray, covariance: np.ndarray) -> Point | None:
+        """Where to take the errors of predictions, if not at these estimates.
 
         A residual variance near 0 would make the records look exact, however poorly it is known.
         So each variance of independent noise is raised to its standard error, at the kernels'
         expense.
         """
-        point, covariance, count = optimum.point, optimum.covariance, len(self.typical)
-        estimates, correlations = np.split(point.parameters, [count])
+        point, count = None, len(self.typical)
+        estimates, correlations = np.split(parameters, [count])
         is_dense, is_noise = np.zeros((2, count), bool)
         for k, kernel in enumerate(self.model.kernels):
             is_dense[k], is_noise[k] = not kernel.is_diagonal, kernel.is_diagonal
@@ -184,6 +207,7 @@ class Search:
             share = raised @ self.typical / (genetic @ self.typical)
             taken = min(share, 0.5)  # where the data cannot tell them apart, they go halves
             variances = estimates + raised * taken / share - taken * genetic
+            del point
             point = Point(self, np.append(variances, correlations) / self.units)
             covariance = self.covariance(point.curvature)
         return point

@@ -67,7 +67,9 @@ class UnitsFirst:
         effects = self.root.T @ (self.root @ (equations.T.T @ within) + self.absorbed.T @ means)
         means, within = self._apart(vectors - equations.T @ effects)
         dual = self._whitened(self._whitened(means), back=True).astype(float, copy=False)
-        return Solved(effects, dual, within + equations.WZ @ (dual / equations.total_weight[:, None]))
+        return Solved(
+            effects, dual, within + equations.WZ @ (dual / equations.total_weight[:, None])
+        )
 
     @cached_property
     def _covariance(self) -> np.ndarray:
@@ -79,7 +81,10 @@ class UnitsFirst:
         traces, whitener = prior.effect_traces(np.array(of_errors)), self.whitener
         diagonal = whitener**2 if whitener.ndim == 1 else inverse_diagonal(whitener)
         projected = diagonal - np.vecdot(self.absorbed, self.absorbed)
-        within = np.subtract(*equations.Z.shape) - np.vdot(self._covariance, equations.within) / prior.var_e
+        within = (
+            np.subtract(*equations.Z.shape)
+            - np.vdot(self._covariance, equations.within) / prior.var_e
+        )
         traces[equations.n_variances - 1] = (
             projected @ (1 / equations.total_weight) + within / prior.var_e
         )
@@ -99,7 +104,9 @@ class UnitsFirst:
     def _share(self, k: int) -> float:
         """Of a typical unit's mean's variance."""
         prior, equations = self.prior, self.equations
-        sizes = prior.kernel_variances * [kernel.mean_diagonal for kernel in equations.model.kernels]
+        sizes = prior.kernel_variances * [
+            kernel.mean_diagonal for kernel in equations.model.kernels
+        ]
         return float(sizes[k] / (sizes.sum() + prior.var_e / np.median(equations.total_weight)))
 
     def of_kernel(self) -> ErrorModel:

@@ -1,0 +1,74 @@
+"""A mixed model at its REML estimates, whichever solver found them, and its rows of the results."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+
+from dgp.models.batch import Batch, Fit, Note, Predictor, TrainingSet
+from dgp.models.heritability import typical_noise
+from dgp.models.terms import INDIVIDUAL, OWN_EFFECT, Levels, Term, distinct
+from dgp.relationships.population import Population
+from dgp.relationships.relations import Genomic
+
+
+@dataclass(frozen=True)
+class Fitted:
+    predictor: Predictor
+    route: str
+    terms: Sequence[Term]
+    units: Levels
+    names: Sequence[
+        str
+    ]  # of the parameters: the terms' variances first, and `var_e` among the rest
+    parameters: np.ndarray
+    covariance: np.ndarray
+    at_bound: np.ndarray
+    deviance: float
+
+    def as_fit(self, population: Population, training: TrainingSet) -> Fit:
+        values = dict(zip(self.names, self.parameters.tolist(), strict=True))
+        errors = dict(zip(self.names, np.sqrt(self.covariance.diagonal()).tolist(), strict=True))
+        records = training.records[training.records.individual >= 0]
+        weights = {"heritability": records.weight}
+        if OWN_EFFECT in self.terms:
+            owner = distinct(records.levels([INDIVIDUAL]), [INDIVIDUAL])[1]
+            weights["heritability_of_means"] = np.bincount(owner, records.weight)
+        scales = np.zeros(len(self.names))  # the design's terms are adjusted for, and do not count
+        scales[: len(self.terms)] = [term.variance(population, self.units) for term in self.terms]
+        for name, weight in weights.items():
+            scales[self.names.index("var_e")] = typical_noise(weight)
+            values[name], errors[name] = self._first_share(scales)
+        values["log_likelihood"] = -self.deviance / 2
+        notes = [
+            Note(
+                "boundary",
+                f"{name} was estimated at {'its limit' if name[:3] == 'rho' else 'zero'}",
+            )
+            for name in compress(self.names, self.at_bound)
+        ]
+        return Fit(self.predictor, self.route, values, errors, notes=notes)
+
+    def _first_share(self, scales: np.ndarray) -> tuple[float, float]:
+        """Of the parameters times `scales`, with its standard error by the delta method."""
+        total = scales @ self.parameters
+        share = scales[0] * self.parameters[0] / total
+        gradient = (np.eye(len(scales))[0] - share) * scales / total
+        return float(share), float(np.sqrt(abs(gradient @ self.covariance @ gradient)))
+
+
+def doubt_of(
+    population: Population, term: Term, units: Levels, means: np.ndarray, variance: float, se: float
+) -> float:
+    """What a term's variance lacks of its standard error, or of half the variance of `means`."""
+    most = np.var(means) / 2 / (term.diagonal(population, units).mean() or 1)
+    return max(float(min(se, most) - variance), 0)
+
+
+def column_means_of(batch: Batch, term: Term, units: Levels) -> np.ndarray | None:
+    """For a final model whose first kernel is not centred."""
+    match list(term.relations.values()):
+        case [Genomic(kernel)] if batch.final and not kernel.is_linear:
+            return batch.population.sums(kernel, units[INDIVIDUAL]) / len(units[INDIVIDUAL])
+    return None

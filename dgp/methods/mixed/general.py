@@ -1,0 +1,121 @@
+"""REML for any list of terms, by the solver that the route names."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from dgp.models.batch import Batch, Predictor, TrainingSet
+from dgp.models.levels import LevelDesign, LevelErrors, units_of
+from dgp.models.predictors import ResidualInterval
+from dgp.models.terms import OWN_EFFECT, LevelTerm, Term, factors_of
+from dgp.solvers.linear.mixed import ErrorModel
+from dgp.solvers.terms.model import Covariance
+from dgp.solvers.terms.search import Optimum, Point, Search
+
+from .fitted import Fitted, column_means_of, doubt_of
+from .predictors import MixedPredictor, ProductPredictor
+
+INNER_FOLDS = 10
+ENOUGH_RECORDS, ENOUGH_UNITS = 4000, 400  # left out, for two percentiles of their errors
+UNSEEN = 1e-9  # a factor of the weight that leaves a record out
+
+
+class TermsFit:
+    """One training set under one list of terms."""
+
+    def __init__(
+        self, batch: Batch, training: TrainingSet, terms: Sequence[Term | LevelTerm]
+    ) -> None:
+        self.batch, self.training, self.solver = batch, training, batch.route.terms
+        self.terms = tuple(term for term in terms if isinstance(term, Term))
+        self.design = LevelDesign([t for t in terms if isinstance(t, LevelTerm)], training.records)
+        self.units, unit = units_of(training.records, factors_of(self.terms))
+        model = self.design.model(training.response, unit, list(map(self._covariance, self.terms)))
+        self.search = Search(model, self.solver, training.split_seed)
+
+    def _covariance(self, term: Term) -> Covariance:
+        population, units = self.batch.population, self.units
+        diagonal = term.diagonal(population, units)
+        if term == OWN_EFFECT and len(units) == 1:
+            return Covariance(diagonal, 1)
+        if self.solver.name != "krylov":
+            matrix = term.between(population, units, units).astype(float, copy=False)
+            return Covariance(matrix, float(diagonal.mean()))
+        operator = term.operator(
+            population, units, np.float64 if self.solver.precise else np.float32
+        )
+        return Covariance(self.batch.monitor.watching(operator), float(diagonal.mean()))
+
+    def fitted(self, start: np.ndarray | None = None) -> Fitted:
+        optimum = self.search.optimum(start, partial(self.batch.monitor.advance, 0))
+        variances, correlations = self.design.parameter_names
+        genetic = [f"var_{term.name}" for term in self.terms]
+        variances = [name + "_" * (name in (*genetic, "var_e")) for name in variances]
+        names, point, route = (
+            [*genetic, *variances, "var_e", *correlations],
+            optimum.point,
+            self.batch.route,
+        )
+        return Fitted(
+            self._predictor(optimum),
+            "average information" if self.solver.name != "krylov" else f"krylov{route.place}",
+            self.terms,
+            self.units,
+            names,
+            point.parameters,
+            optimum.covariance,
+            optimum.at_bound,
+            point.deviance,
+        )
+
+    def _predictor(self, optimum: Optimum) -> Predictor:
+        point, count = optimum.point, len(self.terms)
+        fixed, levels = self.design.effects(point)
+        blups = fixed, self.terms, point.parameters[:count], self.units, point.solved.dual[:, 0]
+        if self.solver.name == "krylov":
+            return ProductPredictor(*blups, self._interval(point), levels=levels)
+        at = self.search.cautious(point.parameters, optimum.covariance) or point
+        equations, first, population = point.equations, self.terms[0], self.batch.population
+        means = equations.WZ.T @ self.training.response / equations.total_weight
+        se = np.sqrt(optimum.covariance[0, 0])
+        return MixedPredictor(
+            *blups,
+            *self.errors_at(at),
+            doubt_of(population, first, self.units, means, point.parameters[0], se),
+            column_means_of(self.batch, first, self.units),
+            level_errors=LevelErrors.of(self.design, at)
+            if self.design.terms and not self.batch.final
+            else None,
+            levels=levels,
+        )
+
+    def errors_at(self, point: Point) -> tuple[ErrorModel, np.ndarray]:
+        """For records at average levels, with the variances of the terms and of e there."""
+        errors, prior = point.system.of_kernel(), point.system.prior
+        assert errors is not None
+        covariance, links = LevelErrors.of(self.design, point).at_average()
+        errors = replace(errors, estimator=links.T, fixed_covariance=covariance)
+        return errors, np.append(prior.kernel_variances, prior.var_e)
+
+    def _interval(self, point: Point) -> ResidualInterval:
+        """From inner folds of individuals, or of records if those to predict are mostly tested."""
+        model, records = self.search.model, self.training.records
+        tested = np.isin(self.training.held_out.individual, records.individual)
+        side = np.arange(len(records)) if 2 * tested.sum() > len(tested) else records.individual
+        _, first, owner = np.unique(side, return_index=True, return_inverse=True)
+        folds = self.training.inner_folds(INNER_FOLDS)[first[owner]]
+        errors = np.full(len(records), np.nan)
+        for fold in range(INNER_FOLDS):
+            held = (folds == fold) & (model.unit >= 0)
+            weight = np.where(held, UNSEEN * model.weight, model.weight)
+            inner = Search(replace(model, weight=weight), replace(self.solver, probes=0))
+            projected = Point(inner, point.parameters / inner.units).solved.projected[:, 0]
+            fixed = abs(inner.equations.T[:, : len(inner.equations.kept)])
+            held &= fixed @ (~held @ fixed == 0) == 0  # or else it alone decides a fixed effect
+            errors[held] = (projected * point.system.prior.var_e / weight)[held]
+            found = ~np.isnan(errors)
+            if found.sum() >= ENOUGH_RECORDS and len(np.unique(model.unit[found])) >= ENOUGH_UNITS:
+                break
+        return ResidualInterval.of(errors[found], model.weight[found])

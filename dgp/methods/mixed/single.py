@@ -1,0 +1,211 @@
+"""REML for one kernel and one record per individual, where sets can share most of the work."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dgp.io.fingerprints import fingerprint
+from dgp.methods.penalised.paths import UNSOLVED, fit_at
+from dgp.models.batch import Batch, FitError, Predictor, Records, TrainingSet
+from dgp.models.predictors import NORMAL_95, KernelPredictor, ResidualInterval
+from dgp.models.terms import INDIVIDUAL, Term
+from dgp.relationships.genomic.kinds import Kernel
+from dgp.relationships.relations import Genomic
+from dgp.solvers.linear.left_out import LeftOut
+from dgp.solvers.linear.mixed import NotConverged, Solution
+from dgp.solvers.linear.reml_single import (
+    Likelihood,
+    probe_likelihoods,
+    solution_at,
+    solve_exact,
+    solve_probed,
+)
+from dgp.solvers.linear.spectral import Spectrum, fixed_effects
+
+from .fitted import Fitted, column_means_of, doubt_of
+from .predictors import MixedPredictor
+
+if TYPE_CHECKING:
+    from .general import TermsFit
+
+INTERVAL_RECORDS = 4000  # left-out errors that are enough for two percentiles
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A set whose shared work is done. A fit holds a matrix, so it is made on demand."""
+
+    finish: Callable[[], Fitted]
+    likelihood: Likelihood | None = None  # which compares kernels without finishing
+
+
+def genetic_term(kernel: Kernel) -> Term:
+    return Term("g", {INDIVIDUAL: Genomic(kernel)})
+
+
+def pending_fits(batch: Batch, kernel: Kernel) -> Iterator[tuple[int, Pending]]:
+    solver = batch.route.solver
+    if solver == "reml_streamed":
+        yield from _streamed(batch, kernel)
+        return
+    if solver == "reml_lanczos":
+        for k, likelihood in _likelihoods(batch, kernel).items():
+            finish = partial(_finish_probed, batch, batch.sets[k], kernel, likelihood)
+            yield k, Pending(finish, likelihood if likelihood.holds_optimum() else None)
+        return
+    alone = _wholes(batch) if solver == "reml_left_out" else []
+    for whole, positions in alone:
+        yield from _left_out(batch, kernel, whole, positions)
+    done = {k for _, positions in alone for k in positions}
+    for positions in (group for group in batch.by_layout() if group[0] not in done):
+        rows, design, weight = batch.sets[positions[0]].records.arrays
+        copy = partial(batch.population.among, kernel, rows)
+        spectrum = Spectrum.of(copy(), design, weight)
+        for k in positions:
+            exact = Likelihood.exact(spectrum, batch.sets[k].response)
+            solve = partial(solve_exact, exact, copy, batch.sets[k].problem())
+            yield k, Pending(partial(_fitted, batch, batch.sets[k], kernel, "eigen", solve), exact)
+
+
+def _fitted(
+    batch: Batch,
+    training: TrainingSet,
+    kernel: Kernel,
+    route: str,
+    solve: Callable[[], Solution],
+    interval: ResidualInterval | None = None,
+) -> Fitted:
+    """An `interval` stands in where the solution has no error model."""
+    found, rows = solve(), training.records.individual
+    if interval:
+        dual = found.variances[0] * found.dual
+        predictor: Predictor = KernelPredictor(found.fixed, kernel, rows, dual, interval)
+    else:
+        predictor = _with_errors(batch, training, kernel, found)
+    estimates = found.variances, found.covariance, found.at_bound, found.deviance
+    terms, names = [genetic_term(kernel)], ["var_g", "var_e"]
+    return Fitted(predictor, route, terms, {INDIVIDUAL: rows}, names, *estimates)
+
+
+def _with_errors(batch: Batch, training: TrainingSet, kernel: Kernel, found: Solution) -> Predictor:
+    term, units = genetic_term(kernel), {INDIVIDUAL: training.records.individual}
+    errors, variances, se = found.errors, found.variances, np.sqrt(found.covariance.diagonal())
+    if variances[1] < se[1]:
+        general = _general(batch, training, kernel)
+        if point := general.search.cautious(variances, found.covariance):
+            errors, variances = general.errors_at(point)
+    assert errors is not None
+    return MixedPredictor(
+        found.fixed,
+        (term,),
+        found.variances[:1],
+        units,
+        found.dual,
+        errors,
+        variances,
+        doubt_of(batch.population, term, units, training.response, found.variances[0], se[0]),
+        column_means_of(batch, term, units),
+    )
+
+
+def _general(batch: Batch, training: TrainingSet, kernel: Kernel) -> "TermsFit":
+    from .general import TermsFit
+
+    precise = replace(batch.route, terms=replace(batch.route.terms, precise=True))
+    return TermsFit(replace(batch, route=precise), training, [genetic_term(kernel)])
+
+
+def _wholes(batch: Batch) -> list[tuple[Records, list[int]]]:
+    """Group leave-one-out sets by the records that they were cut from, to share a decomposition."""
+    groups: dict[str, tuple[Records, list[int]]] = {}
+    for k, training in enumerate(batch.sets):
+        sides = zip(training.records.arrays, training.held_out.arrays, strict=True)
+        whole = Records(*[np.concatenate(pair) for pair in sides])  # type: ignore[arg-type]
+        whole = whole[np.argsort(whole.individual)]
+        if len(training.held_out) == 1:
+            groups.setdefault(fingerprint(*whole.arrays), (whole, []))[1].append(k)
+    return list(groups.values())
+
+
+def _left_out(
+    batch: Batch, kernel: Kernel, whole: Records, positions: list[int]
+) -> Iterator[tuple[int, Pending]]:
+    matrix = batch.population.among(kernel, whole.individual)
+    spectrum = Spectrum.of(matrix, whole.design, whole.weight)
+    absorbed = fixed_effects(whole.design, whole.weight, matrix)
+    del matrix
+    for k in positions:
+        training = batch.sets[k]
+        rows = np.searchsorted(whole.individual, training.records.individual)
+        [record] = np.searchsorted(whole.individual, training.held_out.individual)
+        response = np.full(len(whole), training.response.mean())
+        response[rows] = training.response
+        likelihood = LeftOut.of(spectrum, response, record)
+        ratio = likelihood.best_ratio()
+        genetic = likelihood.genetic(ratio)
+        dual = spectrum.vectors @ (likelihood.rest(ratio) / (spectrum.values + ratio))
+        response[record] -= likelihood.effect(ratio)
+        fixed = fixed_effects(whole.design, whole.weight, response) - absorbed @ dual
+        solve = partial(
+            solution_at, likelihood, training.problem(), ratio, genetic, fixed, dual[rows]
+        )
+        reach = NORMAL_95 * np.sqrt(genetic / likelihood.precision(ratio) * whole.weight[record])
+        finish = partial(
+            _fitted, batch, training, kernel, "eigen", solve, ResidualInterval(-reach, reach)
+        )
+        yield k, Pending(finish, likelihood)
+
+
+def _likelihoods(batch: Batch, kernel: Kernel) -> dict[int, Likelihood]:
+    population, layouts, groups = batch.population, batch.by_layout(), []
+    for positions in layouts:
+        first, problems = batch.sets[positions[0]], [batch.sets[k].problem() for k in positions]
+        groups.append((problems, first.split_seed, first.mean_diagonal(population, kernel)))
+    operator = batch.monitor.watching(population.operator(kernel, np.float32))
+    rough = batch.route.may_factorise  # which corrects it
+    found = probe_likelihoods(operator, population.size, groups, batch.route.steps, rough=rough)
+    return dict(zip(chain.from_iterable(layouts), found, strict=True))
+
+
+def _finish_probed(
+    batch: Batch, training: TrainingSet, kernel: Kernel, likelihood: Likelihood
+) -> Fitted:
+    """A high heritability may lie beyond the Lanczos run, which then only gives a start."""
+    if likelihood.holds_optimum():
+        copy = partial(batch.population.among, kernel, training.records.individual)
+        precise = batch.route.precision == "double"
+        with suppress(NotConverged):
+            solve = partial(solve_probed, likelihood, copy, training.problem(), precise)
+            return _fitted(batch, training, kernel, "lanczos", solve)
+    ratio = likelihood.best_ratio()
+    return _general(batch, training, kernel).fitted(
+        likelihood.genetic(ratio) * np.array([1, ratio])
+    )
+
+
+def _unsolved() -> Fitted:
+    raise NotConverged(UNSOLVED)
+
+
+def _streamed(batch: Batch, kernel: Kernel) -> Iterator[tuple[int, Pending]]:
+    """With products alone. The intervals come from inner folds."""
+    likelihoods = _likelihoods(batch, kernel)
+    ratios = {k: found.best_ratio() for k, found in likelihoods.items() if found.holds_optimum()}
+    known, paths = replace(batch, sets=[batch.sets[k] for k in ratios]), {}
+    if ratios:
+        solved = fit_at(known, kernel, np.array(list(ratios.values())), 10, INTERVAL_RECORDS)
+        paths = {k: path for k, (_, path) in zip(ratios, solved, strict=True)}
+    for k, likelihood in likelihoods.items():
+        training, path = batch.sets[k], paths.get(k)
+        if path is None or isinstance(path, FitError):
+            yield k, Pending(_unsolved)
+            continue
+        at = training.problem(), ratios[k], likelihood.genetic(ratios[k])
+        solve = partial(solution_at, likelihood, *at, path.fixed, path.dual)
+        finish = partial(_fitted, batch, training, kernel, path.route, solve, path.interval)
+        yield k, Pending(finish, likelihood)

@@ -1,0 +1,58 @@
+"""The choice among the solvers for any terms, by the arithmetic of one step of REML."""
+
+import numpy as np
+
+from dgp.models.batch import TrainingSet
+from dgp.models.terms import count_levels
+from dgp.solvers.terms.choice import Solver
+
+from .resources import LIMITS, Limits
+from .shape import Shape
+
+
+def solver_for_terms(shape: Shape, units: int, limits: Limits, *, streamed: bool = False) -> Solver:
+    """Dense, unless the design makes that far more work than the kernel alone would be.
+
+    A final fit stays dense, for its reliabilities.
+    """
+    effects = shape.effects + shape.levels
+    units_first = units**3 + 4 * units**2 * effects + _among_effects(units, effects)
+    effects_first = _effects_first(units, shape.random_levels)
+    work = min(units_first, effects_first)
+    if streamed or (work > max(limits.most_dense_work, 3 * units**3) and not shape.final):
+        return Solver("krylov", precise=False, probes=_probes(shape.records, units, limits))
+    pilots = _pilots(units, limits.fewest_for_pilot)
+    name = "units first" if units_first <= effects_first else "effects first"
+    return Solver(name, precise=shape.final or not pilots, pilots=pilots)  # type: ignore[arg-type]
+
+
+def null_solver(training: TrainingSet, limits: Limits = LIMITS) -> Solver:
+    """It depends on the records alone, so that all methods are scored against one null fit."""
+    records = training.records
+    units = len(np.unique(records.individual)) if records.are_replicated else 0
+    levels, random = count_levels(training.terms)
+    effects = records.design.shape[1] + levels
+    units_first, effects_first = _among_effects(units, effects), _effects_first(units, random)
+    if effects_first < min(units_first, limits.most_null_work):
+        return Solver("effects first")
+    if units_first < limits.most_null_work and units * effects < limits.most_null_entries:
+        return Solver("units first")
+    return Solver("krylov", precise=False, probes=_probes(len(records), units, limits))
+
+
+def _among_effects(units: int, effects: int) -> float:
+    return 3 * units * effects**2 + 3 * effects**3
+
+
+def _effects_first(units: int, random_levels: int) -> float:
+    return (9 if random_levels else 5) * units**3
+
+
+def _pilots(units: int, fewest: int) -> int:
+    return 0 if units < max(fewest, 2) else 1 + _pilots(-(-units // 3), fewest)
+
+
+def _probes(records: int, units: int, limits: Limits) -> int:
+    """Their error falls with their total length, and their memory grows with the records."""
+    count = min(limits.probe_length // max(units, 1), limits.most_probe_entries // records)
+    return max(count, limits.fewest_probes)

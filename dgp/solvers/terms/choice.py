@@ -1,0 +1,17 @@
+"""The choice among the systems. It is apart from them, so that a planner imports no solver."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Solver:
+    name: Literal["units first", "effects first", "krylov"] = "units first"
+    precise: bool = (
+        True  # or else it may use single precision, and stops within 0.1 standard errors
+    )
+    pilots: int = 0  # nested fits, each to a third of the units of the last, that give its start
+    probes: int = 0  # of Krylov's traces
+
+
+EXACT = Solver()

@@ -1,0 +1,237 @@
+"""From the rows of a phenotype table to the records of a trial."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from dgp.errors import InputError, first_few
+from dgp.formats import Table
+from dgp.formats.labels import is_sample_heading
+from dgp.notices import warn
+
+from .dataset import Dataset
+from .design import (
+    RANDOM,
+    check_random_factors,
+    design_columns,
+    fixed_factors,
+    labels_of,
+    plots_in_fields,
+)
+from .matching import positions
+from .outliers import stray_values
+from .roles import columns_in_use, columns_of, trait_names
+from .trial import Trial
+
+FEWEST_RECORDS = 3
+MOST_NAMED = 8  # cells in a message
+
+
+class Joined(NamedTuple):
+    trial: Trial
+    rows: np.ndarray  # of the table, by record
+    refused: dict[str, str]  # the traits that cannot be used, with the reasons
+
+
+def record_ids(table: Table, dataset: Dataset) -> np.ndarray:
+    ids = table.text(dataset.id or table.names[0])
+    if (ids == "").any():
+        raise InputError(f"Line {table.lines[ids == ''][0]} of {table.path} has no ID.")
+    return ids
+
+
+def check_first_column_has_the_ids(table: Table, known: np.ndarray) -> None:
+    """Plot numbers before the column of IDs can match numbered samples as well as the IDs do."""
+    first, *others = table.names
+
+    def matches(column: str) -> int:
+        return int(np.sum(positions(np.unique(table.text(column)), known) >= 0))
+
+    for other in filter(is_sample_heading, others):
+        lead = matches(other) - matches(first)
+        tied = not lead and matches(other) and not is_sample_heading(first)
+        if lead > 0 or (tied and (table.text(other) != table.text(first)).any()):
+            raise InputError(
+                f"In {table.path}, {matches(first):,} values of the first column, {first!r}, are "
+                f"IDs of samples, and {matches(other):,} of {other!r}. Name the column of IDs "
+                "with `id` (--id)."
+            )
+
+
+def make_trial(
+    table: Table, dataset: Dataset, row_ids: np.ndarray, ids: np.ndarray, groups: Sequence[str] = ()
+) -> Joined:
+    """The rows of `table`, which belong to `row_ids`, for the individuals `ids`."""
+    owner, fixed = positions(row_ids, ids), fixed_factors(table, dataset)
+    labels = {name: labels_of(table, name) for name in [*fixed, *dataset.random]}
+    order = np.argsort(row_ids, kind="stable")
+    record = np.empty(len(order), np.int64)
+    record[order] = np.arange(len(order)) - np.searchsorted(row_ids[order], row_ids[order]) + 1
+    usable = _has_covariates(table, dataset, owner >= 0)
+    joined = order[(usable & (owner >= 0))[order]]
+    if not len(joined):
+        raise InputError(f"No record has all of the covariates {first_few(_needed(dataset))}.")
+    others = order[(usable & (owner < 0))[order]]
+    checks = others[_connect(row_ids[others], [at[others] for at in labels.values()], dataset)]
+    rows = np.concatenate([joined, checks])
+    levels = {name: column[rows] for name, column in labels.items()}
+    check_random_factors(dataset, levels, fixed, dataset.id or table.names[0])
+    members = [np.where(table.missing(name), "", table.text(name))[rows] for name in groups]
+    free = set(table.names) - columns_in_use(table, dataset) - set(groups)
+    table = table.blanked(free, dataset.phenotype_missing)
+    traits, refused = _traits(table, dataset, trait_names(table, dataset, groups), joined, checks)
+    responses, weights = np.array(list(traits.values())).swapaxes(0, 1)
+    columns, role = design_columns(table, dataset, {name: levels[name] for name in fixed}, rows)
+    trial = Trial(
+        ids=ids,
+        individual=owner[rows],
+        record=record[rows],
+        traits=np.array(list(traits)),
+        responses=responses,
+        weights=weights,
+        effects=np.array(list(columns)),
+        design=np.column_stack(list(columns.values())),
+        factors=np.array(list(levels), str),
+        levels=np.array(list(levels.values()), str).reshape(-1, len(rows)),
+        groups=np.array(groups, str),
+        members=np.array(members, str).reshape(-1, len(rows)),
+        roles=np.array([role if name in fixed else RANDOM for name in levels], str),
+        plot=np.full(len(rows), -1),
+        environment=dataset.environment or "",
+    )
+    if dataset.spatial:
+        trials = levels.get(trial.environment, np.full(len(rows), ""))
+        plot, fields = plots_in_fields(table, dataset.spatial, rows, trials, row_ids[rows])
+        trial = replace(trial, plot=plot, fields=fields)
+    return Joined(trial.split_off_checks(row_ids[rows]), joined, refused)
+
+
+def _needed(dataset: Dataset) -> list[str]:
+    return list(dict.fromkeys([*filter(None, [dataset.environment]), *dataset.covariates]))
+
+
+def _has_covariates(table: Table, dataset: Dataset, joined: np.ndarray) -> np.ndarray:
+    usable = np.ones(len(table), bool)
+    for column in dict.fromkeys(c for name in _needed(dataset) for c in columns_of(table, name)):
+        if count := np.sum((absent := table.missing(column)) & joined):
+            warn(f"Left out {count:,} records that have no {column}.")
+        usable &= ~absent
+    return usable
+
+
+def _connect(ids: np.ndarray, levels: Sequence[np.ndarray], dataset: Dataset) -> np.ndarray:
+    """Of sorted records: those whose entry lies in several levels or plots, and so links them."""
+    again = ids[1:] == ids[:-1]
+    moved = np.any([labels[1:] != labels[:-1] for labels in levels], axis=0) | bool(dataset.spatial)
+    entry = np.append(0, np.cumsum(~again))[: len(ids)]
+    return np.isin(entry, entry[1:][again & moved])
+
+
+def _traits(
+    table: Table, dataset: Dataset, names: Sequence[str], joined: np.ndarray, checks: np.ndarray
+) -> tuple[dict[str, np.ndarray], dict[str, str]]:
+    """The responses and weights of those that can be used, and the reasons of the others."""
+    traits, refused, rows = {}, {}, np.concatenate([joined, checks])
+    covariates = [labels_of(table, name)[rows] for name in _needed(dataset)]
+    cells = np.array(covariates, str).reshape(-1, len(rows))
+    for name in names:
+        try:
+            traits[name] = np.array(_trait(table, dataset, name, joined, cells[:, : len(joined)]))
+        except InputError as error:
+            refused[name] = str(error)
+            continue
+        if len(checks):
+            traits[name] = _with_checks(table, dataset, name, traits[name], rows, cells)
+    if not traits:
+        raise InputError(" ".join(list(dict.fromkeys(refused.values()))[:3]))
+    return traits, refused
+
+
+def _with_checks(
+    table: Table,
+    dataset: Dataset,
+    trait: str,
+    known: np.ndarray,
+    rows: np.ndarray,
+    cells: np.ndarray,
+) -> np.ndarray:
+    """`known` responses and weights, then the checks'. A faulty one is left out, not refused."""
+    checks = rows[known.shape[1] :]
+    given = [table.numbers(trait)[checks], _weights(table, dataset, trait, checks, strict=False)]
+    response, weight = both = np.hstack([known, given])
+    response[~(weight > 0)] = np.nan
+    if dataset.outliers != "keep":
+        stray = _strays(response, weight, cells)
+        response[stray := stray[stray >= known.shape[1]]] = np.nan
+        _tell_of_strays(table, "drop", trait, np.sort(rows[stray]), response)
+    weight[np.isnan(response)] = 1
+    return both
+
+
+def _strays(response: np.ndarray, weight: np.ndarray, covariates: np.ndarray) -> np.ndarray:
+    present = np.flatnonzero(~np.isnan(response))
+    return present[stray_values(response[present], weight[present], covariates[:, present])]
+
+
+def _trait(
+    table: Table, dataset: Dataset, trait: str, rows: np.ndarray, covariates: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A trait's responses and weights. A weight of 0 leaves the record out."""
+    response = table.numbers(trait)[rows]
+    weight, measured = np.ones(len(rows)), ~np.isnan(response)
+    weight[measured] = _weights(table, dataset, trait, rows[measured])
+    response = np.where(weight > 0, response, np.nan)
+    if dataset.outliers != "keep":
+        stray = _strays(response, weight, covariates)
+        response[stray] = np.nan
+        _tell_of_strays(table, dataset.outliers, trait, np.sort(rows[stray]), response)
+    values = response[~np.isnan(response)]
+    if len(values) < FEWEST_RECORDS:
+        raise InputError(f"Trait {trait!r} has only {len(values)} usable records.")
+    if np.ptp(values) == 0:
+        raise InputError(f"Trait {trait!r} is constant: every record is {values[0]:g}.")
+    return response, np.where(np.isnan(response), 1, weight)
+
+
+def _tell_of_strays(
+    table: Table, outliers: str, trait: str, rows: np.ndarray, rest: np.ndarray
+) -> None:
+    if not len(rows):
+        return
+    cells = zip(table.text(trait)[rows[:MOST_NAMED]], table.lines_of(trait)[rows], strict=False)
+    named = ", ".join(f"{cell} on line {line}" for cell, line in cells)
+    named += f" and {len(rows) - MOST_NAMED:,} more" * (len(rows) > MOST_NAMED)
+    found = (
+        f"Trait {trait!r} of {table.path} has {len(rows):,} value{'s' * (len(rows) > 1)} far from "
+        f"the rest, which run from {np.nanmin(rest):g} to {np.nanmax(rest):g}: {named}."
+    )
+    if outliers == "refuse":
+        raise InputError(
+            f"{found} Correct the file, name a code for missing values with `phenotype_missing` "
+            "(--phenotype-missing), or set `outliers` (--outliers) to drop or keep."
+        )
+    warn(f"{found} Such values are left out.")
+
+
+def _weights(
+    table: Table, dataset: Dataset, trait: str, rows: np.ndarray, *, strict: bool = True
+) -> np.ndarray:
+    """As given, or 1 / (standard error)². Unless `strict`, one that is faulty is NaN."""
+    weights, errors = (
+        by.get(trait) if isinstance(by, dict) else by
+        for by in (dataset.weights, dataset.standard_errors)
+    )
+    if weights and errors:
+        raise InputError(f"Trait {trait!r} has both weights and standard errors. Give only one.")
+    if not (column := weights or errors):
+        return np.ones(len(rows))
+    values = table.numbers(column)[rows]
+    if (bad := ~(values > 0 if errors else values >= 0)).any() and strict:
+        kind, fault = ("standard error", "not above 0") if errors else ("weight", "negative")
+        raise InputError(
+            f"Line {table.lines[rows[bad]].min()} of {table.path} has {trait}, but its {kind} "
+            f"in {column!r} is missing or {fault}."
+        )
+    return np.where(bad, np.nan, values) ** (-2 if errors else 1)
