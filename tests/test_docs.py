@@ -23,9 +23,13 @@ from dgp.cli import main
 from dgp.cluster.profiles import read_profile
 from dgp.formats.registry import READERS
 from dgp.methods.registry import ESTIMATORS, METHODS
+from dgp.planning.resources import Limits
 from dgp.study.catalog import catalog
 from dgp.sweep.config import make_sweep
+from tests import textbook
+from tests.fields import FieldTrials
 from tests.methods.quick import small_data
+from tests.routes import run_within
 from tests.support import assert_same_results
 
 ROOT = Path(__file__).parent.parent
@@ -88,17 +92,44 @@ def test_the_examples_run(page, files, tmp_path, monkeypatch):
             assert result.exit_code == 0, f"{line}\n{result.stderr}"
 
 
-def test_the_recipes_add_a_method_and_a_format(study, monkeypatch):
-    places = "dgp.methods.fixed_ridge", "dgp.formats.readers.npz"
-    for place, (_, code) in zip(
-        places, blocks(ROOT / "docs/architecture.md", "python"), strict=True
-    ):
-        (path := study.folder / f"{place}.py").write_text(code)
+@pytest.fixture
+def recipes(tmp_path, monkeypatch):
+    places = "dgp.methods.fixed_ridge", "dgp.methods.by_trial", "dgp.formats.readers.npz"
+    codes = blocks(ROOT / "docs/architecture.md", "python")
+    for place, (_, code) in zip(places, codes, strict=True):
+        (path := tmp_path / f"{place}.py").write_text(code)
         spec = importlib.util.spec_from_file_location(place, path)
         monkeypatch.setitem(sys.modules, place, importlib.util.module_from_spec(spec))
         spec.loader.exec_module(sys.modules[place])
-    monkeypatch.setitem(METHODS, "fixed_ridge", "fixed_ridge.FixedRidge")
-    monkeypatch.setitem(ESTIMATORS, "FixedRidge", "fixed_ridge")
+    for name, estimator in ("fixed_ridge", "FixedRidge"), ("by_trial", "ByTrial"):
+        monkeypatch.setitem(METHODS, name, f"{name}.{estimator}")
+        monkeypatch.setitem(ESTIMATORS, estimator, name)
+
+
+def test_the_recipe_adds_a_term(recipes, tmp_path):
+    trials = FieldTrials(0, lines=40, trials=3, shape=(6, 8), markers=30, field=0, block=0)
+    plots = trials.plots[trials.plots.id.str.startswith("L")].copy()
+    plots["y"] += (
+        (plots.env == "E1") * 1.5 * trials.genotypes.iloc[:, :3].sum(axis=1)[plots.id].to_numpy()
+    )
+    keys = trials.keys(phenotypes=plots, random=[], spatial=None)
+    G, X = trials.G.loc[plots.id, plots.id].to_numpy(), textbook.indicators(plots.env)
+    terms = [G, textbook.same(plots.id), G * textbook.same(plots.env), np.eye(len(plots))]
+    expected, solved = textbook.reml(plots.y.to_numpy(), X, lambda *v: np.tensordot(v, terms, 1), 4)
+    found = dgp.fit(**keys, method="by_trial", output=tmp_path / "model").traits[0].parameters
+    names = ["var_g", "var_individual", "var_gxe", "var_e"]
+    assert expected[2] > 0.1 and [found[n] for n in names] == pytest.approx(expected, abs=2e-3)
+    gebv = dgp.predict(tmp_path / "model", trials.genotypes).set_index("id").gebv[plots.id]
+    assert np.ptp(gebv - expected[0] * G @ solved.dual) < 5e-3
+    sweep = {"datasets": [keys], "methods": ["by_trial"]}
+    dense, streamed = (
+        run_within(Limits(most_in_memory=most), sweep, tmp_path / str(most)).read("predictions")
+        for most in (999, 0)
+    )
+    assert dense.predicted.to_numpy() == pytest.approx(streamed.predicted.to_numpy(), abs=0.03)
+
+
+def test_the_recipes_add_a_method_and_a_format(recipes, study, monkeypatch):
     monkeypatch.setitem(READERS, "npz", (".npz",))
     table, archive = study.genotypes.fillna(-1).T, study.folder / "calls.npz"
     labels = {"samples": table.columns.tolist(), "markers": table.index.tolist()}

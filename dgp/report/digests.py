@@ -61,16 +61,19 @@ def digests_of(root: Path, datasets: list[str], summary: pd.DataFrame) -> dict[s
     def read(table: str, **wanted: Any) -> pd.DataFrame:
         return read_rows(root, table, datasets, wanted)
 
-    metrics, estimates = read("metrics"), read("parameters", name=[*VARIANCES, *SHARES])
+    metrics, estimates = read("metrics"), read("parameters")
     failures = read("failures").rename(columns={"reason": "message"}).assign(kind="failed")
     remarks = pd.concat([failures, read("notes")]).fillna({"trait": "", "method": ""})
     chains = read("diagnostics").groupby([*KEYS, "quantity"], sort=False)[["rhat", "ess"]]
-    variances = estimates.groupby([*KEYS, "name"], sort=False)[["value", "se"]].mean()
+    means = estimates.groupby([*KEYS, "name"], sort=False)[["value", "se"]].mean().reset_index()
+    mixed = means.merge(means.loc[means["name"] == "log_likelihood", KEYS])
+    of_design = mixed["name"].str.match("var_|rho_") & ~mixed["name"].isin(VARIANCES)
     remarks = remarks.groupby(["kind", "message", *KEYS], sort=False).size()
     return {
         "comparison": compare(metrics, summary),
         "scores": _ranges(metrics),
-        "variances": variances.reset_index(),
+        "variances": means[means["name"].isin([*VARIANCES, *SHARES])],
+        "design": mixed[of_design],
         "chains": _flat(chains.agg(["min", "mean", "max"])),
         "remarks": remarks.reset_index(name="fits"),
     }

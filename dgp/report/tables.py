@@ -181,16 +181,26 @@ def _gathered(rows: list[dict[str, Any]], by: str) -> list[dict[str, Any]]:
     return list(wide.values())
 
 
-def _variances(rows: list[dict[str, Any]]) -> PageTable:
-    def estimate(name: str, form: Callable[[float], str]) -> Callable[[dict[str, Any]], str]:
-        return lambda row: (
-            _with_error(row[name]["value"], row[name]["se"], form) if name in row else ABSENT
-        )
+def _estimate(name: str, form: Callable[[float], str]) -> Callable[[dict[str, Any]], str]:
+    return lambda row: (
+        _with_error(row[name]["value"], row[name]["se"], form) if name in row else ABSENT
+    )
 
-    columns = {word: estimate(name, partial(written, form=".2f")) for name, word in SHARES.items()}
-    columns |= {word.title(): estimate(name, measure) for name, word in VARIANCES.items()}
+
+def _variances(rows: list[dict[str, Any]]) -> PageTable:
+    columns = {word: _estimate(name, partial(written, form=".2f")) for name, word in SHARES.items()}
+    columns |= {word.title(): _estimate(name, measure) for name, word in VARIANCES.items()}
     note = "Estimates and their standard errors or posterior deviations, each averaged over folds."
     return _table("Variance components", _gathered(rows, "name"), columns, note)
+
+
+def _design(rows: list[dict[str, Any]]) -> PageTable:
+    columns = {row["name"]: _estimate(row["name"], measure) for row in rows}
+    note = (
+        "The mixed models' variances of the trial's design, and the correlations of neighbouring "
+        "plots, with their standard errors. Heritabilities leave them out."
+    )
+    return _table("Blocks and fields", _gathered(rows, "name"), columns, note)
 
 
 def _chains(rows: list[dict[str, Any]]) -> PageTable:
@@ -233,14 +243,16 @@ def dataset_tables(run: Run, datasets: list[str]) -> dict[str, list[PageTable]]:
 
     joined = run.digest("comparison").merge(run.digest("scores"), on=KEYS)
     scores = split(joined.merge(run.summary[[*KEYS, "cor_pooled", "nrmse", "rmse"]], on=KEYS))
-    variances, chains = (
-        split(run.summary[KEYS].merge(run.digest(name))) for name in ("variances", "chains")
+    variances, design, chains = (
+        split(run.summary[KEYS].merge(run.digest(name)))
+        for name in ("variances", "design", "chains")
     )
     tables = {
         name: [
             _accuracy(scores[name]),
             _errors(scores[name], run.entries[name]["markers"]),
             _variances(variances[name]),
+            _design(design[name]),
             _chains(chains[name]),
         ]
         for name in datasets

@@ -124,3 +124,18 @@ def test_the_ridge_papers_table(shared_data, tmp_path, name):
     for method, most in {"rrBLUP": 0.0003, "glmnet": 0.001, "glmnet-M": 0.03}.items():
         assert gaps.get_group(method).abs().max() <= most
     assert abs(gaps.get_group("glmnet-M").mean()) <= 0.01
+
+
+def test_random_families_and_sets_of_soynam_match_lme4(shared_data):
+    calls = shared_data / "soynam/genotypes.csv.gz"
+    plots = read(shared_data / "soynam/records.csv.gz").dropna(subset="yield")
+    plots = plots[(plots.family <= 8) & plots.id.isin(pd.read_csv(calls, usecols=["id"]).id)]
+    plots = plots[plots.id.isin(np.unique(plots.id)[1::2])]
+    model = dgp.fit(calls, plots, "yield", environment="env", random=["family", "set"])
+    expected = pd.read_csv(HERE / "soynam_lme4.csv", index_col="name").value
+    found = pd.Series(model.traits[0].parameters)
+    assert found["log_likelihood"] == pytest.approx(expected["log_likelihood"], abs=1e-3)
+    variances = expected.index[:5]
+    assert_allclose(found[variances], expected[variances], rtol=1e-4, atol=0.5)
+    gebv = model.predict().set_index("id").gebv
+    assert_allclose(gebv[expected.index[6:]], expected[6:], atol=1e-3 * gebv.std())
