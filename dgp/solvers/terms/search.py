@@ -4,7 +4,7 @@ In each parameter, the deviance has slope tr(P dV) - y'P dV P y, and the average
 and expected curvature is y'P dV P dV P y. The search works on shares of the phenotypic variance.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -17,7 +17,7 @@ from dgp.solvers.linear.mixed import NotConverged
 from .choice import Solver
 from .effects_first import EffectsFirst
 from .krylov import Krylov, Probes
-from .model import Equations, Model, Prior, Solved, System
+from .model import Effect, Equations, Model, Prior, Solved, System
 from .units_first import UnitsFirst
 
 FLOOR = 1e-6  # of the phenotypic variance; it stands for zero and keeps V invertible
@@ -102,9 +102,10 @@ class Search:
         variance = square * len(model.weight) / max(self.equations.degrees, 1)
         self.units = np.append(variance / self.typical, np.ones(correlations))
 
-        self.floors = np.where(self.is_variance, FLOOR, -MOST_CORRELATION)
-        if model.effects:
-            self.floors[len(self.typical) - 1] = RESIDUAL_FLOOR
+        floors = np.full(len(self.units), FLOOR)
+        floors[len(self.typical) - 1] = RESIDUAL_FLOOR if model.effects else FLOOR
+        floors *= _share_within(self.equations.residuals, model.effects)
+        self.floors = np.where(self.is_variance, floors, -MOST_CORRELATION)
 
     def _start(self) -> np.ndarray:
         if self.solver.pilots:
@@ -211,6 +212,15 @@ class Search:
             point = Point(self, np.append(variances, correlations) / self.units)
             covariance = self.covariance(point.curvature)
         return point
+
+
+def _share_within(residuals: np.ndarray, effects: Sequence[Effect]) -> float:
+    """Of their variance, what lies within blocks. Huge blocks must not raise the others' floors."""
+    left = residuals
+    for design in (effect.design for effect in effects):
+        if 4 * design.shape[1] < len(left):
+            left = left - design @ (left @ design / np.maximum(design.sum(axis=0), 1))
+    return max(float(left @ left / (residuals @ residuals)), 1e-4)
 
 
 def _corrected(here: Slopes, last: Slopes) -> np.ndarray:
