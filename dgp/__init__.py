@@ -1,12 +1,14 @@
 """Distributed genomic prediction: compare methods, fit the best one, and rank candidates.
 
+Field trials
+    means             Adjusted means, standard errors and heritabilities from plots.
 Compare methods
     run               Cross-validate methods on data sets, and write a folder of results.
     Sweep             What to run, as an object in place of a YAML file.
     load_results      Open such a folder as `Results`, whose tables are data frames.
     write_report      Write its HTML report. `dgp.report` has the figures and paired tests.
 Select candidates
-    fit               Train a model on all records.
+    fit               Train a `Model` on all records.
     load_model        Open a saved model.
     predict           Rank candidates under a model.
 Genotypes
@@ -45,6 +47,7 @@ from .version import __version__ as __version__
 cache_with_numba()
 
 _PLACES = {
+    "means": "api.means",
     "run": "api.run",
     "load_results": "runs.results",
     "Results": "runs.results",
@@ -52,6 +55,7 @@ _PLACES = {
     "fit": "api.selection",
     "predict": "api.selection",
     "load_model": "api.selection",
+    "Model": "selection.model",
     "write_report": "report",
     "open_genotypes": "api.genotypes",
     "import_genotypes": "api.genotypes",
@@ -66,6 +70,7 @@ if TYPE_CHECKING:
     from .api.genotypes import import_genotypes as import_genotypes
     from .api.genotypes import open_genotypes as open_genotypes
     from .api.kernel import write_kernel as write_kernel
+    from .api.means import means as means
     from .api.run import run as run
     from .api.selection import fit as fit
     from .api.selection import load_model as load_model
@@ -75,6 +80,7 @@ if TYPE_CHECKING:
     from .report import write_report as write_report
     from .runs.results import Results as Results
     from .runs.results import load_results as load_results
+    from .selection.model import Model as Model
     from .simulation.population import simulate as simulate
     from .sweep.config import Sweep as Sweep
 else:

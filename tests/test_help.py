@@ -17,6 +17,7 @@ from dgp.study.dataset import Dataset, QualityControl, Reading
 from dgp.study.splits import Validation
 
 FUNCTIONS = [
+    dgp.means,
     *(dgp.load_results, dgp.open_genotypes, dgp.import_genotypes, dgp.write_kernel, dgp.simulate),
     *filter(inspect.isfunction, (getattr(dgp.report, name) for name in dgp.report.__all__)),
 ]

@@ -22,6 +22,7 @@ COMMANDS = {
     "report": ("report", "Build a run's HTML report."),
     "fit": ("selection", "Train a model on all the data, and save it."),
     "predict": ("selection", "Rank candidates with a saved model."),
+    "means": ("means", "Write adjusted means from a table of plots."),
     "import": ("genotypes", "Convert a genotype file to a store."),
     "info": ("genotypes", "Say what dgp understands of a file or store."),
     "kernel": ("kernel", "Write a labelled relationship matrix."),

@@ -1,13 +1,13 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal, get_args, get_origin
 
 import click
 from pydantic import BaseModel
 
-from dgp.study.dataset import Reading, Thresholds
+from dgp.study.dataset import LAYOUT_KEYS, STANDARD_ERROR, Reading, Thresholds
 
 from .command import Option
 
@@ -23,10 +23,13 @@ def _together(*options: Decorator) -> Decorator:
     return decorate
 
 
-def options_from(model: type[BaseModel], heading: str = "Options") -> Decorator:
-    """An option for each of the model's fields. Those not given arrive as None."""
+def options_from(
+    model: type[BaseModel], heading: str = "Options", only: Sequence[str] = ()
+) -> Decorator:
+    """An option for each of the model's fields, or `only` some. Those not given arrive as None."""
     options = []
-    for name, field in model.model_fields.items():
+    for name in only or model.model_fields:
+        field = model.model_fields[name]
         shown = not field.is_required() and field.default not in (None, False)
         text = f"{field.description}{f'  [default: {field.default}]' if shown else ''}"
         settings = {"help": text, "required": field.is_required(), **_kind(field.annotation)}
@@ -62,31 +65,43 @@ def dataset_keys(options: dict[str, Any]) -> dict[str, Any]:
     return keys
 
 
+def _column_by_trait(
+    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> str | dict[str, str] | None:
+    """One COLUMN for all traits, or TRAIT=COLUMN for each."""
+    if len(texts) == 1 and "=" not in texts[0]:
+        return texts[0]
+    columns = {}
+    for text in texts:
+        # A trait's name may hold = too, as in N=0=SE_N=0.
+        at = text.find(f"={STANDARD_ERROR}" if f"={STANDARD_ERROR}" in text else "=")
+        if not 0 < at < len(text) - 1 or text[:at] in columns:
+            raise click.BadParameter("give one COLUMN, or TRAIT=COLUMN once for each trait")
+        columns[text[:at]] = text[at + 1 :]
+    return columns or None
+
+
 _data, _where = _under("Data", metavar="COLUMN"), _under("Where to run")
 
 reading_options = options_from(Reading, "Only where a file is ambiguous")
+layout_options = options_from(Reading, "Only where a file is ambiguous", LAYOUT_KEYS)
 quality_options = options_from(Thresholds, "Quality control")
 table_options = _together(
     _data("--phenotypes", metavar="FILE", help="A table with IDs and traits."),
     _data("--phenotype-table", metavar="NAME", help="Its sheet or R object, if it has several."),
     _data("--id", help="Its IDs.  [default: the first column]"),
 )
-data_options = _together(
-    _data(
-        "--genotypes", multiple=True, metavar="FILE", help="A file or store. Several are joined."
-    ),
+_by_trait = _under("Data", multiple=True, metavar="[TRAIT=]COLUMN", callback=_column_by_trait)
+plot_options = _together(
     table_options,
-    _data("--trait", "traits", multiple=True, help="To predict.  [default: every numeric column]"),
+    _data("--trait", "traits", multiple=True, help="To analyse.  [default: every numeric column]"),
     _data("--covariate", "covariates", multiple=True, help="To adjust for. Numbers are a slope."),
     _data("--categorical", multiple=True, help="A covariate whose numbers are labels, as a year."),
     _data("--environment", help="The trial of each record. Each has its own mean."),
     _data("--random", multiple=True, help="A random factor, such as block. env:block crosses two."),
     _data("--spatial", metavar="ROW,COLUMN", help="A plot's place, for a trend across the field."),
-    _data("--weights", help="The records' weights."),
-    _data("--standard-errors", help="The records' standard errors, in place of weights."),
-    _data(
-        "--transform", type=click.Choice(["ordered_quantile"]), metavar=None, help="Of each trait."
-    ),
+    _by_trait("--weights", help="The records' weights, for all traits or for one."),
+    _by_trait("--standard-errors", help="The records' standard errors, in place of weights."),
     _data("--ignore", multiple=True, help="One that is meant to go unused."),
     _data("--phenotype-missing", multiple=True, metavar="VALUE", help="One that means missing."),
     _data(
@@ -94,6 +109,15 @@ data_options = _together(
         type=click.Choice(["refuse", "drop", "keep"]),
         metavar=None,
         help="For values far from the rest.  [default: refuse]",
+    ),
+)
+data_options = _together(
+    _data(
+        "--genotypes", multiple=True, metavar="FILE", help="A file or store. Several are joined."
+    ),
+    plot_options,
+    _data(
+        "--transform", type=click.Choice(["ordered_quantile"]), metavar=None, help="Of each trait."
     ),
 )
 relationship_option = _data(

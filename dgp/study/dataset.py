@@ -28,6 +28,7 @@ from .locations import IN_MEMORY, absolute
 
 FILE_KEYS = ("genotypes", "phenotypes", "relationship", "folds")
 LAYOUT_KEYS = ("separator", "header_line", "encoding")
+STANDARD_ERROR, HERITABILITY = "SE_", "H2_"  # before a trait's name, in a table of means
 SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 

@@ -7,7 +7,7 @@ from dgp.errors import InputError, first_few
 from dgp.formats import Table
 from dgp.notices import inform
 
-from .dataset import Dataset
+from .dataset import HERITABILITY, STANDARD_ERROR, Dataset
 from .roles import columns_in_use
 
 
@@ -15,10 +15,9 @@ def with_declared_roles(
     table: Table, dataset: Dataset, groups: Sequence[str]
 ) -> tuple[Table, Dataset]:
     """Narrow the default list of traits. Traits that the user names are left alone."""
-    if dataset.traits:
-        return table, dataset
-    table = _without_standard_errors(table, dataset)
-    if table.traits is None:
+    dataset = _with_whole_headings(table, dataset)
+    table = _without_statistics(table, dataset, groups)
+    if dataset.traits or table.traits is None:
         return table, dataset
     taken = {*columns_in_use(table, dataset), *groups}
     numeric = [name for name in table.names if name not in taken and table.kind(name) == "numbers"]
@@ -34,15 +33,29 @@ def with_declared_roles(
     return table, dataset.model_copy(update={"traits": traits})
 
 
-def _without_standard_errors(table: Table, dataset: Dataset) -> Table:
-    """Hide `SE_yield` beside `yield`."""
-    if not (errors := [a for a in table.names if a.startswith("SE_") and a[3:] in table.names]):
-        return table
-    if not (dataset.standard_errors or dataset.weights):
+def _with_whole_headings(table: Table, dataset: Dataset) -> Dataset:
+    """The command line takes a column such as `w=1/v` for TRAIT=COLUMN. The table knows better."""
+    for key in "weights", "standard_errors":
+        if isinstance(by_trait := getattr(dataset, key), dict) and len(by_trait) == 1:
+            [heading] = map("=".join, by_trait.items())
+            if heading in table.names:
+                dataset = dataset.model_copy(update={key: heading})
+    return dataset
+
+
+def _without_statistics(table: Table, dataset: Dataset, groups: Sequence[str]) -> Table:
+    """Hide `SE_yield` and `H2_yield` beside `yield`, unless they are given a role."""
+    named = {*columns_in_use(table, dataset), *groups, *(dataset.traits or ())}
+    free = set(table.names) - named
+    errors, heritabilities = (
+        [prefix + name for name in table.names if prefix + name in free]
+        for prefix in (STANDARD_ERROR, HERITABILITY)
+    )
+    if errors and not (dataset.traits or dataset.standard_errors or dataset.weights):
         inform(
             f"Took {first_few(errors)} for standard errors, not traits. "
             "To weight the records by them, set `standard_errors`."
         )
-    table = copy(table)
-    table.names = [name for name in table.names if name not in errors]
+    table, hidden = copy(table), {*errors, *heritabilities}
+    table.names = [name for name in table.names if name not in hidden]
     return table
