@@ -1,14 +1,14 @@
 """A weighted mean of other methods."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer, PositiveFloat, model_validator
 
-from dgp.models.batch import Batch, Fit, FitError, Note, Prediction, Predictor, Records
-from dgp.models.method import BlendedMethod, Fits, Method, succeeded
+from dgp.models.batch import Fit, Note, Prediction, Predictor, Records
+from dgp.models.method import BlendedMethod, Method
 from dgp.models.training import marker_effects
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.population import Population, Targets
@@ -49,7 +49,7 @@ class EnsemblePredictor:
 
     def marker_effects(self, population: Population) -> np.ndarray | None:
         effects = [marker_effects(m, population) for m in self.members]
-        return None if any(own is None for own in effects) else self.weights @ effects
+        return None if any(vector is None for vector in effects) else self.weights @ effects
 
 
 class Ensemble(BlendedMethod):
@@ -69,7 +69,7 @@ class Ensemble(BlendedMethod):
         return self
 
     def _flattened(self) -> tuple[list[Method], np.ndarray]:
-        """The members and their shares, with an ensemble among them replaced by its own."""
+        """The members, with nested ensembles expanded, and their weights, which sum to 1."""
         methods: list[Method] = []
         shares = []
         for member, weight in zip(
@@ -102,24 +102,12 @@ class Ensemble(BlendedMethod):
     def blend(self, predictions: Sequence[Prediction]) -> Prediction:
         return weighted_mean(predictions, self._flattened()[1])
 
-    def fit(self, batch: Batch) -> Fits:
-        methods, shares = self._flattened()
-        routes = batch.route.members or [batch.route] * len(methods)
-        for position, training in enumerate(batch.sets):
-            alone = [replace(batch, sets=[training], route=route) for route in routes]
-            try:
-                fits = [
-                    succeeded(fit)
-                    for method, single in zip(methods, alone, strict=True)
-                    for _, fit in method.fit(single)
-                ]
-            except FitError as error:
-                yield position, error
-                continue
-            notes = [
-                Note(note.kind, f"member {number} ({name_of(method)}): {note.message}")
-                for number, (method, fit) in enumerate(zip(methods, fits, strict=True), 1)
-                for note in fit.notes
-            ]
-            predictor = EnsemblePredictor(tuple(fit.predictor for fit in fits), shares)
-            yield position, Fit(predictor, route="blend", notes=notes)
+    def combine(self, fits: Sequence[Fit]) -> Fit:
+        methods, weights = self._flattened()
+        notes = [
+            Note(note.kind, f"member {number} ({name_of(method)}): {note.message}")
+            for number, (method, fit) in enumerate(zip(methods, fits, strict=True), 1)
+            for note in fit.notes
+        ]
+        predictor = EnsemblePredictor(tuple(fit.predictor for fit in fits), weights)
+        return Fit(predictor, route="blend", notes=notes)

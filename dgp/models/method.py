@@ -95,6 +95,24 @@ class BlendedMethod(Method):
         """One prediction from those of `ingredients`, in order."""
         raise NotImplementedError
 
+    def combine(self, fits: Sequence[Fit]) -> Fit:
+        """One fit from those of `ingredients`, in order. It predicts as `blend` does."""
+        raise NotImplementedError
+
+    def fit(self, batch: Batch) -> Fits:
+        methods = self.ingredients(batch.population.has_matrix)
+        routes = batch.route.members or [batch.route] * len(methods)
+        for position, training in enumerate(batch.sets):
+            try:
+                fits = [
+                    succeeded(outcome)
+                    for method, route in zip(methods, routes, strict=True)
+                    for _, outcome in method.fit(replace(batch, sets=[training], route=route))
+                ]
+                yield position, self.combine(fits)
+            except FitError as error:
+                yield position, error
+
 
 def count_parts(method: Method) -> int:
     return method.n_parts if isinstance(method, FannedMethod) else 1

@@ -13,6 +13,7 @@ import numpy as np
 
 from dgp.cluster import Executor
 from dgp.errors import InputError
+from dgp.io.files import file_name
 from dgp.methods.candidates import for_candidates, training_values
 from dgp.methods.mixed.predictors import ProductPredictor
 from dgp.methods.registry import name_of
@@ -25,7 +26,6 @@ from dgp.planning.cells import Cell
 from dgp.relationships.population import Population, Targets
 from dgp.study.dataset import FILE_KEYS, Dataset
 from dgp.study.loading import Loaded, load
-from dgp.study.locations import file_name
 from dgp.study.splits import NEVER, Splits
 from dgp.study.trial import Trial
 from dgp.sweep.fold import Fold
@@ -105,7 +105,8 @@ def _trait_models(
     for name, method in methods.items():
         with _sparing_others(name, method, refused):
             job = TraitFit(name, method, fold_of(name, method))
-            jobs.append((job, separate_jobs(job, partial(fold_of, name))))
+            parts = separate_jobs(job, partial(fold_of, name), data.population.has_matrix)
+            jobs.append((job, parts))
     fits = final_fits([part for _, parts in jobs for part in parts], data.population, executor)
     for job, parts in jobs:
         with _sparing_others(job.trait, job.method, refused):

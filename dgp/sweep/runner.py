@@ -19,7 +19,8 @@ from dgp.cluster import Executor
 from dgp.cluster.executors import ClusterError
 from dgp.errors import InputError, first_few
 from dgp.evaluation import summary
-from dgp.io.files import as_path, remove, without_credentials, write_text, written_whole
+from dgp.io.files import as_path, remove, write_text, written_whole
+from dgp.io.redaction import without_credentials
 from dgp.io.shortages import DiskFull, OutOfMemory, explained
 from dgp.io.spreadsheet import write_csv
 from dgp.planning.cells import DatasetPlan, Planned, check_cell_count, plan_dataset

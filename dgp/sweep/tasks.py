@@ -9,20 +9,20 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from dgp.devices import Device
 from dgp.errors import InputError
 from dgp.genotypes.markers import Markers
 from dgp.io.files import read_arrays, remove, write_arrays
 from dgp.io.shortages import OutOfMemory, explained
-from dgp.models.batch import Batch, Columns, FitError, Prediction
+from dgp.models.batch import Batch, Columns, FitError
 from dgp.models.method import BlendedMethod, FannedMethod, Method, succeeded
 from dgp.models.route import Route
 from dgp.planning.cells import Cell
 from dgp.relationships.genomic.streamed import Tiles
 from dgp.relationships.population import Population
-from dgp.runs.archive import Tables, finished_cells, locate, write_archive
+from dgp.runs.archive import Tables, finished_cells, write_archive
+from dgp.runs.finished import FinishedCell, read_finished
 from dgp.runs.monitor import TaskMonitor
 from dgp.runs.prepared import Prepared
 from dgp.study.splits import Splits
@@ -221,33 +221,27 @@ def combine_parts(
 def blend_cells(
     context: Context, method: BlendedMethod, recipes: dict[Cell, list[str]], *written: None
 ) -> None:
-    """Blend the stored predictions of each cell's ingredients."""
+    """Score the blend of each cell's ingredients, whose keys are its recipe."""
     prepared, outcomes, rows = context.prepared, Outcomes(), context.row_maker()
-    stored = _stored_rows(prepared, {key for keys in recipes.values() for key in keys})
+    ingredients = {key for keys in recipes.values() for key in keys}
+    finished = read_finished(prepared.folder.cells(prepared.name), ingredients)
     for cell in context.pending(list(recipes)):
         with outcomes.sparing_others(cell.key):
-            members, fold = [stored[key] for key in recipes[cell]], context.fold(cell, method)
-            if failed := [member["failures"] for member in members if "failures" in member]:
-                raise FitError(f"a member failed: {failed[0]['reason'][0]}")
-            outcomes.seconds[cell.key] = sum(m["metrics"]["seconds"][0].as_py() for m in members)
-            blend = method.blend([_prediction(member["predictions"], fold) for member in members])
+            fold = _without_covariates(context.fold(cell, method))
+            members = [_member(finished[key]) for key in recipes[cell]]
+            outcomes.seconds[cell.key] = sum(member.seconds for member in members)
+            blend = method.blend([member.prediction for member in members])
             outcomes.columns[cell.key] = rows.of_prediction(cell, fold, blend, "blend", None)
     outcomes.write(prepared)
 
 
-def _stored_rows(prepared: Prepared, keys: set[str]) -> dict[str, dict[str, Any]]:
-    stored: dict[str, dict[str, Any]] = {key: {} for key in keys}
-    for archive in locate(prepared.folder.cells(prepared.name), keys):
-        for name, table in archive.tables(["metrics", "predictions", "failures"]).items():
-            for key in archive.succeeded:
-                if len(own := table.filter(pc.equal(table["cell"], key))):
-                    stored[key][name] = own
-    return stored
+def _member(outcome: FinishedCell | FitError) -> FinishedCell:
+    if isinstance(outcome, FitError):
+        raise FitError(f"a member failed: {outcome}")
+    return outcome
 
 
-def _prediction(rows: Any, fold: Fold) -> Prediction:
-    """A sweep keeps phenotypes' predictions only, so they also stand for the genetic values."""
-    predicted, lower, upper = (
-        rows[name].to_numpy() + fold.covariate_effects for name in ("predicted", "lower", "upper")
-    )
-    return Prediction(predicted, lower, upper, genetic=predicted, gebv=predicted)
+def _without_covariates(fold: Fold) -> Fold:
+    """The fold on the scale of finished cells. All methods share the covariates' effects."""
+    effects = fold.covariate_effects
+    return replace(fold, observed=fold.observed - effects, covariate_effects=np.zeros_like(effects))

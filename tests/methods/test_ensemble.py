@@ -1,12 +1,14 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import dgp
 from dgp.methods.ensemble import Ensemble
 from dgp.methods.registry import make_method, method_class
+from dgp.models.batch import Fit, FitError, Note
 from dgp.sweep.config import make_sweep
 from tests.methods.quick import small_data
 from tests.routes import fit_within
@@ -81,6 +83,46 @@ def test_a_sweep_blends_the_fits_that_it_already_has(tmp_path, monkeypatch):
     predictions = dgp.run(sweep, tmp_path / "out", workers=1).read("predictions")
     table = predictions.pivot_table("predicted", "id", "method")
     assert_allclose(table.ensemble, 0.75 * table.gblup + 0.25 * table.ols)
+
+
+def test_a_sweep_fails_an_ensemble_with_its_members_reason(tmp_path, monkeypatch):
+    def fail(self, batch):
+        return ((k, FitError("nothing varies")) for k in range(len(batch.sets)))
+
+    monkeypatch.setattr(method_class("ols"), "fit", fail)
+    datasets = make_sweep(dgp.simulate(tmp_path / "data", samples=60, markers=40)).datasets
+    methods = ["gblup", {"method": "ensemble", "members": ["gblup", "ols"]}]
+    sweep = {"datasets": datasets, "methods": methods}
+    failures = dgp.run(sweep, tmp_path / "out", workers=1, report=False).read("failures")
+    assert failures.method.tolist() == ["ensemble"] * 5
+    assert set(failures.reason) == {"a member failed: nothing varies"}
+
+
+def test_a_blend_is_scored_without_the_covariates_as_its_members_are(tmp_path):
+    X, y = small_data()
+    ids, age = [f"L{k}" for k in range(len(y))], np.linspace(0, 9, len(y))
+    pd.DataFrame(X.astype(int), pd.Index(ids, name="id")).add_prefix("m").to_csv(tmp_path / "g.csv")
+    pd.DataFrame({"id": ids, "y": y + 3 * age, "age": age}).to_csv(tmp_path / "p.csv", index=False)
+    files = {"genotypes": str(tmp_path / "g.csv"), "phenotypes": str(tmp_path / "p.csv")}
+    blend = {"method": "ensemble", "members": ["gblup", "ols"], "weights": [3, 1]}
+    sweep = {
+        "datasets": [{"name": "d", **files, "traits": ["y"], "covariates": ["age"]}],
+        "methods": ["gblup", "ols", blend],
+    }
+    rows = dgp.run(sweep, tmp_path / "out", workers=1, report=False).read("predictions")
+    for column in ("observed", "predicted", "lower", "upper"):
+        table = rows.pivot_table(column, "id", "method")
+        assert_allclose(table.ensemble, 0.75 * table.gblup + 0.25 * table.ols, rtol=1e-12)
+        assert table.ensemble.std() < 0.5 * np.std(3 * age)
+
+
+def test_its_fit_names_the_member_that_a_note_is_about():
+    nested = Ensemble(members=["ols", {"method": "ensemble", "members": ["gblup", "ridge"]}])
+    fits = [Fit(name, "eigen") for name in "ab"] + [Fit("c", "eigen", notes=[Note("design", "x")])]
+    blend = nested.combine(fits)
+    assert blend.predictor.members == ("a", "b", "c")
+    assert_allclose(blend.predictor.weights, [0.5, 0.25, 0.25])
+    assert blend.notes == [Note("design", "member 3 (ridge): x")]
 
 
 def test_it_takes_repeated_records_if_every_member_does():
