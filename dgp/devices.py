@@ -76,8 +76,8 @@ class Device:
 
     def cast(self, array: Any, dtype: Any) -> Any:
         """`dtype` is a NumPy type, or one of the device's own."""
-        own = getattr(self.namespace, dtype.__name__) if isinstance(dtype, type) else dtype
-        return np.asarray(array, own) if self.is_numpy else array.to(own)
+        native = getattr(self.namespace, dtype.__name__) if isinstance(dtype, type) else dtype
+        return np.asarray(array, native) if self.is_numpy else array.to(native)
 
     def has_room(self) -> bool:
         """Whether one more tile may stay: a quarter of a GPU's memory is kept for the solvers."""

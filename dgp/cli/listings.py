@@ -36,10 +36,9 @@ def methods_command(names: tuple[str, ...], as_json: bool) -> None:
         click.echo(f"{click.style(name, bold=True)}: {method['description']}")
         parameters = method["parameters"]
         if names:
-            for key, own in parameters.items():
-                click.echo(
-                    f"    {key} = {json.dumps(own['default'])}\n        {own['description']}"
-                )
+            for key, parameter in parameters.items():
+                default = json.dumps(parameter["default"])
+                click.echo(f"    {key} = {default}\n        {parameter['description']}")
         elif parameters:
             click.echo(f"    {', '.join(parameters)}")
     if not names:

@@ -45,8 +45,8 @@ def source_stamp(path: Path) -> str:
     found, waiting = set[Path](), {path}
     while waiting:
         found |= waiting
-        waiting = {other for own in waiting for other in _source(own)[1]} - found
-    return fingerprint([_source(own)[0] for own in sorted(found)])[:10]
+        waiting = {other for module in waiting for other in _source(module)[1]} - found
+    return fingerprint([_source(module)[0] for module in sorted(found)])[:10]
 
 
 class _Files:

@@ -34,7 +34,7 @@ Member = Annotated[Any, BeforeValidator(make_method), PlainSerializer(_entry)]
 
 
 def weighted_mean(predictions: Sequence[Prediction], weights: np.ndarray) -> Prediction:
-    """Bounds are averaged too. The members' errors are so alike that this loses little."""
+    """The mean prediction. Averaging the bounds too loses little, as members' errors are alike."""
     fields = ("predicted", "lower", "upper", "genetic", "gebv")
     return Prediction(*(weights @ [getattr(p, name) for p in predictions] for name in fields))
 

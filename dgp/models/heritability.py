@@ -25,7 +25,7 @@ class Replication:
     mean_noise: float  # and of the means
 
 
-def shares_of(
+def heritability_draws(
     genetic: np.ndarray, var_e: np.ndarray, weight: np.ndarray, replication: Replication | None
 ) -> dict[str, np.ndarray]:
     """`var_e` and the heritabilities, from draws of a model with one term beside its residual.

@@ -36,9 +36,9 @@ def mean_square(residuals: np.ndarray, records: Records) -> np.ndarray:
 
 
 def inner_weights(training: TrainingSet, n_folds: int) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of weights for the whole set and then each inner fold, and each record's own row.
+    """Weights as (1 + folds, records), and the row in which each record is held out.
 
-    A record has weight 0 in its own row, where it is held out.
+    Row 0 is the whole set. Row k gives the records of the k-th inner fold weight 0.
     """
     row = training.inner_folds(n_folds) + 1
     return training.records.weight * (row != np.arange(row.max() + 1)[:, None]), row

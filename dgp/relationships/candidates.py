@@ -6,7 +6,7 @@ import numpy as np
 
 from dgp.genotypes.markers import Markers
 from dgp.relationships.genomic.kinds import Base, Kernel
-from dgp.relationships.genomic.product import cross_kernel, own_products
+from dgp.relationships.genomic.product import cross_kernel, kernel_diagonal
 
 from .population import Population, derived
 
@@ -35,7 +35,7 @@ class Candidates:
             return self.supplied
         assert self.markers and self.training.markers
         cross = cross_kernel(self.markers, self.training.markers, base)
-        return cross, own_products(self.markers, base)
+        return cross, kernel_diagonal(self.markers, base)
 
     def between(self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         base = self._base(kernel)

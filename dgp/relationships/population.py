@@ -134,14 +134,14 @@ class Population:
                 return stream.squared_diagonal[rows]
             return np.vecdot(self.matrix(base), self.matrix(base))[rows]
         margins = self.margins(base)
-        own = margins.diagonal[rows]
-        return kernel.derive(own, own, own, margins)
+        diagonal = margins.diagonal[rows]
+        return kernel.derive(diagonal, diagonal, diagonal, margins)
 
     def identities(self, rows: np.ndarray) -> np.ndarray:
         return rows
 
     def sums(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
-        """Of each row of the kernel among `rows`, a band at a time."""
+        """The row sums of the kernel among `rows`, taken a band at a time."""
         if kernel.is_linear and len(rows) == self.size:
             return self.kernel(kernel).sum(axis=1)[rows]
         bands = np.array_split(rows, len(rows) // 512 + 1)
@@ -166,13 +166,13 @@ class Population:
 def derived(
     kernel: Kernel,
     source: np.ndarray,
-    own: np.ndarray,
+    row_diagonal: np.ndarray,
     margins: Margins,
     rows: np.ndarray,
     columns: np.ndarray,
     dtype: type = np.float64,
 ) -> np.ndarray:
-    """The kernel from `source[np.ix_(rows, columns)]`, whose rows' G_ii are `own`.
+    """The kernel from `source[np.ix_(rows, columns)]`, whose rows' G_ii are `row_diagonal`.
 
     It goes in bands that stay in the cache, which is several times faster.
     """
@@ -181,5 +181,5 @@ def derived(
     for top in range(0, len(rows), step):
         band = rows[top : top + step]
         values = source[band].take(columns, axis=1)
-        out[top : top + step] = kernel.derive(values, own[band, None], right, margins)
+        out[top : top + step] = kernel.derive(values, row_diagonal[band, None], right, margins)
     return out

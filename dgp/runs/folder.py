@@ -57,7 +57,7 @@ class RunFolder:
 
     @property
     def permit(self) -> Path:
-        """The run's tasks go on while it exists. The run removes it, or else its successor."""
+        """A file whose removal, by this run or the next, tells the run's tasks to stop."""
         return self.running / self.run
 
     def kernel(self, population: str, base: str) -> Path:

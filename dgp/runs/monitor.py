@@ -23,7 +23,7 @@ from .folder import RunFolder
 
 
 def heartbeat_seconds(folder: RunFolder) -> float:
-    """On an object store each beat costs requests."""
+    """The time between heartbeats: longer on an object store, where each costs requests."""
     return 3.0 if is_remote(folder.root) else 0.5
 
 

@@ -25,7 +25,7 @@ from .folder import RunFolder
 
 @dataclass(frozen=True)
 class Prepared:
-    """Locations only, so that a graph stays small."""
+    """Where a data set's prepared files are. It holds no data, so that a graph stays small."""
 
     folder: RunFolder
     name: str
@@ -96,7 +96,7 @@ class Prepared:
         return Markers(genotypes.calls, **_read(self.folder.population_file(self.population)))
 
     def individuals(self, markers: Markers | None, trial: Trial) -> Population:
-        """With no matrices yet."""
+        """The data set's population, without its kernel matrices."""
         return Population(markers, np.argsort(trial.ids), self.has_matrix)
 
     def records(self) -> tuple[Trial, Splits]:

@@ -21,7 +21,7 @@ def reusable(folder: RunFolder) -> list[Path]:
 
 
 def discard_unsound(paths: Sequence[Path]) -> list[str]:
-    """Returns the damaged ones. Those without a checksum go too, but are not worth a word."""
+    """Delete the files that are damaged or have no checksum, and return the damaged ones."""
     verdicts = {path: _is_sound(path) for path in paths}
     for path in (path for path, sound in verdicts.items() if not sound):
         remove(path)

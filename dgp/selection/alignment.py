@@ -52,7 +52,7 @@ class Alignment:
 
 @cache
 def relation(model: tuple[str, str], file: tuple[str, str]) -> Relation | None:
-    """Between two (counted, other) pairs, or None if they cannot be the same marker's."""
+    """How two (counted, other) pairs of alleles relate, or None if they cannot be one marker's."""
     if not any(model) or not any(file):
         return Relation(unnamed=True)
     for flipped in False, True:
@@ -91,7 +91,7 @@ class _Side:
 def _pair_up(
     model: _Side, file: _Side, keys: Callable[[_Side], Sequence[Hashable]]
 ) -> list[tuple[int, int, Relation]]:
-    """Free markers that have one key and suitable alleles, where neither has a rival."""
+    """Match the unmatched markers that share a key and suitable alleles, if the match is unique."""
     if not model.free or not file.free:
         return []
     rows, theirs, ours = defaultdict(list), keys(file), keys(model)

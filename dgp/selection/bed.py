@@ -40,7 +40,7 @@ class Rows:
 
 
 def frequencies(file: bed.Source, rows: np.ndarray) -> np.ndarray:
-    """Of allele A1 at some markers, and NaN where nothing is called."""
+    """The frequencies of allele A1 at some markers, and NaN where nothing is called."""
     found = np.full(len(rows), np.nan)
     for k, row in enumerate(rows.tolist()):
         calls = file.calls(row, 1)

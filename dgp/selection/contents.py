@@ -40,7 +40,7 @@ class Phenotyped:
 
 @dataclass(frozen=True)
 class TraitModel:
-    """Everything here is on the scale of the transform, if there is one."""
+    """One trait's fitted model. Its numbers are on the scale of the transform, if there is one."""
 
     name: str
     method: dict[str, Any]  # as in a sweep's `methods`

@@ -20,8 +20,8 @@ from dgp.planning.routes import choose_route
 from dgp.planning.shape import Shape
 from dgp.relationships.genomic.kinds import Base
 from dgp.relationships.population import Population
+from dgp.sweep.dispatch import dispatcher_for, in_marker_space
 from dgp.sweep.fold import Fold
-from dgp.sweep.sharing import in_marker_space, spread_over
 
 Outcomes = dict[str, Fit | FitError]  # by trait
 NO_TILES = "its kernel is too large to keep in a model; gblup and ridge have no such limit"
@@ -136,7 +136,7 @@ def _with_matrices(population: Population, bases: Sequence[Base]) -> Population:
 
 def _fit(population: Population, group: _Group, workers: int) -> Outcomes:
     if group.route.is_streamed:
-        population = in_marker_space(population, group.route, spread_over(workers))
+        population = in_marker_space(population, group.route, dispatcher_for(workers))
     sets = [job.fold.training for job in group.jobs]
     batch = Batch(population, sets, final=True, route=group.route)
     return {group.jobs[k].trait: fit for k, fit in group.method.fit(batch)}

@@ -65,7 +65,7 @@ def fit_model(
     executor: Executor,
     device: str = "cpu",
 ) -> Model:
-    """`methods` is one for all traits, or one by trait."""
+    """Fit a model to all records. `methods` is one method for all traits, or one by trait."""
     dataset = dataset.model_copy(update={"folds": None})
     with tempfile.TemporaryDirectory(prefix="dgp-") as cache:
         loaded = load(dataset, Path(cache))
@@ -100,7 +100,7 @@ def _trait_models(
     executor: Executor,
     refused: dict[str, str],
 ) -> list[TraitModel]:
-    """Those that cannot be fitted are added to `refused`."""
+    """Fit each trait. Those that cannot be fitted are added to `refused`, with the reason."""
     jobs, traits = [], []
     for name, method in methods.items():
         with _sparing_others(name, method, refused):
@@ -155,7 +155,7 @@ def _assembled(
 
 
 def _values(trait: TraitModel, method: Method, data: _Data, others: Targets | None) -> Values:
-    """Of the model's individuals. A trait that reads markers has none for the ungenotyped."""
+    """Values of the model's individuals; NaN for the ungenotyped if the method reads markers."""
     blocks = [first_values(trait, data.population, data.population.size)]
     if data.others and others:
         by_markers = reads_markers(method, data.population) or trait.structure is not None
@@ -178,7 +178,7 @@ def _individuals(data: _Data) -> Individuals:
 
 
 def _described(dataset: Dataset) -> dict[str, Any]:
-    """With the files' names only: a model is shared, and the folders are no one else's concern."""
+    """The data set's keys, with file names in place of paths, since a model may be shared."""
     keys = dataset.model_dump(mode="json", exclude_defaults=True)
     for key in {*FILE_KEYS, "published_folds"} & set(keys):
         keys[key] = ", ".join(file_name(location) for location in np.ravel(keys[key]))
@@ -186,7 +186,7 @@ def _described(dataset: Dataset) -> dict[str, Any]:
 
 
 def _fold(dataset: Dataset, trial: Trial, seed: int, trait: str, method: Method) -> Fold:
-    """One that holds nothing out."""
+    """A fold that trains on every record of the trait."""
     everything = Splits(np.full((1, len(trial.individual)), NEVER))
     cell = Cell("", trial.traits.tolist().index(trait), 1, 0, dataset.transform_of(trait))
     return Fold.of(trial, everything, cell, seed, method)

@@ -57,7 +57,7 @@ def write_contents(folder: Path, contents: Contents) -> None:
 
 
 def _with_references(state: State, arrays: list[np.ndarray]) -> Any:
-    """With each array moved to `arrays`, and its number in its place."""
+    """The state with each array moved to `arrays`, and its number in its place."""
     if isinstance(state, np.ndarray):
         arrays.append(state)
         return {"text" if state.dtype.kind == "T" else "array": len(arrays) - 1}

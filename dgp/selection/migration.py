@@ -29,7 +29,7 @@ def from_format_1(tree: Any) -> State:
 
 
 def _as(kind: str, **lacking: Any) -> Callable[[Fields], State]:
-    """For a class whose fields have become the stored names."""
+    """A converter for a format 1 class whose field names format 2 keeps."""
     return lambda fields: {"kind": kind} | fields | lacking
 
 
@@ -50,7 +50,7 @@ def _term(name: str, relation: State) -> State:
 
 
 def _mixed(fields: Fields) -> State:
-    """Its kernels become terms, and so does an individual's own effect, if it had one."""
+    """Convert a mixed model: each kernel becomes a term, as does the individuals' own effect."""
     terms = [
         _term(kernel["name"] if k else "g", {"kind": "genomic", "kernel": kernel})
         for k, kernel in enumerate(fields["kernels"])

@@ -34,7 +34,7 @@ class Panel:
 
     @classmethod
     def empty(cls) -> "Panel":
-        """That of a model fitted on a relationship matrix alone."""
+        """The panel of a model fitted on a relationship matrix alone."""
         text, numbers = np.array([], np.dtypes.StringDType()), np.empty(0)
         return cls(text, text, numbers, text, text, numbers, numbers, 2, 0.0, False, 0.0, 0.0)
 
@@ -63,7 +63,7 @@ class Panel:
         return called, squares
 
     def distance(self, called: np.ndarray, squares: np.ndarray, found: np.ndarray) -> np.ndarray:
-        """From the training mean, in units of a typical training individual's.
+        """The distance from the training mean, where a typical training individual's is 1.
 
         `called` and `squares` are the `call_sums` over the markers at positions `found`.
         """
@@ -99,7 +99,7 @@ class Training(NamedTuple):
 
 
 def training_panel(genotypes: Genotypes, chosen: Markers) -> Training:
-    """With those of the `chosen` markers that vary among its individuals."""
+    """The training genotypes at those of the `chosen` markers that vary among them."""
     calls = calls_of(chosen)
     varying = Markers.varying(calls, MarkerStatistics.of(calls), genotypes.ploidy)
     if not varying.n_markers:

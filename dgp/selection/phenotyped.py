@@ -11,7 +11,7 @@ from .contents import Phenotyped
 
 
 def phenotyped(fold: Fold, predictor: Predictor, size: int, genetic: np.ndarray) -> Phenotyped:
-    """For `size` individuals. `genetic` marks the design's columns that are not adjusted for."""
+    """Summarise `size` individuals' records. `genetic` marks design columns not to adjust for."""
     return Phenotyped(
         n_records=np.bincount(fold.unaveraged.records.individual, minlength=size),
         adjusted_mean=adjusted_means(fold, size, genetic),

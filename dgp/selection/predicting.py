@@ -81,7 +81,7 @@ def _of_individuals(model: Contents, choices: Choices) -> pd.DataFrame:
 
 
 def _for_genotypes(model: Contents) -> Contents:
-    """With only the traits that can be predicted from markers."""
+    """The model with only the traits that can be predicted from markers."""
     if not (on_matrix := [trait.name for trait in model.traits if not trait.predictor]):
         return model
     reason = (
@@ -96,7 +96,7 @@ def _for_genotypes(model: Contents) -> Contents:
 
 
 def _warn_of_namesakes(model: Contents, ids: np.ndarray, scores: Scores, found: np.ndarray) -> None:
-    """Two files may both number their samples from 1.
+    """Warn of IDs that the model knows with other genotypes, as when both files count from 1.
 
     An individual's distance from the mean is much the same in any file, and a namesake's is not.
     """
@@ -122,7 +122,7 @@ def _located(genotypes: str | Path | pd.DataFrame) -> Input:
 
 
 def _from_bed(model: Contents, path: Input, choices: Choices, executor: Executor) -> Scored | None:
-    """None unless the scores can be summed from a bed file's bytes."""
+    """Scores summed straight from a bed file's bytes, or None where that is not possible."""
     linear = all(trait.effects is not None for trait in model.traits)
     if not (choices.scores_only and linear) or isinstance(path, Frame):
         return None

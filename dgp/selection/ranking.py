@@ -103,7 +103,7 @@ def ranked_list(
 
 
 def _records(trait: TraitModel, known: np.ndarray) -> Values:
-    """Nothing for a model that has no IDs, and so cannot say who was tested."""
+    """The columns on who was tested. A model that holds no IDs has none."""
     if not trait.phenotyped:
         return {}
     n_records = np.where(known >= 0, trait.phenotyped.n_records[known], 0)

@@ -46,7 +46,7 @@ def _training(model: Contents) -> Population:
 
 
 def _values(trait: TraitModel, targets: Targets, known: np.ndarray, scores_only: bool) -> Values:
-    """Of all the targets, who are `known` as these of the model's individuals."""
+    """The targets' values. `known` is each one's position in the model's individuals, or -1."""
     assert targets.markers
     if scores_only and trait.effects is not None:
         return linear_values(trait, targets.markers.scores(trait.effects), known)
@@ -54,7 +54,7 @@ def _values(trait: TraitModel, targets: Targets, known: np.ndarray, scores_only:
 
 
 def score_individuals(model: Contents, scores_only: bool) -> Scores:
-    """Of the model's own."""
+    """Score the individuals that the model holds."""
     assert model.individuals
     training = _training(model)
     everyone = np.arange(training.size)
@@ -110,7 +110,7 @@ def score_store(
 
 
 def score_bed(model: Contents, file: bed.Source, found: Alignment, executor: Executor) -> Scores:
-    """For a model whose traits are all linear in the markers."""
+    """Score a bed file's samples from its bytes. Every trait must be linear in the markers."""
     name, effects = uuid.uuid4().hex[:8], np.array([trait.effects for trait in model.traits])
     rows, graph = Rows(file.path.absolute(), file.row_bytes), dict[Hashable, Any]()
     executor.require_visible(rows.path)

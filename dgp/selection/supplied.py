@@ -84,7 +84,7 @@ class _Centred:
 def with_base(
     predictor: Predictor, method: Method, population: Population, training: Records
 ) -> Predictor:
-    """The matrix itself has a base, such as a pedigree's founders. Other kernels get the mean."""
+    """Centre values on the training mean, except on the matrix itself, which has its own base."""
     if all(kernel.is_linear for kernel in method.kernels()):
         return predictor
     values = training_values(predictor, population, training, population.order)

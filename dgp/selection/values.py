@@ -19,7 +19,7 @@ def joined(blocks: Sequence[Values]) -> Values:
 
 
 def linear_values(trait: TraitModel, gebv: np.ndarray, known: np.ndarray) -> Values:
-    """From the sums of marker effects. `known` are positions in the model's individuals, or -1."""
+    """Values from sums of marker effects. `known` is a position among the model's IDs, or -1."""
     genetic = gebv
     if trait.phenotyped:
         genetic = gebv + np.where(known >= 0, trait.phenotyped.individual_effect[known], 0)
@@ -27,7 +27,7 @@ def linear_values(trait: TraitModel, gebv: np.ndarray, known: np.ndarray) -> Val
 
 
 def predicted_values(trait: TraitModel, targets: Targets, rows: np.ndarray) -> Values:
-    """For one typical record of each of the targets' `rows`."""
+    """Predict one typical record of each of the targets' `rows`."""
     assert trait.predictor
     n = len(rows)
     records = Records(rows, np.tile(trait.design, (n, 1)), np.full(n, trait.weight))
@@ -41,6 +41,6 @@ def predicted_values(trait: TraitModel, targets: Targets, rows: np.ndarray) -> V
 
 
 def first_values(trait: TraitModel, targets: Targets, count: int) -> Values:
-    """Of the first `count` targets, a block at a time."""
+    """The values of the first `count` targets, a block at a time."""
     blocks = np.array_split(np.arange(count), -(-count // AT_ONCE))
     return joined([predicted_values(trait, targets, rows) for rows in blocks])

@@ -30,7 +30,7 @@ def can_be_saved(method: Method) -> bool:
 def winners(
     results: Results, name: str | None, traits: Sequence[str], label: str | None
 ) -> Winners:
-    """Of the data set `name`. A `label` picks one of the run's methods instead of the best."""
+    """Each trait's best method on the data set `name`, or the run's method with this `label`."""
     sweep, summary = results.manifest["sweep"], results.summary()
     datasets = {entry["name"]: entry for entry in sweep["datasets"]}
     if name is None and len(datasets) > 1:
@@ -58,7 +58,7 @@ def winners(
 
 
 def _method(entry: dict) -> Method | None:
-    """None for a scikit-learn estimator, which the run describes but does not keep."""
+    """The run's method, or None for a scikit-learn estimator, which a run only describes."""
     if _has_estimator(entry):
         return None
     return make_method({key: value for key, value in entry.items() if key != "label"})

@@ -33,7 +33,7 @@ def cut(items: Sequence[Item], width: int, multiple: int = 1) -> list[list[Item]
 
 def cut_between_folds(units: Sequence[Unit], width: int, multiple: int) -> list[list[Unit]]:
     """A fold's units share factorisations, so they stay together unless that wastes batches."""
-    folds = [list(own) for _, own in groupby(units, lambda unit: (unit[0].repeat, unit[0].fold))]
+    folds = [list(run) for _, run in groupby(units, lambda unit: (unit[0].repeat, unit[0].fold))]
     anywhere, widest = cut(units, width, multiple), max(map(len, folds), default=1)
     runs = cut(folds, width // widest, multiple) if widest <= width else []
     if not len(anywhere) <= len(runs) <= len(anywhere) * 1.1:
@@ -175,7 +175,7 @@ class SweepGraph:
         for ingredient in work.ingredients:
             self._add_work(ingredient, [ingredient.cells[position[cell]] for cell in cells])
         for batch in cut(cells, route.width):
-            recipes = {c: [own.cells[position[c]].key for own in work.ingredients] for c in batch}
+            recipes = {c: [w.cells[position[c]].key for w in work.ingredients] for c in batch}
             made = {self._producer.get(key) for keys in recipes.values() for key in keys}
             waits = map(TaskRef, made - {None})
             self._add_output(work, route, tasks.blend_cells, batch, recipes, *waits)

@@ -124,10 +124,10 @@ def as_tables(columns_by_table: Mapping[str, Columns]) -> dict[str, pa.Table]:
     tables = {
         name: pa.table(
             {
-                key: own
-                if isinstance(own, pa.ChunkedArray)
-                else pa.array(own, from_pandas=True, type=_float_type(own))
-                for key, own in columns.items()
+                key: values
+                if isinstance(values, pa.ChunkedArray)
+                else pa.array(values, from_pandas=True, type=_float_type(values))
+                for key, values in columns.items()
             }
         )
         for name, columns in columns_by_table.items()

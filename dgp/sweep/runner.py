@@ -56,36 +56,38 @@ def fit_sweep(
 ) -> None:
     """Fit the cells that the folder lacks."""
     resources = Resources(executor.workers, executor.memory, device, limits)
-    with _permitted(folder, lease) as own:
-        # A worker's own disk may hold an older folder of the same name, but not this file.
-        executor.require_visible(own.permit)
-        _check_cache(own, executor, progress)
-        planned = _plan(sweep, own, executor, resources, progress)
+    with _permitted(folder, lease) as permitted:
+        # A worker's permitted disk may hold an older folder of the same name, but not this file.
+        executor.require_visible(permitted.permit)
+        _check_cache(permitted, executor, progress)
+        planned = _plan(sweep, permitted, executor, resources, progress)
         lease.confirm()
-        _record(sweep, planned, own)
+        _record(sweep, planned, permitted)
         plans = [dataset.plan for dataset in planned if dataset.plan]
         with explained(f"fitting {first_few(plan.prepared.name for plan in plans)}"):
             graph = SweepGraph(plans, sweep.seed, resources)
-            any_lost = _fit(graph, own, lease, executor, progress)
+            any_lost = _fit(graph, permitted, lease, executor, progress)
         lease.confirm()
         _each(executor, "account", (partial(_account, *_left(plan), any_lost) for plan in plans))
-        remove(own.running)
+        remove(permitted.running)
 
 
 @contextmanager
 def _permitted(folder: RunFolder, lease: Lease) -> Iterator[RunFolder]:
     """The folder for tasks that stop when this block ends, or when another run takes over."""
-    own = replace(folder, run=uuid.uuid4().hex)
+    permitted = replace(folder, run=uuid.uuid4().hex)
     lease.confirm()
-    write_text(own.permit, "")
+    write_text(permitted.permit, "")
     try:
-        yield own
+        yield permitted
     except Stopped:
         lease.confirm()
-        raise ClusterError(f"{own.running} was deleted. The same command continues.") from None
+        raise ClusterError(
+            f"{permitted.running} was deleted. The same command continues."
+        ) from None
     finally:
         with suppress(Exception):  # the store's failure may be the very reason for stopping
-            remove(as_path(own.permit, attempts=1))
+            remove(as_path(permitted.permit, attempts=1))
 
 
 def _check_cache(folder: RunFolder, executor: Executor, progress: Progress) -> None:
@@ -94,7 +96,7 @@ def _check_cache(folder: RunFolder, executor: Executor, progress: Progress) -> N
     count = min(len(paths), 4 * executor.workers)
     calls = (partial(repair.discard_unsound, paths[k::count]) for k in range(count))
     found = _each(executor, "check", calls, done=_counter(progress, "Checking the cache", count))
-    if damaged := sorted(path for own in found for path in own):
+    if damaged := sorted(path for of_task in found for path in of_task):
         log.warning("Rebuilding what was damaged: %s.", first_few(damaged))
 
 
@@ -112,9 +114,9 @@ def _record(sweep: Sweep, planned: list[Planned], folder: RunFolder) -> None:
         sweep=sweep.model_dump(mode="json", exclude_none=True),
         versions={"python": platform.python_version()}
         | {name: version(name) for name in LIBRARIES},
-        datasets={own.name: _manifest_entry(own) for own in planned},
+        datasets={dataset.name: _manifest_entry(dataset) for dataset in planned},
     )
-    plans = [own.plan for own in planned if own.plan]
+    plans = [dataset.plan for dataset in planned if dataset.plan]
     cells = [c.key in plan.done for plan in plans for work in plan.work for c in work.cells]
     if any(cells):
         log.info("%s of %s cells are already done.", f"{sum(cells):,}", f"{len(cells):,}")
@@ -128,7 +130,8 @@ def estimate_sweep(
     with tempfile.TemporaryDirectory(prefix="dgp-") as scratch:
         dry = DryFolder(Path(scratch), folder)
         dry.borrow_stores()
-        plans = [own.plan for own in _plan(sweep, dry, executor, resources, progress) if own.plan]
+        planned = _plan(sweep, dry, executor, resources, progress)
+        plans = [dataset.plan for dataset in planned if dataset.plan]
         return estimate(plans, SweepGraph(plans, sweep.seed, resources))
 
 
@@ -155,14 +158,16 @@ def _plan(
         result or Planned(dataset.name, error=f"{dataset.name} cannot be read. {KILLS_WORKERS}")
         for dataset, result in zip(sweep.datasets, results, strict=True)
     ]
-    if all(own.error for own in planned):
+    if all(dataset.error for dataset in planned):
         raise InputError(planned[0].error)
-    check_cell_count(sum(len(w.cells) for own in planned if own.plan for w in own.plan.work))
-    for own in planned:
-        for level, text in own.notices:
-            log.log(level, "%s: %s", own.name, without_credentials(text))
-        if own.error:
-            log.error("%s cannot be used. %s", own.name, own.error)
+    check_cell_count(
+        sum(len(w.cells) for dataset in planned if dataset.plan for w in dataset.plan.work)
+    )
+    for dataset in planned:
+        for level, text in dataset.notices:
+            log.log(level, "%s: %s", dataset.name, without_credentials(text))
+        if dataset.error:
+            log.error("%s cannot be used. %s", dataset.name, dataset.error)
     return planned
 
 
@@ -258,7 +263,7 @@ def write_results(
     schemas = tables.unified(found)
     confirm()
     calls = (partial(tables.write_tables, folder, *d, schemas, target) for d in datasets)
-    summaries = [own for own in _each(executor, "tables", calls) if len(own)]
+    summaries = [table for table in _each(executor, "tables", calls) if len(table)]
     confirm()
     tables.write_empty_tables(target, schemas)
     rows = pd.concat(summaries or [pd.DataFrame(columns=summary.COLUMNS)], ignore_index=True)

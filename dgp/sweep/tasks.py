@@ -28,9 +28,9 @@ from dgp.runs.prepared import Prepared
 from dgp.study.splits import Splits
 from dgp.study.trial import Trial
 
+from .dispatch import dispatcher_for, in_marker_space
 from .fold import Fold
 from .rows import RowMaker, as_tables, failure_rows
-from .sharing import in_marker_space, spread_over
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ class Context:
         return RowMaker(self.prepared, self.trial, self.population)
 
     def pending(self, cells: Sequence[Cell]) -> list[Cell]:
-        """A task runs again when the worker that knew it was done is lost."""
+        """The cells that are not finished. Dask repeats a finished task if its worker is lost."""
         finished = finished_cells(self.prepared.folder.cells(self.prepared.name))
         return [cell for cell in cells if cell.key not in finished]
 
@@ -82,14 +82,14 @@ def make_context(
 
 
 def with_streams(context: Context, workers: int, *earlier: None) -> Context:
-    """For a population whose matrices stay on disk. A GPU takes all its products itself."""
+    """The context with kernels that are read from disk. A GPU takes all its products itself."""
     population, route = context.population, context.route
     device = Device(population.device)
-    spread = spread_over(workers if device.is_numpy else 1)
+    dispatcher = dispatcher_for(workers if device.is_numpy else 1)
     if route.holding != "tiles":
-        return replace(context, population=in_marker_space(population, route, spread))
+        return replace(context, population=in_marker_space(population, route, dispatcher))
     for base in route.bases:
-        population.streams[base] = Tiles(context.prepared.kernel(base), spread, device)
+        population.streams[base] = Tiles(context.prepared.kernel(base), dispatcher, device)
     return context
 
 

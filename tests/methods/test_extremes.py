@@ -19,7 +19,7 @@ from dgp.models.batch import Batch, FitError, Records, TrainingSet
 from dgp.models.route import Route
 from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.kinds import Kernel
-from dgp.relationships.genomic.streamed import MarkerSpace, Spread, Tiles
+from dgp.relationships.genomic.streamed import Dispatcher, MarkerSpace, Tiles
 from dgp.relationships.population import Population
 from dgp.solvers.linear import lanczos
 from dgp.solvers.sparse import descent
@@ -80,8 +80,8 @@ def streamed(population, route, folder, base="additive"):
     if route == "tiles":
         tiles = KernelCache(folder, N, 50)
         tiles.write_matrix(population.matrix(base))
-        return replace(population, streams={base: Tiles(tiles, Spread(), CPU)})
-    space = MarkerSpace(population.markers, base, Spread(), resident=route == "patterns")
+        return replace(population, streams={base: Tiles(tiles, Dispatcher(), CPU)})
+    space = MarkerSpace(population.markers, base, Dispatcher(), resident=route == "patterns")
     return replace(population, streams={base: space})
 
 

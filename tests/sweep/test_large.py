@@ -12,9 +12,9 @@ from dgp.planning.resources import Limits
 from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.genomic.product import _dense_product
-from dgp.relationships.genomic.streamed import MarkerSpace, Spread, Tiles
+from dgp.relationships.genomic.streamed import Dispatcher, MarkerSpace, Tiles
 from dgp.solvers.linear.spectral import Spectrum
-from dgp.sweep.sharing import OverThreads
+from dgp.sweep.dispatch import ThreadDispatcher
 from tests.routes import run_within
 from tests.support import KEYS, Study, random_population, random_set
 
@@ -33,7 +33,7 @@ def test_tiles_multiply_like_the_matrix(tmp_path, device, kind, tile, workers, d
     population, block = random_population(0, 50, 80), np.random.default_rng(0).normal(size=(3, 50))
     cache, matrix = KernelCache(tmp_path, 50, tile, dtype), population.kernel(Kernel())
     cache.write_matrix(matrix)
-    tiles = Tiles(cache, OverThreads(workers), device)
+    tiles = Tiles(cache, ThreadDispatcher(workers), device)
     operator, tolerance = tiles.operator(Kernel(kind)), 1e-12 if dtype == np.float64 else 5e-5
     for _ in range(2):  # the second product finds the tiles on the device
         assert_allclose(operator(block), block @ population.kernel(Kernel(kind)), atol=tolerance)
@@ -41,11 +41,11 @@ def test_tiles_multiply_like_the_matrix(tmp_path, device, kind, tile, workers, d
 
 
 @pytest.mark.parametrize("coding", ["additive", "standardized", "dominance"])
-@pytest.mark.parametrize("spread", [Spread(), OverThreads(3)])
+@pytest.mark.parametrize("dispatcher", [Dispatcher(), ThreadDispatcher(3)])
 @pytest.mark.parametrize("resident", [False, True])
-def test_marker_space_multiplies_like_the_matrix(coding, spread, resident):
+def test_marker_space_multiplies_like_the_matrix(coding, dispatcher, resident):
     population, block = random_population(0, 50, 700), np.random.default_rng(0).normal(size=(3, 50))
-    space = MarkerSpace(population.markers, coding, spread, resident)
+    space = MarkerSpace(population.markers, coding, dispatcher, resident)
     matrix = population.matrix(coding)
     assert_allclose(space.operator(Kernel(coding))(block), block @ matrix, atol=1e-5)
     assert_allclose(space.margins.diagonal, matrix.diagonal(), atol=1e-5)
@@ -124,7 +124,9 @@ def test_a_driver_shares_its_products_with_the_workers(tmp_path, n_markers, task
         Client(n_workers=2, threads_per_worker=1, **local) as client,
         get_task_stream(client) as stream,
     ):
-        spread = run_within(limits, sweep, tmp_path / "spread", client=client)
+        dispatcher = run_within(limits, sweep, tmp_path / "dispatcher", client=client)
     assert len({own["worker"] for own in stream.data if task in str(own["key"])}) == 2
     alone = run_within(limits, sweep, tmp_path / "alone", workers=1)
-    assert_allclose(*(own.read("predictions")["predicted"] for own in (spread, alone)), rtol=1e-6)
+    assert_allclose(
+        *(own.read("predictions")["predicted"] for own in (dispatcher, alone)), rtol=1e-6
+    )

@@ -13,7 +13,7 @@ from dgp.models.method import FannedMethod, Parts
 from dgp.models.response import Standardized
 from dgp.solvers.gibbs.schedule import Sampler, Schedule
 
-Share = Annotated[float, Field(gt=0, lt=1)]
+Proportion = Annotated[float, Field(gt=0, lt=1)]
 ALIKE = "the training individuals do not differ genetically"
 WATCHED = 200  # training records that stand in for held-out ones in the diagnostics
 
@@ -27,7 +27,7 @@ class Bayesian(FannedMethod):
     """The iterations at the start of each chain that are discarded."""
     draws: PositiveInt = 500
     """The evenly spaced draws that each chain keeps for intervals, diagnostics and traces."""
-    explained: Share | None = None
+    explained: Proportion | None = None
     """BGLR's R2, for its priors on the variances; its own default is 0.5. Without it, and with
     those priors' other parameters as they are, the data alone decide how much is genetic."""
     residual_df: PositiveFloat = 5.0

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from dgp.models.batch import Arrays, Batch, Fit, FitError, Prediction, Records
-from dgp.models.heritability import shares_of
+from dgp.models.heritability import heritability_draws
 from dgp.models.method import Parts
 from dgp.models.predictors import effects_of_dual
 from dgp.models.route import Needs
@@ -61,15 +61,17 @@ class SpectralPredictor:
         """Each draw's means and variances of the records; the genetic values; their pev."""
         x, var_g, var_e = records.design, self.var_g[:, None], self.var_e[:, None]
         between = targets.between(KERNEL, records.individual, self.individuals)
-        own, rotated = targets.diagonal(KERNEL, records.individual), between @ self.vectors
+        diagonal, rotated = targets.diagonal(KERNEL, records.individual), between @ self.vectors
         contrast, filters = rotated - x @ self.leak, 1 / (self.values + var_e / var_g)
         means = x @ self.least_squares + (filters * self.rotated) @ contrast.T
-        prior = own + np.sum((x @ self.fixed_kernel - 2 * between @ self.operator.T) * x, axis=1)
+        prior = diagonal + np.sum(
+            (x @ self.fixed_kernel - 2 * between @ self.operator.T) * x, axis=1
+        )
         variances = var_g * np.maximum(prior - filters @ contrast.T**2, 0)
         variances += var_e * (
             np.sum(x @ self.fixed_error * x, axis=1) + self.mean_weight / records.weight
         )
-        pev = var_g.mean() * own - rotated**2 @ np.mean(var_g * filters, axis=0)
+        pev = var_g.mean() * diagonal - rotated**2 @ np.mean(var_g * filters, axis=0)
         pev += np.var((filters * self.rotated) @ rotated.T, axis=0)
         return means, variances, rotated @ (self.filters * self.rotated), np.maximum(pev, 0)
 
@@ -158,8 +160,10 @@ class BayesianGBLUP(Bayesian):
             certainty=certainty(var_g),
         )
         genetic, weight = var_g * population.variance(KERNEL, individuals), training.records.weight
-        shares = shares_of(genetic, var_e * scaled.mean_weight, weight, training.replication)
-        scalars = {"var_g": var_g, **shares}
+        estimates = heritability_draws(
+            genetic, var_e * scaled.mean_weight, weight, training.replication
+        )
+        scalars = {"var_g": var_g, **estimates}
         means = predictor.moments(population, watched(training))[0]
         checked = {"predictions": from_draws(means.T.reshape(-1, *var_e.shape))}
         return Fit(predictor, "eigenbasis", traces=scalars, **summarise(scalars, checked))

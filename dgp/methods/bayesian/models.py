@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from dgp.models.batch import Arrays
 from dgp.solvers.gibbs.priors import LAPLACE, NORMAL, POLYGENIC, STUDENT, Prior
 
-from .base import Share
+from .base import Proportion
 from .regression import MarkerRegression, Mixture
 
 BetaShapes = tuple[PositiveFloat, PositiveFloat]
@@ -56,7 +56,7 @@ class SpikeSlab(StudentRegression):
 
     pi_prior: BetaShapes | None = None
     """The shapes of the beta prior on the slab's share. By default about 10 markers are in it."""
-    spike: Share | None = None
+    spike: Proportion | None = None
     """The spike's variance over the slab's. By default 5 / markers, and at most 0.005."""
 
     def effects_prior(self, n_markers: int, explained: float) -> Prior:
@@ -103,7 +103,7 @@ class BayesianLasso(MarkerRegression):
 class BSLMM(MarkerRegression):
     """The Bayesian sparse linear mixed model: a few large effects on a polygenic background."""
 
-    pi_min: Share | None = None
+    pi_min: Proportion | None = None
     """The least share of markers with a large effect. By default, that of one marker."""
     pi_max: Annotated[float, Field(gt=0, le=1)] = 1.0
     """The greatest such share. Its logarithm is uniform between the two a priori."""

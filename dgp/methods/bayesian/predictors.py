@@ -30,7 +30,7 @@ class Posterior:
 
 @dataclass(frozen=True)
 class HeldOutPredictor(Posterior):
-    """Serves only the individuals whose genetic values the chains kept."""
+    """Predicts only the individuals whose genetic values the chains kept."""
 
     individuals: np.ndarray  # ascending
     genetic_draws: np.ndarray  # (draws, individuals)
@@ -44,7 +44,7 @@ class HeldOutPredictor(Posterior):
 
 @dataclass(frozen=True)
 class EffectsPredictor(Posterior):
-    """Serves any candidate.
+    """Predicts any candidate, from draws of the marker effects.
 
     A candidate's genetic variance is Σ z_j² E(β_j²): that under independent effects of the sizes
     that were found.

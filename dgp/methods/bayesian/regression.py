@@ -8,7 +8,7 @@ import numpy as np
 
 from dgp.genotypes.markers import Markers
 from dgp.models.batch import Arrays, Batch, Fit, FitError, Predictor, TrainingSet
-from dgp.models.heritability import shares_of
+from dgp.models.heritability import heritability_draws
 from dgp.models.method import Parts
 from dgp.models.route import Needs
 from dgp.solvers.gibbs.chains import Lane
@@ -43,7 +43,7 @@ class MarkerRegression(Bayesian):
     needs_markers: ClassVar[bool] = True
 
     def effects_prior(self, n_markers: int, explained: float) -> Prior:
-        """With the peers' priors on the variances."""
+        """The prior of the effects, with BGLR's or GEMMA's priors on the variances."""
         raise NotImplementedError
 
     def prior(self, n_markers: int) -> Prior:
@@ -126,7 +126,7 @@ class MarkerRegression(Bayesian):
         slab, spike = (variance * scaled.sd**2 / marker_variance for variance in variances)
         return {
             "var_g": var_g,
-            **shares_of(
+            **heritability_draws(
                 var_g, var_e * scaled.mean_weight, training.records.weight, training.replication
             ),
             **self.hyper_parameters(Mixture(pi, slab, spike, var_e, marker_variance)),
@@ -144,7 +144,7 @@ def _marker_unit(markers: Markers) -> float:
 
 
 def _design(batch: Batch, ranks: np.ndarray) -> Design:
-    """For the individuals at these places in the order of IDs."""
+    """The sampler's markers, for the individuals at these places in the order of IDs."""
     population = batch.population
     assert population.markers is not None
     markers = population.markers.select(population.order)

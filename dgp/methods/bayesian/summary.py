@@ -19,8 +19,8 @@ def summarise(scalars: Arrays, checked: Mapping[str, np.ndarray]) -> dict[str, A
     `scalars` are (chains, draws). `checked` holds the (2, quantities) R-hat and ESS of
     `predictions` and perhaps of `effects`.
     """
-    own = from_draws(np.array(list(scalars.values())))
-    rows = dict(zip(scalars, own.T, strict=True))
+    of_scalars = from_draws(np.array(list(scalars.values())))
+    rows = dict(zip(scalars, of_scalars.T, strict=True))
     for name, values in checked.items():
         defined = values[:, ~np.isnan(values).any(axis=0)]
         for end, reduce in (("min", np.min), ("mean", np.mean), ("max", np.max)):
@@ -31,7 +31,9 @@ def summarise(scalars: Arrays, checked: Mapping[str, np.ndarray]) -> dict[str, A
         "standard_errors": {name: float(draws.std()) for name, draws in scalars.items()},
         "diagnostics": {"quantity": list(rows), "rhat": rhat, "ess": ess},
         "notes": _verdict(
-            np.hstack([own, checked["predictions"]]), checked.get("effects"), scalars["var_e"].size
+            np.hstack([of_scalars, checked["predictions"]]),
+            checked.get("effects"),
+            scalars["var_e"].size,
         ),
     }
 
@@ -79,8 +81,8 @@ def _upper_tail(means: np.ndarray, sds: np.ndarray) -> np.ndarray:
     """By Newton's method, inside a bracket that is halved whenever a step would leave it."""
     from scipy.special import ndtr
 
-    own = means + NORMAL_95 * sds
-    low, high = own.min(axis=0), own.max(axis=0)
+    percentiles = means + NORMAL_95 * sds
+    low, high = percentiles.min(axis=0), percentiles.max(axis=0)
     spread = np.sqrt(means.var(axis=0) + np.mean(sds**2, axis=0))
     bound = np.clip(means.mean(axis=0) + NORMAL_95 * spread, low, high)
     open_ = np.arange(len(bound))

@@ -62,12 +62,13 @@ class KPRR(KernelGrid):
             yield from super().fit_parts(batch)
             return
         for part, family in enumerate(self.families()):
-            if not (positions := [k for k, own in enumerate(batch.sets) if own.part == part]):
+            if not (positions := [k for k, s in enumerate(batch.sets) if s.part == part]):
                 continue
-            own, kernel = replace(batch, sets=[batch.sets[k] for k in positions]), family.kernels[0]
-            grids = [self._penalties(family, unit) for unit in mean_eigenvalues(own, kernel)]
+            kernel = family.kernels[0]
+            of_part = replace(batch, sets=[batch.sets[k] for k in positions])
+            grids = [self._penalties(family, unit) for unit in mean_eigenvalues(of_part, kernel)]
             distinct = np.array([fits for _, fits, _ in grids])
-            for j, path in fit_paths(own, kernel, distinct, self.inner_folds):
+            for j, path in fit_paths(of_part, kernel, distinct, self.inner_folds):
                 if isinstance(path, FitError):
                     yield positions[j], path
                     continue

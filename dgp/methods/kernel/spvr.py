@@ -38,7 +38,7 @@ class SPVR(KernelGrid):
 
         records = batch.sets[0].records
         system = Augmented.of(matrix, records.design)
-        weights, own_row = inner_weights(batch.sets[0], self.inner_folds)
+        weights, held_out_row = inner_weights(batch.sets[0], self.inner_folds)
         unit = system.scale * records.weight.mean()
         relative = np.geomspace(*RELATIVE_COSTS, self.grid_size) / unit
         costs, effective = family.penalties(self.C, relative, power=-1)
@@ -50,7 +50,7 @@ class SPVR(KernelGrid):
             for cost in distinct:
                 machines.solve(cost * weights, partial(batch.monitor.advance, 0))
                 residuals = machines.residuals
-                held_out = residuals[own_row, np.arange(len(records))] * response.sd
+                held_out = residuals[held_out_row, np.arange(len(records))] * response.sd
                 if not machines.converged:  # larger costs are harder still
                     held_out[:] = np.nan
                 solutions.append((held_out, machines.dual[0], residuals[0]))

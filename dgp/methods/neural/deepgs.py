@@ -142,19 +142,19 @@ class DeepGS(Method):
         population = batch.population
         device, markers = _torch_device(population), population.markers
         assert markers is not None
-        individuals = np.unique(np.concatenate([own.records.individual for own in sets]))
+        individuals = np.unique(np.concatenate([s.records.individual for s in sets]))
         lessons = []
         for training in sets:
             lessons.append(self._lessons(markers, individuals, training))
             report(0)
-        every_lesson = [lesson for own in lessons for lesson in own]
+        every_lesson = [lesson for of_set in lessons for lesson in of_set]
         with device.claimed():
             genotypes = _genotypes(markers.select(individuals), device, report)
             trained = self._train(genotypes, every_lesson, batch.route.team, report)
             del genotypes  # before the next task has the device
         learners = iter(trained)
-        for training, own in zip(sets, lessons, strict=True):
-            yield _outcome(population, training, [next(learners) for _ in own])
+        for training, of_set in zip(sets, lessons, strict=True):
+            yield _outcome(population, training, [next(learners) for _ in of_set])
 
     def _lessons(
         self, markers: Markers, individuals: np.ndarray, training: TrainingSet
@@ -190,8 +190,8 @@ class DeepGS(Method):
             alike = list(group)
             for first in range(0, len(alike), size):
                 team = alike[first : first + size]
-                own = partial(_within, report, len(learners), len(team), len(lessons))
-                trained = train(genotypes, [lessons[k] for k in team], recipe, own)
+                report_team = partial(_within, report, len(learners), len(team), len(lessons))
+                trained = train(genotypes, [lessons[k] for k in team], recipe, report_team)
                 learners.update(zip(team, trained, strict=True))
         return [learners[k] for k in range(len(lessons))]
 
@@ -224,8 +224,8 @@ def _outcome(
     records, response, lesson = training.records, Standardized.of(training), learners[0].lesson
     sd = response.sd if response.values.any() else 0.0
     interval = ResidualInterval.of(
-        sd * np.concatenate([own.residuals for own in learners]),
-        np.concatenate([records.weight[own.lesson.validates] for own in learners]),
+        sd * np.concatenate([learner.residuals for learner in learners]),
+        np.concatenate([records.weight[learner.lesson.validates] for learner in learners]),
     )
     weights = np.stack([learner.weights for learner in learners])
     coding = Coding(lesson.scale, lesson.offset)

@@ -33,7 +33,7 @@ UNSOLVED = "coordinate descent did not converge; try a grid of larger penalties"
 
 @dataclass
 class Search:
-    """The inner folds' verdict on a path, in the units of the standardised response."""
+    """The inner folds' scores along a path, in the units of the standardised response."""
 
     penalties: np.ndarray
     scores: np.ndarray  # NaN where the path ended early
@@ -82,12 +82,12 @@ class SparseMethod(Method):
         for group in batch.by_layout():
             first = batch.sets[group[0]]
             markers = batch.population.markers.select(first.records.individual)
-            weights, own_row = inner_weights(first, self.inner_folds)
+            weights, held_out_row = inner_weights(first, self.inner_folds)
             problems = Problems.of(_standardized(markers), first.records.design, weights)
             for position in group:
                 training = batch.sets[position]
                 response = Standardized.of(training)
-                search = self._search(problems, own_row, training, response, advance)
+                search = self._search(problems, held_out_row, training, response, advance)
                 yield position, self._refit(problems, markers, training, response, search)
                 finished += 1
             del problems  # or two copies of the markers would be in memory at once
@@ -106,14 +106,14 @@ class SparseMethod(Method):
     def _search(
         self,
         problems: "Problems",
-        own_row: np.ndarray,
+        held_out_row: np.ndarray,
         training: TrainingSet,
         response: Standardized,
         advance: Callable[[float], None],
     ) -> Search:
         from dgp.solvers.sparse.descent import Path
 
-        path, n = Path(problems, response.values), len(own_row)
+        path, n = Path(problems, response.values), len(held_out_row)
         penalties = self._penalties(path.ceilings[0], n, len(problems.X), response.sd)
         search = Search(penalties, *np.full((2, len(penalties)), np.nan))
         for point, penalty in enumerate(penalties):
@@ -121,7 +121,7 @@ class SparseMethod(Method):
             if not path.converged:
                 search.stalled = True
                 break
-            residuals = path.residuals[own_row, np.arange(n)]
+            residuals = path.residuals[held_out_row, np.arange(n)]
             search.scores[point] = mean_square(residuals, training.records)
             search.sizes[point] = np.count_nonzero(path.effects[0])
             if point == 0 or search.scores[point] < search.scores[search.best]:

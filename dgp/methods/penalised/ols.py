@@ -95,10 +95,10 @@ def _minimum_norm(spectrum: Spectrum, responses: np.ndarray) -> tuple[np.ndarray
 
 
 def _by_markers(markers: Markers, records: Records, responses: np.ndarray) -> Solutions:
-    """The same from Z'Z, which has the kernel's nonzero eigenvalues."""
+    """The minimum-norm solutions from Z'Z, which has the kernel's nonzero eigenvalues."""
     root, centred = np.sqrt(records.weight), markers.centred()
     basis = np.linalg.qr(records.design * root[:, None]).Q
-    left, y = (own - own @ basis @ basis.T for own in (centred * root, responses * root))
+    left, y = (rows - rows @ basis @ basis.T for rows in (centred * root, responses * root))
     values, axes = np.linalg.eigh(left @ left.T)
     spanned = values > ROUNDING * (values.sum() or 1.0) / np.subtract(*basis.shape)
     axes = axes[:, spanned] / np.sqrt(values[spanned])

@@ -81,7 +81,7 @@ class _Inner:
 
 
 def mean_eigenvalues(batch: Batch, kernel: Kernel) -> list[float]:
-    """Of each set's `Spectrum`, from its trace: one product instead of a decomposition."""
+    """Each set's mean eigenvalue, from the trace: one product instead of a decomposition."""
     return _mean_eigenvalues(batch, kernel, batch.population.operator(kernel), batch.sets)
 
 
@@ -96,9 +96,9 @@ def _mean_eigenvalues(
     images = operator(directions.reshape(-1, population.size))
     of_design = np.sum(images.reshape(directions.shape) * directions, axis=(1, 2))
     return [
-        (len(own.records) * own.mean_diagonal(population, kernel) - trace)
-        / np.subtract(*own.records.design.shape)
-        for own, trace in zip(sets, of_design, strict=True)
+        (len(training.records) * training.mean_diagonal(population, kernel) - trace)
+        / np.subtract(*training.records.design.shape)
+        for training, trace in zip(sets, of_design, strict=True)
     ]
 
 
@@ -188,7 +188,7 @@ def fit_at(
     """Each set at one penalty, by products alone, with as many folds as give `enough` errors."""
     population = batch.population
     inners = [_inner(s, penalties[[k]], n_folds, enough) for k, s in enumerate(batch.sets)]
-    held = [(k, np.zeros(len(own.folds), bool)) for k, own in enumerate(inners)] + _held(inners)
+    held = [(k, np.zeros(len(inner.folds), bool)) for k, inner in enumerate(inners)] + _held(inners)
     owner = np.array([k for k, _ in held])
     problems = [inners[k].training.problem(mask) for k, mask in held]
     # A small penalty magnifies what is left of a residual.
@@ -210,9 +210,9 @@ def fit_at(
 def _held(inners: Sequence[_Inner]) -> list[tuple[int, np.ndarray]]:
     """Every inner fold, as its set's position and the records that it leaves out."""
     return [
-        (j, own.folds == fold)
-        for j, own in enumerate(inners)
-        for fold in np.unique(own.folds[own.folds >= 0])
+        (j, inner.folds == fold)
+        for j, inner in enumerate(inners)
+        for fold in np.unique(inner.folds[inner.folds >= 0])
     ]
 
 
@@ -232,12 +232,10 @@ def _tune(batch: Batch, kernel: Kernel, inners: Sequence[_Inner], whole: bool) -
             inners[j].solved[:] = converged[owner[which] == j].all(axis=0)
 
     operator = batch.monitor.watching(batch.population.operator(kernel, np.float32))
-    going = [] if whole else [j for j, own in enumerate(inners) if len(own.penalties) > 1]
+    going = [] if whole else [j for j, inner in enumerate(inners) if len(inner.penalties) > 1]
     typical = _mean_eigenvalues(batch, kernel, operator, [inners[j].training for j in going])
-    least = np.array([own.within_reach() if whole else own.penalties.min() for own in inners])[
-        owner
-    ]
-    for count in run.advance(operator, least, batch.route.steps):
+    least = np.array([inner.within_reach() if whole else inner.penalties.min() for inner in inners])
+    for count in run.advance(operator, least[owner], batch.route.steps):
         if not count or count % LOOK_STEPS:
             continue
         for j, usual in zip(going, typical, strict=True):

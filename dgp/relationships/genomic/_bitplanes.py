@@ -129,8 +129,8 @@ def regroup(planes: np.ndarray, bits: np.ndarray, out: np.ndarray) -> None:
             both = splat(np.uint64(0), BOTH_PLANES)
             for bit in bits[word]:
                 if bit >= 0:
-                    own = load(source, (bit >> 6) * BOTH_PLANES, BOTH_PLANES)
-                    both = (both << 1) | ((own >> (bit & 63)) & 1)
+                    loaded = load(source, (bit >> 6) * BOTH_PLANES, BOTH_PLANES)
+                    both = (both << 1) | ((loaded >> (bit & 63)) & 1)
             store(target, word * BOTH_PLANES, both)
 
 
@@ -192,10 +192,10 @@ def correct_missing(
         sums[:] = 0
         for first in range(0, columns.shape[1], PANEL_WORDS):
             _decode(columns, moments, left, first, panel)
-            own = starts[first // PANEL_WORDS * n_rows :]
+            panel_starts = starts[first // PANEL_WORDS * n_rows :]
             for i in range(n_rows):
                 total = splat(np.float32(0), PANEL)
-                for k in range(own[i], own[i + 1]):
+                for k in range(panel_starts[i], panel_starts[i + 1]):
                     total += load(panel, markers[np.uintp(k)] * PANEL, PANEL)
                 store(sums, i * PANEL, load(sums, i * PANEL, PANEL) + total)
         for i in range(n_rows):

@@ -47,10 +47,10 @@ def _reduce(values: np.ndarray, table: np.ndarray, dots: np.ndarray) -> None:
         for level in range(levels):
             total = every(0.0)
             for k in range(size):
-                own = get(table, level * size + k)
-                total += own
+                entry_sum = get(table, level * size + k)
+                total += entry_sum
                 if level:
-                    add(table, k, own)
+                    add(table, k, entry_sum)
             add(dots, digit, total * values[digit, level])
 
 
@@ -70,11 +70,11 @@ def to_individuals(
         for g in range(0, len(codes), AT_ONCE):
             for k in range(AT_ONCE):
                 _tabulate(values[g + k], effects[(g + k) * digits :], tables[k * TABLE :])
-            own = codes[g:]
+            group_codes = codes[g:]
             for i in range(np.uintp(start), np.uintp(min(start + length, n))):
                 total = get(out, i)
                 for k in range(AT_ONCE):
-                    total += get(tables, k * TABLE + own[k, i])
+                    total += get(tables, k * TABLE + group_codes[k, i])
                 put(out, i, total)
 
 
@@ -88,10 +88,10 @@ def to_markers(
     for start in range(0, n, length):
         for g in range(0, len(codes), AT_ONCE):
             fill(tables, 0.0)
-            own = codes[g:]
+            group_codes = codes[g:]
             for i in range(np.uintp(start), np.uintp(min(start + length, n))):
                 vector = get(vectors, i)
                 for k in range(AT_ONCE):
-                    add(tables, k * TABLE + own[k, i], vector)
+                    add(tables, k * TABLE + group_codes[k, i], vector)
             for k in range(AT_ONCE):
                 _reduce(values[g + k], tables[k * TABLE :], dots[(g + k) * digits :])

@@ -41,7 +41,7 @@ class Packed:
 
 
 def pack(markers: Markers, coding: Coding) -> Packed | None:
-    """None where a dense product is the better way."""
+    """The calls as bit planes, or None where a dense product is the better way."""
     diploid_at_most = markers.hard_calls and markers.ploidy is not None and markers.ploidy <= 2
     if not diploid_at_most or markers.missing_share >= MOST_MISSING or coding == "dominance":
         return None

@@ -27,7 +27,7 @@ class Margins:
 
     @cached_property
     def mean_square(self) -> float:
-        """Of the diagonal."""
+        """The mean of the squared diagonal."""
         return float(np.mean(self.diagonal**2))
 
     @property

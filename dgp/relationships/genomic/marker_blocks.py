@@ -1,4 +1,4 @@
-"""One worker's share of the coded markers C, for products in marker space.
+"""One worker's rows of the coded markers C, for products in marker space.
 
 Blocks are (vectors, individuals), effects are (vectors, markers), and both are float32.
 """
@@ -17,7 +17,7 @@ from .coding import Coding, coded_blocks
 MOST_LEVELS = 16  # so that a byte holds at least two markers
 
 
-class Share(Protocol):
+class CodedMarkers(Protocol):
     def to_markers(self, block: np.ndarray) -> np.ndarray: ...
 
     def to_individuals(self, effects: np.ndarray) -> np.ndarray: ...
@@ -115,9 +115,9 @@ class Patterns:
         out, tables = np.empty((len(block), size), np.float32), lane_array(AT_ONCE * TABLE)
         spare = AT_ONCE * self.values.shape[1]  # for the markers that fill up the last groups
         for top in range(0, len(block), LANES):
-            own = block[top : top + LANES]
-            given, image = lane_array(own.shape[1] + spare), lane_array(size + spare)
-            given[:-spare, : len(own)] = own.T
+            vectors = block[top : top + LANES]
+            given, image = lane_array(vectors.shape[1] + spare), lane_array(size + spare)
+            given[:-spare, : len(vectors)] = vectors.T
             product(self.codes, self.values, given, image, tables)
-            out[top : top + LANES] = image[:size, : len(own)].T
+            out[top : top + LANES] = image[:size, : len(vectors)].T
         return out

@@ -118,6 +118,6 @@ def cross_kernel(rows: Markers, columns: Markers, coding: Coding) -> np.ndarray:
     return total / divisor(columns, coding)
 
 
-def own_products(markers: Markers, coding: Coding) -> np.ndarray:
+def kernel_diagonal(markers: Markers, coding: Coding) -> np.ndarray:
     """The kernel's diagonal alone."""
     return Stored(markers, coding).squares() / divisor(markers, coding)

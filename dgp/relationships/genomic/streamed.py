@@ -15,14 +15,14 @@ from dgp.solvers.linear.lanczos import Operator
 from .cache import KernelCache
 from .coding import Coding, divisor
 from .kinds import Kernel, Margins
-from .marker_blocks import Patterns, Share, Stored
+from .marker_blocks import CodedMarkers, Patterns, Stored
 from .product import lower_tiles, tile_spans
 
 BAND = 128  # rows
 
 
 @dataclass(frozen=True)
-class Spread:
+class Dispatcher:
     """Makes calls at the same time, on that many workers. This one makes them in turn."""
 
     workers: int = 1
@@ -47,7 +47,7 @@ class Tiles:
     """The cached lower tiles. Each serves twice in a product: as it is, and transposed."""
 
     cache: KernelCache
-    spread: Spread
+    dispatcher: Dispatcher
     device: Device = CPU
 
     @cached_property
@@ -67,16 +67,16 @@ class Tiles:
     def operator(self, kernel: Kernel) -> Operator:
         source = _TileSource(self.cache, kernel, self.margins, self.device, {})
         # Squares of tiles, so that a task needs and returns only two ranges of the vectors.
-        count = min(ceil((sqrt(8 * self.spread.workers + 1) - 1) / 2), len(self.cache.spans))
+        count = min(ceil((sqrt(8 * self.dispatcher.workers + 1) - 1) / 2), len(self.cache.spans))
         bands = [band.tolist() for band in np.array_split(range(len(self.cache.spans)), count)]
         squares = [(bands[i], bands[j]) for i in range(count) for j in range(i + 1)]
         squares.sort(key=lambda square: square[0] == square[1])  # the halves go last
 
         def times(block: Any) -> Any:
-            narrow = self.device.cast(block, self.cache.dtype)
-            calls = [(source, *s, *(narrow[:, source.span(band)] for band in s)) for s in squares]
+            cast = self.device.cast(block, self.cache.dtype)
+            calls = [(source, *s, *(cast[:, source.span(band)] for band in s)) for s in squares]
             out = self.device.namespace.zeros_like(block)
-            for square, images in zip(squares, self.spread.map(_square, calls), strict=True):
+            for square, images in zip(squares, self.dispatcher.map(_square, calls), strict=True):
                 for band, image in zip(square, images, strict=True):
                     out[:, source.span(band)] += image
             return out
@@ -117,11 +117,11 @@ def _square(
     at_rows, at_columns = map(source.device.namespace.zeros_like, (left, right))
     for i in rows:
         for j in (j for j in columns if j <= i):
-            own, other = source.span([i], rows[0]), source.span([j], columns[0])
+            down, across = source.span([i], rows[0]), source.span([j], columns[0])
             for band, values in source.bands(i, j):
-                at_columns[:, other] += left[:, own][:, band] @ values
+                at_columns[:, across] += left[:, down][:, band] @ values
                 if i != j:
-                    at_rows[:, own][:, band] += right[:, other] @ values.T
+                    at_rows[:, down][:, band] += right[:, across] @ values.T
     return at_rows, at_columns
 
 
@@ -129,44 +129,45 @@ def _square(
 class MarkerSpace:
     """A linear kernel as C (C' v), with no kernel built.
 
-    The workers share C by individuals, so a vector crosses the network once however many they are.
+    C is split by individuals, so a vector crosses the network once, however many workers there are.
     """
 
     markers: Markers
     coding: Coding
-    spread: Spread
+    dispatcher: Dispatcher
     resident: bool = False  # as patterns in the workers' memory
 
     @cached_property
     def _spans(self) -> list[slice]:
         n = self.markers.n_individuals
-        return tile_spans(n, ceil(n / self.spread.workers))
+        return tile_spans(n, ceil(n / self.dispatcher.workers))
 
     @cached_property
-    def _shares(self) -> list[Any]:
+    def _coded(self) -> list[Any]:
+        """The `CodedMarkers` of each span, or references to them on the workers."""
         calls = [(self.markers.select(span), self.coding) for span in self._spans]
-        return self.spread.keep(Patterns.of if self.resident else Stored, calls)
+        return self.dispatcher.keep(Patterns.of if self.resident else Stored, calls)
 
     @property
-    def _kind(self) -> type[Share]:
+    def _kind(self) -> type[CodedMarkers]:
         return Patterns if self.resident else Stored
 
     @cached_property
     def margins(self) -> Margins:
         n = self.markers.n_individuals
         mean = self.operator(Kernel())(np.ones((1, n))).mean() / n
-        squares = self.spread.map(self._kind.squares, [(share,) for share in self._shares])
+        squares = self.dispatcher.map(self._kind.squares, [(part,) for part in self._coded])
         return Margins(np.concatenate(squares) / divisor(self.markers, self.coding), float(mean))
 
     def operator(self, kernel: Kernel) -> Operator:
         assert kernel.is_linear
-        scale, shares, kind = divisor(self.markers, self.coding), self._shares, self._kind
+        scale, parts, kind = divisor(self.markers, self.coding), self._coded, self._kind
 
         def times(block: np.ndarray) -> np.ndarray:
             pieces = [block[:, span].astype(np.float32) for span in self._spans]
-            sums = self.spread.map(kind.to_markers, list(zip(shares, pieces, strict=True)))
+            sums = self.dispatcher.map(kind.to_markers, list(zip(parts, pieces, strict=True)))
             effects = (np.sum(sums, axis=0, dtype=float) / scale).astype(np.float32)
-            calls = [(share, effects) for share in shares]
-            return np.hstack(self.spread.map(kind.to_individuals, calls), dtype=float)
+            calls = [(part, effects) for part in parts]
+            return np.hstack(self.dispatcher.map(kind.to_individuals, calls), dtype=float)
 
         return Operator(times, precision=np.float32)

@@ -201,7 +201,7 @@ class HeldOut(Lanczos):
         super().__init__(problems, n)
         self._held = [problem.individual[problem.weight == 0] for problem in problems]
         widest = max(map(len, self._held))
-        self._columns = np.array([np.resize(own, widest) for own in self._held])
+        self._columns = np.array([np.resize(held, widest) for held in self._held])
         self._images: list[list[np.ndarray]] = [[] for _ in problems]
 
     def advance(self, operator: Operator, least: np.ndarray, limit: int) -> Iterator[int]:
@@ -209,9 +209,9 @@ class HeldOut(Lanczos):
         columns = self._columns
         basis = np.take_along_axis(self.basis, columns[:, None], axis=2)
         for count, step in enumerate(self.steps(operator, least, 1e-5, limit, enough=CONVERGED)):
-            own = step.image[np.arange(len(step.active))[:, None], columns[step.active]]
+            at_held = step.image[np.arange(len(step.active))[:, None], columns[step.active]]
             fitted = np.einsum("se,sen->sn", step.coordinates, basis[step.active])
-            images = (operator.device.get(own) - fitted).astype(operator.precision)
+            images = (operator.device.get(at_held) - fitted).astype(operator.precision)
             for k, image in zip(step.active.tolist(), images, strict=True):
                 self._images[k].append(image)
             yield count
@@ -222,10 +222,10 @@ class HeldOut(Lanczos):
         """These problems' (penalties, records) errors so far, and which penalties converged."""
         weights, residuals = self.solutions(penalties, which)
         errors = []
-        for k, own in zip(which.tolist(), weights, strict=True):
+        for k, of_steps in zip(which.tolist(), weights, strict=True):
             held, length = self._held[k], self.length[k]
             path = np.reshape(self._images[k][:length], (length, self._columns.shape[1]))
-            errors.append(self.remainder[k, held] - own[:, :length] @ path[:, : len(held)])
+            errors.append(self.remainder[k, held] - of_steps[:, :length] @ path[:, : len(held)])
         return errors, residuals <= CONVERGED
 
 
@@ -246,9 +246,9 @@ def solve(
     dual, search = put(np.zeros((len(problems), n))), put(np.zeros((len(problems), n)))
     # With one penalty the steps can be summed as they come, as in conjugate gradients.
     for count, step in enumerate(run.steps(operator, penalty, tolerance, MOST_STEPS)):
-        own = step.active
-        size[own] *= -step.multiplier if count else 1
-        search[own] = onward = step.direction - put(step.multiplier[:, None]) * search[own]
-        dual[own] += put((size[own] / step.pivot)[:, None]) * onward
+        active = step.active
+        size[active] *= -step.multiplier if count else 1
+        search[active] = onward = step.direction - put(step.multiplier[:, None]) * search[active]
+        dual[active] += put((size[active] / step.pivot)[:, None]) * onward
     residuals = run.solutions(penalty[:, None])[1][:, 0]
     return operator.device.get(dual), residuals < np.maximum(2 * tolerance, 1e-5)

@@ -41,10 +41,10 @@ class LeftOut(Likelihood):
         return float(self.rest(ratio) ** 2 @ (self.values + ratio) ** -power)
 
     def log_determinant(self, ratio: float) -> float:
-        own = self.precision(ratio) / (self.row @ self.row)
-        return float(np.log(self.values + ratio).sum() + np.log(own))
+        added = self.precision(ratio) / (self.row @ self.row)
+        return float(np.log(self.values + ratio).sum() + np.log(added))
 
-    def share(self, ratio: float) -> float:
+    def residual_share(self, ratio: float) -> float:
         inverse = 1 / (self.values + ratio)
-        own = self.row**2 * inverse
-        return float(ratio * (inverse.sum() - own @ inverse / own.sum()) / (len(inverse) - 1))
+        scaled = self.row**2 * inverse
+        return float(ratio * (inverse.sum() - scaled @ inverse / scaled.sum()) / (len(inverse) - 1))

@@ -27,22 +27,24 @@ KernelCopy = Callable[[type], np.ndarray]  # a new copy of the training kernel, 
 
 @dataclass(frozen=True)
 class Likelihood:
-    """The two integrals, each as nodes and weights."""
+    """The restricted likelihood in δ: its log determinant and quadratic form, as weighted sums."""
 
     values: np.ndarray
     counts: np.ndarray  # sums to m
     response_values: np.ndarray
     response_squares: np.ndarray
-    bias: float = 0.0  # of `slope`, in units of a (1 - a) for a = `share`
+    bias: float = 0.0  # of `slope`, in units of a (1 - a) for a = `residual_share`
     least: float = 0.0  # the δ below which the integrals are not known
 
     @classmethod
-    def probed(cls, probes: Sequence[Quadrature], own: Quadrature, degrees: int) -> "Likelihood":
+    def probed(
+        cls, probes: Sequence[Quadrature], response: Quadrature, degrees: int
+    ) -> "Likelihood":
         values = np.concatenate([probe.nodes for probe in probes])
         counts = np.concatenate([probe.weights for probe in probes])
-        found = cls(values, counts * degrees / counts.sum(), own.nodes, own.weights)
+        found = cls(values, counts * degrees / counts.sum(), response.nodes, response.weights)
         ratios = np.geomspace(found.grid()[0], found.grid()[-1], 150)
-        residuals = np.max([rule.residuals(ratios) for rule in (*probes, own)], axis=0)
+        residuals = np.max([rule.residuals(ratios) for rule in (*probes, response)], axis=0)
         unknown = residuals > QUADRATURE_RESIDUAL * np.sqrt(ratios / (ratios + found.typical))
         return replace(found, least=float(ratios[unknown].max(initial=0)))
 
@@ -69,24 +71,24 @@ class Likelihood:
     def deviance(self, ratio: float) -> float:
         return self.counts.sum() * np.log(self.quadratic(ratio)) + self.log_determinant(ratio)
 
-    def share(self, ratio: float) -> float:
+    def residual_share(self, ratio: float) -> float:
         """mean(δ / (d + δ))."""
         return float(self.counts @ (ratio / (self.values + ratio)) / self.counts.sum())
 
     def slope(self, ratio: float) -> float:
         """Of the deviance in log δ, per degree of freedom."""
-        share = self.share(ratio)
+        share = self.residual_share(ratio)
         fitted = ratio * self.quadratic(ratio, 2) / self.quadratic(ratio)
         return share - fitted - self.bias * share * (1 - share)
 
     def corrected(self, ratio: float, slope: float) -> "Likelihood":
         """Made to have the true `slope` at `ratio`."""
-        share = self.share(ratio)
+        share = self.residual_share(ratio)
         return replace(self, bias=self.bias + (self.slope(ratio) - slope) / (share * (1 - share)))
 
     def rise(self, start: float, end: float) -> float:
         """Of the log determinant over a short way, less what the `bias` adds to it."""
-        share = self.share(np.sqrt(start * end))
+        share = self.residual_share(np.sqrt(start * end))
         bias = self.counts.sum() * self.bias * share * (1 - share) * np.log(end / start)
         return self.log_determinant(end) - self.log_determinant(start) - bias
 
@@ -167,7 +169,7 @@ def probe_likelihoods(
     run, found, waiting = Lanczos(problems, n), {}, set(probes_of)
 
     def look() -> None:
-        rules = {own: list(map(run.quadrature, own)) for own in {probes_of[k] for k in waiting}}
+        rules = {rows: list(map(run.quadrature, rows)) for rows in {probes_of[k] for k in waiting}}
         for k in sorted(waiting):
             degrees = np.subtract(*problems[k].design.shape)
             found[k] = Likelihood.probed(rules[probes_of[k]], run.quadrature(k), degrees)

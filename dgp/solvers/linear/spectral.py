@@ -74,8 +74,10 @@ class Spectrum:
         mixture, shapes = (rows * left * singular)[:, :rank], right[:rank] * columns
         for fold in np.unique(folds[folds >= 0]):
             held = np.flatnonzero(folds == fold)
-            own = self.vectors[held]
-            blocks = np.tensordot(mixture, [(own * shape) @ own.T for shape in shapes], axes=1)
+            of_fold = self.vectors[held]
+            blocks = np.tensordot(
+                mixture, [(of_fold * shape) @ of_fold.T for shape in shapes], axes=1
+            )
             solved = np.linalg.solve(blocks, dual[:, :, held].transpose(1, 2, 0))
             errors[:, :, held] = solved.transpose(2, 0, 1)
         return errors

@@ -1,4 +1,4 @@
-"""How a batch that is too large for one process shares its products with the other workers."""
+"""How a batch that is too large for one process hands its products to the other workers."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -8,17 +8,17 @@ from itertools import cycle
 from typing import Any
 
 from dgp.models.route import Route
-from dgp.relationships.genomic.streamed import MarkerSpace, Spread
+from dgp.relationships.genomic.streamed import Dispatcher, MarkerSpace
 from dgp.relationships.population import Population
 
 
-class OverThreads(Spread):
+class ThreadDispatcher(Dispatcher):
     def map(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
         with ThreadPoolExecutor(self.workers) as pool:
             return list(pool.map(lambda arguments: function(*arguments), calls))
 
 
-class OverWorkers(Spread):
+class ClusterDispatcher(Dispatcher):
     def map(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
         from distributed import Future, worker_client
 
@@ -42,23 +42,23 @@ class OverWorkers(Spread):
         ]
 
 
-def spread_over(workers: int) -> Spread:
-    """The way that suits the scheduler on which the calling task runs."""
+def dispatcher_for(workers: int) -> Dispatcher:
+    """The dispatcher that suits the scheduler on which the calling task runs."""
     if workers == 1:
-        return Spread()
+        return Dispatcher()
     if distributed := sys.modules.get("distributed"):
         try:
             distributed.get_worker()
         except ValueError:
-            return OverThreads(workers)
-        return OverWorkers(workers)
-    return OverThreads(workers)
+            return ThreadDispatcher(workers)
+        return ClusterDispatcher(workers)
+    return ThreadDispatcher(workers)
 
 
-def in_marker_space(population: Population, route: Route, spread: Spread) -> Population:
+def in_marker_space(population: Population, route: Route, dispatcher: Dispatcher) -> Population:
     """A copy whose linear kernels are products with the markers, held as `route` says."""
     streamed, resident = replace(population, streams={}), route.holding == "patterns"
     for base in route.bases:
         assert population.markers and base != "supplied"
-        streamed.streams[base] = MarkerSpace(population.markers, base, spread, resident)
+        streamed.streams[base] = MarkerSpace(population.markers, base, dispatcher, resident)
     return streamed
