@@ -2,25 +2,27 @@
 
 python scripts/write_stubs.py
 
-Run it after adding a method, or changing the parameters or the summary line of one.
+Run it after adding a method, or changing the parameters or the docstring of one.
 """
 
-import inspect
 from contextlib import suppress
 from pathlib import Path
+from textwrap import indent
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 from pydantic import BeforeValidator
 
-from dgp.estimators.factory import parameters_of
+from dgp.estimators.docstrings import attributes_of
+from dgp.estimators.factory import estimator_class, parameters_of
+from dgp.estimators.regressors import Estimator
 from dgp.methods.registry import METHODS, method_class
 from dgp.models.method import Method
 
 STUB = Path(__file__).parents[1] / "dgp/estimators/classes.pyi"
 HEAD = """\
-# Written by scripts/write_stubs.py from the methods' fields. Do not edit.
+# Written by scripts/write_stubs.py from the methods' fields and docstrings. Do not edit.
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -61,9 +63,20 @@ def wraps_a_number(validator: Any) -> bool:
     return False
 
 
+def attribute_stubs(method: type[Method]) -> list[str]:
+    """The method's estimates. `Estimator` declares the rest, and NAME stands for any name."""
+    lines = [
+        f"    {name}: float"
+        for name, (kind, _) in attributes_of(method).items()
+        if kind.startswith("float") and not hasattr(Estimator, name) and "NAME" not in name
+    ]
+    return [*lines, ""] if lines else []
+
+
 def class_stub(method: type[Method]) -> str:
-    summary = inspect.getdoc(method).partition("\n")[0]
-    lines = [f"class {method.__name__}(Estimator):", f'    """{summary}"""', ""]
+    docstring = estimator_class(method, __name__).__doc__
+    lines = [f"class {method.__name__}(Estimator):", indent(f'"""{docstring}\n"""', "    "), ""]
+    lines += attribute_stubs(method)
     lines += ["    def __init__(", "        self,", "        *,"]
     for name, (annotation, default, _) in parameters_of(method).items():
         shown = repr(default) if isinstance(default, int | float | str | None) else "..."

@@ -4,6 +4,7 @@ import doctest
 import inspect
 import re
 import shutil
+from dataclasses import fields
 
 import pytest
 import yaml
@@ -15,9 +16,11 @@ from dgp.estimators.regressors import Estimator
 from dgp.simulation.population import Simulation
 from dgp.study.dataset import Dataset, QualityControl, Reading
 from dgp.study.splits import Validation
+from dgp.sweep.estimate import Estimate
 
 FUNCTIONS = [
     dgp.means,
+    dgp.run,
     *(dgp.load_results, dgp.open_genotypes, dgp.import_genotypes, dgp.write_kernel, dgp.simulate),
     *filter(inspect.isfunction, (getattr(dgp.report, name) for name in dgp.report.__all__)),
 ]
@@ -88,3 +91,8 @@ def test_the_example_runs(public, comparison, tmp_path, monkeypatch):
     )
     failed, attempted = doctest.DocTestRunner().run(example)
     assert attempted and not failed
+
+
+def test_run_describes_each_field_of_a_dry_runs_estimate():
+    returns = inspect.getdoc(dgp.run).partition("\nEstimate\n")[2].partition("\n\n")[0]
+    assert set(re.findall(r"`(\w+)`", returns)) == {field.name for field in fields(Estimate)}

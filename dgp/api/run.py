@@ -48,17 +48,56 @@ def run(  # type: ignore[misc]
 ) -> Results | Estimate:
     """Compare methods by cross-validation. A second run in `output` fits only what is new.
 
-    sweep : a sweep file, a mapping with its keys, or a `Sweep`.
-    output : a folder, or a URL such as s3://bucket/run.
-    client : a `distributed.Client` to run on. Without one, `cluster` says where.
-    cluster : "threads", "local" for processes, a scheduler's address, or a profile file.
-    workers : how many threads, processes, jobs or Pods; by default all cores, or the profile's.
-    memory : each worker's limit, such as "8GB"; by default its share of the machine's.
-    device : "cuda" computes large kernels and networks on a GPU.
-    dry_run : return an estimate of the cells, tasks, memory and disk, and write nothing.
-    progress : called now and then with a stage's name, how much is done, and its size.
+    Parameters
+    ----------
+    sweep : str, Path, mapping or Sweep
+        A sweep file, or a mapping with its keys. `help(dgp.Sweep)` describes them.
+    output : str or Path
+        The run's folder, or a URL such as s3://bucket/run.
+    client : distributed.Client, optional
+        A Dask client to run on. Without one, `cluster` says where.
+    cluster : str or Path
+        "threads", "local" for processes, a scheduler's address, or a profile file.
+    workers : int, optional
+        How many threads, processes, jobs or Pods; by default all cores, or the profile's.
+    memory : str or int, optional
+        Each worker's limit, such as "8GB"; by default its share of the machine's.
+    device : str
+        "cuda" computes large kernels and networks on a GPU.
+    report : bool
+        Whether to write report.html in `output`.
+    dry_run : bool
+        Only estimate what the run would take, and write nothing.
+    progress : callable, optional
+        Called now and then with a stage's name, how much of it is done, and its size.
 
-    Bad input raises `InputError`. Cells that fail are listed in the results' `failures`.
+    Returns
+    -------
+    Results
+        The run's tables. Cells that could not be fitted are listed in its `failures`.
+    Estimate
+        Instead, for a dry run: the number of `cells` (one method, trait and fold each), how many
+        are `done` already, the number of `tasks`, the largest task's `memory_bytes`, and the
+        run's `disk_bytes`.
+
+    Raises
+    ------
+    InputError
+        If the sweep is not valid, none of its data sets can be used, or `output` holds something
+        other than a run.
+
+    Examples
+    --------
+    >>> import dgp
+    >>> sweep = dgp.simulate("population", samples=100, markers=200)
+    >>> estimate = dgp.run(sweep, "first", dry_run=True)
+    >>> estimate.cells, estimate.done
+    (10, 0)
+    >>> results = dgp.run(sweep, "first", report=False)
+    >>> results.summary()["method"].tolist()
+    ['gblup', 'ridge']
+    >>> dgp.run(sweep, "first", dry_run=True).done
+    10
     """
     resolved, folder = make_sweep(sweep), RunFolder(as_path(output))
     progress = progress or (lambda *_: None)

@@ -1,4 +1,4 @@
-# Written by scripts/write_stubs.py from the methods' fields. Do not edit.
+# Written by scripts/write_stubs.py from the methods' fields and docstrings. Do not edit.
 
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
@@ -8,7 +8,85 @@ import numpy as np
 from .regressors import Estimator
 
 class GBLUP(Estimator):
-    """Genomic BLUP, with variances by REML: rrBLUP's model."""
+    """Genomic BLUP, with variances by REML: rrBLUP's model.
+
+        y = F b + g + e,   g ~ N(0, var_g K),   e ~ N(0, var_e / w)
+
+    g are the genetic values, and K is the `kernel`: by default G.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    kernel : default='relationship'
+        The covariance of the genetic values. The default is the supplied matrix, else additive.
+    bandwidth : default=1.0
+        Of the gaussian kernel: a number, or a list to choose from by REML.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    var_g_ : float
+        The variance of the first genetic term, per unit of its kernel.
+    var_e_ : float
+        The residual variance of a record of weight 1.
+    heritability_ : float
+        The first genetic term's share of a typical training record's variance.
+    log_likelihood_ : float
+        The restricted log-likelihood. It compares models with the same records and covariates.
+    bandwidth_ : float, optional
+        The one that REML chose, if the gaussian kernel was given several.
+    coef_ : (markers,) array, optional
+        Effects per allele copy. Not for the epistatic, gaussian and cosine kernels.
+    intercept_ : float, optional
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Notes
+    -----
+    `fit_.standard_errors` has those of the variances and of the heritability.
+
+    References
+    ----------
+    The model is that of `mixed.solve` in the R package rrBLUP, and G is its `A.mat`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.GBLUP().fit(X[:80], y[:80])
+    >>> 0.5 < model.heritability_ < 1
+    True
+    >>> model.breeding_values(X[80:]).shape, model.reliability(X[80:]).shape
+    ((20,), (20,))
+    """
+
+    var_g_: float
+    var_e_: float
+    heritability_: float
+    log_likelihood_: float
+    bandwidth_: float
 
     def __init__(
         self,
@@ -21,7 +99,74 @@ class GBLUP(Estimator):
     ) -> None: ...
 
 class GDBLUP(Estimator):
-    """GBLUP with a dominance term."""
+    """GBLUP with a dominance term.
+
+        y = F b + g + d + e,   g ~ N(0, var_g G),   d ~ N(0, var_dominance D),   e ~ N(0, var_e / w)
+
+    g are the breeding values and d the dominance deviations. D = W W' / Σ (2pq)², where W is −2p²,
+    2pq or −2q² for a dosage of 0, 1 or 2 (Vitezica's coding), p is the counted allele's frequency
+    and q = 1 − p. Variances are by REML. It needs diploid calls of lines that are not inbred.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    var_g_ : float
+        The variance of the first genetic term, per unit of its kernel.
+    var_e_ : float
+        The residual variance of a record of weight 1.
+    heritability_ : float
+        The first genetic term's share of a typical training record's variance.
+    log_likelihood_ : float
+        The restricted log-likelihood. It compares models with the same records and covariates.
+    var_dominance_ : float
+        The variance of the dominance term, per unit of D.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Notes
+    -----
+    `fit_.standard_errors` has those of the variances and of the heritability.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> y = y + 2 * (X[:, :3] == 1).sum(axis=1)  # heterozygotes gain
+    >>> model = dgp.GDBLUP().fit(X[:80], y[:80])
+    >>> model.var_dominance_ > 0
+    True
+    """
+
+    var_g_: float
+    var_e_: float
+    heritability_: float
+    log_likelihood_: float
+    var_dominance_: float
 
     def __init__(
         self,
@@ -32,7 +177,72 @@ class GDBLUP(Estimator):
     ) -> None: ...
 
 class GEBLUP(Estimator):
-    """GBLUP with an additive × additive epistatic term."""
+    """GBLUP with an additive × additive epistatic term.
+
+        y = F b + g + i + e,   g ~ N(0, var_g G),   i ~ N(0, var_epistatic E),   e ~ N(0, var_e / w)
+
+    g are the breeding values and i the epistatic values. E is G squared entry by entry, and scaled
+    to mean diagonal 1. Variances are by REML.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    var_g_ : float
+        The variance of the first genetic term, per unit of its kernel.
+    var_e_ : float
+        The residual variance of a record of weight 1.
+    heritability_ : float
+        The first genetic term's share of a typical training record's variance.
+    log_likelihood_ : float
+        The restricted log-likelihood. It compares models with the same records and covariates.
+    var_epistatic_ : float
+        The variance of the epistatic term, per unit of E.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Notes
+    -----
+    `fit_.standard_errors` has those of the variances and of the heritability.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.GEBLUP().fit(X[:80], y[:80])
+    >>> model.var_epistatic_ < model.var_g_  # this trait is additive
+    True
+    """
+
+    var_g_: float
+    var_e_: float
+    heritability_: float
+    log_likelihood_: float
+    var_epistatic_: float
 
     def __init__(
         self,
@@ -43,7 +253,74 @@ class GEBLUP(Estimator):
     ) -> None: ...
 
 class Ridge(Estimator):
-    """Ridge regression, with the penalty chosen by inner cross-validation."""
+    """Ridge regression, with the penalty chosen by inner cross-validation.
+
+        minimise  Σ w (y − F b − P β)² + λ ‖β‖²
+
+    P are the `predictors`, by default Z with each column scaled to variance 1, and β their effects.
+    The heritability grid is λ = (1 − R²) / R² × the mean of a sample's ‖P‖², for R² log-spaced from
+    0.00001 to 0.9999.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    predictors : default='standardized'
+        Scaled markers, centred markers, or U·D of the relationship matrix, whose kernel is G².
+    grid : default='heritability'
+        The penalties to try: those that heritabilities imply, glmnet's path, or a list.
+    grid_size : default=100
+        The number of penalties in a named grid.
+    inner_folds : default=10
+        Folds inside each training set.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    lambda_ : float
+        The chosen λ, on the scale of scikit-learn's `alpha`. `fit_.tuning` scores the whole grid.
+    coef_ : (markers,) array
+        Effects per allele copy.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    References
+    ----------
+    "Refining penalized Ridge regression: a novel method for optimizing the regularization
+    parameter in genomic prediction", whose glmnet-M is the heritability grid.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.Ridge().fit(X[:80], y[:80])
+    >>> sorted(np.argsort(-model.coef_)[:3].tolist())  # the largest effects
+    [0, 1, 2]
+    """
+
+    lambda_: float
 
     def __init__(
         self,
@@ -58,7 +335,71 @@ class Ridge(Estimator):
     ) -> None: ...
 
 class Lasso(Estimator):
-    """The lasso: few markers, with the penalty chosen by inner cross-validation."""
+    """The lasso: few markers, with the penalty chosen by inner cross-validation.
+
+        minimise  mean of w (y − F b − S β)² / 2 + λ ‖β‖₁
+
+    S is Z with each column scaled to variance 1, and β are its effects.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    grid : default='glmnet'
+        glmnet's path, penalties that follow from heritabilities, or a list on glmnet's scale.
+    grid_size : default=100
+        Number of penalties in a named grid.
+    inner_folds : default=10
+        Folds of the training set that choose the penalty.
+    whole_path : default=False
+        Go on past 600 markers even when the inner error has clearly passed its minimum.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    lambda_ : float
+        The chosen λ, on glmnet's scale. `fit_.tuning` scores the whole path.
+    coef_ : (markers,) array
+        Effects per allele copy: 0 for the markers that were not selected.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    References
+    ----------
+    The objective and the default path are those of the R package glmnet.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.Lasso().fit(X[:80], y[:80])
+    >>> sorted(np.argsort(-model.coef_)[:3].tolist())  # the largest effects
+    [0, 1, 2]
+    """
+
+    lambda_: float
 
     def __init__(
         self,
@@ -73,7 +414,74 @@ class Lasso(Estimator):
     ) -> None: ...
 
 class ElasticNet(Estimator):
-    """The elastic net: a lasso that shares an effect among linked markers."""
+    """The elastic net: a lasso that shares an effect among linked markers.
+
+        minimise  mean of w (y − F b − S β)² / 2 + λ (a ‖β‖₁ + (1 − a) ‖β‖² / (2 s))
+
+    S is Z with each column scaled to variance 1, β are its effects, a is `l1_ratio`, and s is the
+    standard deviation of y about F b. λ is chosen by inner cross-validation.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    grid : default='glmnet'
+        glmnet's path, penalties that follow from heritabilities, or a list on glmnet's scale.
+    grid_size : default=100
+        Number of penalties in a named grid.
+    inner_folds : default=10
+        Folds of the training set that choose the penalty.
+    whole_path : default=False
+        Go on past 600 markers even when the inner error has clearly passed its minimum.
+    l1_ratio : default=0.5
+        The lasso's share of the penalty: glmnet's alpha. For 0, use ridge.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    lambda_ : float
+        The chosen λ, on glmnet's scale. `fit_.tuning` scores the whole path.
+    coef_ : (markers,) array
+        Effects per allele copy: 0 for the markers that were not selected.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    References
+    ----------
+    The objective and the default path are those of the R package glmnet.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.ElasticNet(l1_ratio=0.2).fit(X[:80], y[:80])
+    >>> sorted(np.argsort(-model.coef_)[:3].tolist())  # the largest effects
+    [0, 1, 2]
+    """
+
+    lambda_: float
 
     def __init__(
         self,
@@ -89,7 +497,62 @@ class ElasticNet(Estimator):
     ) -> None: ...
 
 class OLS(Estimator):
-    """Ordinary least squares: the minimum-norm solution where markers outnumber records."""
+    """Ordinary least squares: the minimum-norm solution where markers outnumber records.
+
+        minimise  Σ w (y − F b − Z β)²,   and among the solutions ‖β‖²
+
+    β are the markers' effects. With more markers than samples it fits the noise too, so it serves
+    as a baseline.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    rank_ : float
+        The rank of Z after F is taken out of it.
+    coef_ : (markers,) array
+        Effects per allele copy.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.OLS().fit(X[:80], y[:80])
+    >>> model.rank_
+    30.0
+    >>> sorted(np.argsort(-model.coef_)[:3].tolist())  # the largest effects
+    [0, 1, 2]
+    """
+
+    rank_: float
 
     def __init__(
         self,
@@ -100,7 +563,80 @@ class OLS(Estimator):
     ) -> None: ...
 
 class KPRR(Estimator):
-    """Ridge regression on a polynomial kernel, tuned by exact leave-one-out."""
+    """Ridge regression on a polynomial kernel, tuned by exact leave-one-out.
+
+        minimise  Σ w (y − F b − K a)² + λ a' K a,   K = (gamma G + offset) ** degree
+
+    a has a coefficient for each training sample. G is scaled to mean diagonal 1, and the power is
+    taken entry by entry, so degree 2 brings in pairs of markers. `fit_.tuning` scores every
+    combination of degree, gamma and λ.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    degree : default=(1, 2, 3)
+        Degrees of the polynomial kernel (gamma G + offset) ** degree to try.
+    gamma : default=(0.3, 1.0, 3.0)
+        Values of gamma to try. G is the additive kernel, scaled to mean diagonal 1.
+    offset : default=1.0
+        The kernel's constant.
+    grid : default='relative'
+        Penalties from 0.01 to 100 times the centred kernel's mean eigenvalue, or a list.
+    grid_size : default=30
+        The number of penalties in the relative grid.
+    inner_folds : default=10
+        Folds inside each training set, which replace leave-one-out beyond 2,500 individuals.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    lambda_ : float
+        The chosen λ, on the scale of scikit-learn's `alpha`.
+    degree_ : float
+        The chosen degree.
+    gamma_ : float
+        The chosen gamma.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    References
+    ----------
+    "K_PRR: a novel machine learning approach for effectively capturing nonadditive effects in
+    genomic prediction".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.KPRR(degree=[1, 2], gamma=1).fit(X[:80], y[:80])
+    >>> model.degree_  # this trait is additive
+    1.0
+    """
+
+    lambda_: float
+    degree_: float
+    gamma_: float
 
     def __init__(
         self,
@@ -117,7 +653,86 @@ class KPRR(Estimator):
     ) -> None: ...
 
 class KernelRidge(Estimator):
-    """Ridge regression on any kernel, tuned by exact leave-one-out."""
+    """Ridge regression on any kernel, tuned by exact leave-one-out.
+
+        minimise  Σ w (y − F b − K a)² + λ a' K a
+
+    a has a coefficient for each training sample, and K is the `kernel`. The gaussian is
+    exp(−bandwidth D / mean D), for squared distances D. With G scaled to mean diagonal 1, the
+    polynomial is (gamma G + offset) ** degree and the sigmoid tanh(gamma G + offset).
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    degree : default=(1, 2, 3)
+        Degrees of the polynomial kernel (gamma G + offset) ** degree to try.
+    gamma : default=(0.3, 1.0, 3.0)
+        Values of gamma to try. G is the additive kernel, scaled to mean diagonal 1.
+    offset : default=1.0
+        The kernel's constant.
+    grid : default='relative'
+        Penalties from 0.01 to 100 times the centred kernel's mean eigenvalue, or a list.
+    grid_size : default=30
+        The number of penalties in the relative grid.
+    inner_folds : default=10
+        Folds inside each training set, which replace leave-one-out beyond 2,500 individuals.
+    kernel : default='gaussian'
+        The kind of kernel. Only the polynomial has a degree; it and the sigmoid have a gamma.
+    bandwidth : default=(0.25, 0.5, 1.0, 2.0, 4.0)
+        Bandwidths of the gaussian kernel to try.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    lambda_ : float
+        The chosen λ, on the scale of scikit-learn's `alpha`.
+    degree_ : float, optional
+        The chosen degree of the polynomial kernel.
+    gamma_ : float, optional
+        The chosen gamma of the polynomial or sigmoid kernel.
+    bandwidth_ : float, optional
+        The chosen bandwidth of the gaussian kernel.
+    coef_ : (markers,) array, optional
+        Effects per allele copy. For the additive, relationship, standardized and squared kernels.
+    intercept_ : float, optional
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.KernelRidge(bandwidth=[0.5, 2]).fit(X[:80], y[:80])
+    >>> model.bandwidth_
+    0.5
+    """
+
+    lambda_: float
+    degree_: float
+    gamma_: float
+    bandwidth_: float
 
     def __init__(
         self,
@@ -136,7 +751,79 @@ class KernelRidge(Estimator):
     ) -> None: ...
 
 class SPVR(Estimator):
-    """Support vector regression on a polynomial kernel, tuned by inner cross-validation."""
+    """Support vector regression on a polynomial kernel, tuned by inner cross-validation.
+
+        minimise  C Σ w max(|y − F b − K a| − epsilon, 0) + a' K a / 2
+
+    y is scaled to variance 1 about F b, and a has a coefficient for each training sample.
+    K = (gamma G + offset) ** degree, entry by entry, with G scaled to mean diagonal 1.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    degree : default=(1, 2, 3)
+        Degrees of the polynomial kernel (gamma G + offset) ** degree to try.
+    gamma : default=(0.3, 1.0, 3.0)
+        Values of gamma to try. G is the additive kernel, scaled to mean diagonal 1.
+    offset : default=1.0
+        The kernel's constant.
+    C : default='relative'
+        Costs from 0.1 to 10 over the centred kernel's mean diagonal, or a list.
+    grid_size : default=7
+        The number of costs in the relative grid.
+    epsilon : default=0.1
+        Errors below this many standard deviations of the response cost nothing.
+    inner_folds : default=5
+        Folds inside each training set.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    C_ : float
+        The chosen cost, on the scale of scikit-learn's `SVR`. `fit_.tuning` scores the whole grid.
+    degree_ : float
+        The chosen degree.
+    gamma_ : float
+        The chosen gamma.
+    support_vectors_ : float
+        The number of training samples whose coefficient is not 0.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.SPVR(degree=[1, 2], gamma=1).fit(X[:80], y[:80])
+    >>> print(np.corrcoef(model.predict(X[80:]), y[80:])[0, 1] > 0.5)
+    True
+    """
+
+    C_: float
+    degree_: float
+    gamma_: float
+    support_vectors_: float
 
     def __init__(
         self,
@@ -154,7 +841,98 @@ class SPVR(Estimator):
     ) -> None: ...
 
 class BayesA(Estimator):
-    """Every marker has an effect, with a variance of its own."""
+    """Every marker has an effect, with a variance of its own.
+
+        y = F b + Z β + e,   e ~ N(0, var_e / w)
+        β_j ~ N(0, v_j),   v_j ~ S / χ²(df)
+
+    β_j is the effect of marker j and v_j its variance. Their scale S is estimated.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    chains : default=3
+        Independent chains, from starts that lie far apart.
+    iterations : default=8000
+        Of each chain, burn-in included.
+    burn_in : default=3000
+        The iterations at the start of each chain that are discarded.
+    draws : default=500
+        The evenly spaced draws that each chain keeps for intervals, diagnostics and traces.
+    explained : default=None
+        BGLR's R2, for its priors on the variances; its own default is 0.5. Without it, and with
+        those priors' other parameters as they are, the data alone decide how much is genetic.
+    residual_df : default=5.0
+        Degrees of freedom of BGLR's prior on the residual variance.
+    df : default=5.0
+        Degrees of freedom of the prior on each marker's variance. Fewer give heavier tails.
+    shape : default=1.1
+        Of BGLR's gamma prior on the scale of those variances. A larger one is more certain.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    var_g_ : float
+        The variance of Z β among the training samples.
+    var_e_ : float
+        The residual variance of a record of weight 1.
+    heritability_ : float
+        The genetic share of a typical training record's variance.
+    coef_ : (markers,) array
+        Effects per allele copy.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    scale_ : float
+        S, the scale of the markers' variances.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Notes
+    -----
+    `fit_.effects` has each effect's posterior SD, and its `inclusion` if the prior is a mixture.
+
+    Estimates are posterior means, and `fit_.standard_errors` has their posterior SDs.
+    `fit_.diagnostics` has R-hat and effective sample sizes. Chains that have not converged give a
+    `ConvergenceWarning`. By default the variances have weak priors: see `explained`.
+
+    References
+    ----------
+    With `explained=0.5`, the priors are the defaults of the R package BGLR.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.BayesA().fit(X[:80], y[:80])
+    >>> sorted(np.argsort(-model.coef_)[:3].tolist())  # the largest effects
+    [0, 1, 2]
+    """
+
+    var_g_: float
+    var_e_: float
+    heritability_: float
+    scale_: float
 
     def __init__(
         self,
@@ -173,7 +951,106 @@ class BayesA(Estimator):
     ) -> None: ...
 
 class BayesB(Estimator):
-    """A marker has no effect, or one with a variance of its own."""
+    """A marker has no effect, or one with a variance of its own.
+
+        y = F b + Z β + e,   e ~ N(0, var_e / w)
+        β_j ~ N(0, v_j) with probability π, and else 0,   v_j ~ S / χ²(df),   π ~ Beta(pi_prior)
+
+    β_j is the effect of marker j and v_j its variance. Their scale S is estimated.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    chains : default=3
+        Independent chains, from starts that lie far apart.
+    iterations : default=8000
+        Of each chain, burn-in included.
+    burn_in : default=3000
+        The iterations at the start of each chain that are discarded.
+    draws : default=500
+        The evenly spaced draws that each chain keeps for intervals, diagnostics and traces.
+    explained : default=None
+        BGLR's R2, for its priors on the variances; its own default is 0.5. Without it, and with
+        those priors' other parameters as they are, the data alone decide how much is genetic.
+    residual_df : default=5.0
+        Degrees of freedom of BGLR's prior on the residual variance.
+    df : default=5.0
+        Degrees of freedom of the prior on each marker's variance. Fewer give heavier tails.
+    shape : default=1.1
+        Of BGLR's gamma prior on the scale of those variances. A larger one is more certain.
+    pi_prior : default=(6.0, 6.0)
+        The shapes of the beta prior on the share of markers that have an effect.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    var_g_ : float
+        The variance of Z β among the training samples.
+    var_e_ : float
+        The residual variance of a record of weight 1.
+    heritability_ : float
+        The genetic share of a typical training record's variance.
+    coef_ : (markers,) array
+        Effects per allele copy.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    scale_ : float
+        S, the scale of the markers' variances.
+    pi_ : float
+        π, the probability that a marker has an effect.
+    n_included_ : float
+        The number of such markers.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Notes
+    -----
+    `fit_.effects` has each effect's posterior SD, and its `inclusion` if the prior is a mixture.
+
+    Estimates are posterior means, and `fit_.standard_errors` has their posterior SDs.
+    `fit_.diagnostics` has R-hat and effective sample sizes. Chains that have not converged give a
+    `ConvergenceWarning`. By default the variances have weak priors: see `explained`.
+
+    References
+    ----------
+    With `explained=0.5`, the priors are the defaults of the R package BGLR.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.BayesB().fit(X[:80], y[:80])
+    >>> model.fit_.effects["inclusion"][:3].round(1).tolist()
+    [1.0, 1.0, 1.0]
+    """
+
+    var_g_: float
+    var_e_: float
+    heritability_: float
+    scale_: float
+    pi_: float
+    n_included_: float
 
     def __init__(
         self,
@@ -193,7 +1070,104 @@ class BayesB(Estimator):
     ) -> None: ...
 
 class BayesC(Estimator):
-    """A marker has no effect, or one with a variance that all share."""
+    """A marker has no effect, or one with a variance that all share.
+
+        y = F b + Z β + e,   e ~ N(0, var_e / w)
+        β_j ~ N(0, var_slab) with probability π, and else 0,   π ~ Beta(pi_prior)
+
+    β_j is the effect of marker j.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    chains : default=3
+        Independent chains, from starts that lie far apart.
+    iterations : default=8000
+        Of each chain, burn-in included.
+    burn_in : default=3000
+        The iterations at the start of each chain that are discarded.
+    draws : default=500
+        The evenly spaced draws that each chain keeps for intervals, diagnostics and traces.
+    explained : default=None
+        BGLR's R2, for its priors on the variances; its own default is 0.5. Without it, and with
+        those priors' other parameters as they are, the data alone decide how much is genetic.
+    residual_df : default=5.0
+        Degrees of freedom of BGLR's prior on the residual variance.
+    df : default=5.0
+        Degrees of freedom of BGLR's prior on that variance.
+    pi_prior : default=(6.0, 6.0)
+        The shapes of the beta prior on the share of markers that have an effect.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    var_g_ : float
+        The variance of Z β among the training samples.
+    var_e_ : float
+        The residual variance of a record of weight 1.
+    heritability_ : float
+        The genetic share of a typical training record's variance.
+    coef_ : (markers,) array
+        Effects per allele copy.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    var_slab_ : float
+        The variance of the effects that are not 0.
+    pi_ : float
+        π, the probability that a marker has an effect.
+    n_included_ : float
+        The number of such markers.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Notes
+    -----
+    `fit_.effects` has each effect's posterior SD, and its `inclusion` if the prior is a mixture.
+
+    Estimates are posterior means, and `fit_.standard_errors` has their posterior SDs.
+    `fit_.diagnostics` has R-hat and effective sample sizes. Chains that have not converged give a
+    `ConvergenceWarning`. By default the variances have weak priors: see `explained`.
+
+    References
+    ----------
+    With `explained=0.5`, the priors are the defaults of the R package BGLR.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.BayesC().fit(X[:80], y[:80])
+    >>> model.fit_.effects["inclusion"][:3].round(1).tolist()
+    [1.0, 1.0, 1.0]
+    """
+
+    var_g_: float
+    var_e_: float
+    heritability_: float
+    var_slab_: float
+    pi_: float
+    n_included_: float
 
     def __init__(
         self,
@@ -212,7 +1186,97 @@ class BayesC(Estimator):
     ) -> None: ...
 
 class BayesianLasso(Estimator):
-    """Park and Casella's prior: Laplace effects, whose rate λ is estimated."""
+    """Park and Casella's prior: Laplace effects, whose rate λ is estimated.
+
+        y = F b + Z β + e,   e ~ N(0, var_e / w)
+        β_j ~ N(0, var_e τ_j²),   τ_j² ~ Exponential(λ² / 2)
+
+    β_j is the effect of marker j, and τ_j² its variance over the residual's. Effects are shrunk
+    towards 0, but unlike those of `Lasso` none is exactly 0.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    chains : default=3
+        Independent chains, from starts that lie far apart.
+    iterations : default=8000
+        Of each chain, burn-in included.
+    burn_in : default=3000
+        The iterations at the start of each chain that are discarded.
+    draws : default=500
+        The evenly spaced draws that each chain keeps for intervals, diagnostics and traces.
+    explained : default=None
+        BGLR's R2, for its priors on the variances; its own default is 0.5. Without it, and with
+        those priors' other parameters as they are, the data alone decide how much is genetic.
+    residual_df : default=5.0
+        Degrees of freedom of BGLR's prior on the residual variance.
+    shape : default=1.1
+        Of BGLR's gamma prior on λ². A larger one is more certain.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    var_g_ : float
+        The variance of Z β among the training samples.
+    var_e_ : float
+        The residual variance of a record of weight 1.
+    heritability_ : float
+        The genetic share of a typical training record's variance.
+    coef_ : (markers,) array
+        Effects per allele copy.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    lambda_ : float
+        λ. A larger one shrinks more.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Notes
+    -----
+    `fit_.effects` has each effect's posterior SD, and its `inclusion` if the prior is a mixture.
+
+    Estimates are posterior means, and `fit_.standard_errors` has their posterior SDs.
+    `fit_.diagnostics` has R-hat and effective sample sizes. Chains that have not converged give a
+    `ConvergenceWarning`. By default the variances have weak priors: see `explained`.
+
+    References
+    ----------
+    With `explained=0.5`, the priors are the defaults of the R package BGLR.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.BayesianLasso().fit(X[:80], y[:80])
+    >>> sorted(np.argsort(-model.coef_)[:3].tolist())  # the largest effects
+    [0, 1, 2]
+    """
+
+    var_g_: float
+    var_e_: float
+    heritability_: float
+    lambda_: float
 
     def __init__(
         self,
@@ -230,7 +1294,110 @@ class BayesianLasso(Estimator):
     ) -> None: ...
 
 class SpikeSlab(Estimator):
-    """Ishwaran and Rao's prior: a marker's own variance, or a small fraction of it."""
+    """Ishwaran and Rao's prior: a marker's own variance, or a small fraction of it.
+
+        y = F b + Z β + e,   e ~ N(0, var_e / w)
+        β_j ~ N(0, v_j) with probability π (the slab), and else N(0, spike × v_j)
+        v_j ~ S / χ²(df),   π ~ Beta(pi_prior)
+
+    β_j is the effect of marker j and v_j its variance. Their scale S is estimated.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    chains : default=3
+        Independent chains, from starts that lie far apart.
+    iterations : default=8000
+        Of each chain, burn-in included.
+    burn_in : default=3000
+        The iterations at the start of each chain that are discarded.
+    draws : default=500
+        The evenly spaced draws that each chain keeps for intervals, diagnostics and traces.
+    explained : default=None
+        BGLR's R2, for its priors on the variances; its own default is 0.5. Without it, and with
+        those priors' other parameters as they are, the data alone decide how much is genetic.
+    residual_df : default=5.0
+        Degrees of freedom of BGLR's prior on the residual variance.
+    df : default=5.0
+        Degrees of freedom of the prior on each marker's variance. Fewer give heavier tails.
+    shape : default=1.1
+        Of BGLR's gamma prior on the scale of those variances. A larger one is more certain.
+    pi_prior : default=None
+        The shapes of the beta prior on the slab's share. By default about 10 markers are in it.
+    spike : default=None
+        The spike's variance over the slab's. By default 5 / markers, and at most 0.005.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    var_g_ : float
+        The variance of Z β among the training samples.
+    var_e_ : float
+        The residual variance of a record of weight 1.
+    heritability_ : float
+        The genetic share of a typical training record's variance.
+    coef_ : (markers,) array
+        Effects per allele copy.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    scale_ : float
+        S, the scale of the markers' variances.
+    pi_ : float
+        π, the probability that a marker is in the slab.
+    n_included_ : float
+        The number of such markers.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Notes
+    -----
+    `fit_.effects` has each effect's posterior SD, and its `inclusion` if the prior is a mixture.
+
+    Estimates are posterior means, and `fit_.standard_errors` has their posterior SDs.
+    `fit_.diagnostics` has R-hat and effective sample sizes. Chains that have not converged give a
+    `ConvergenceWarning`. By default the variances have weak priors: see `explained`.
+
+    References
+    ----------
+    "Bayesian variable selection for genome-wide association study of grain traits in rice"
+    compares it with other methods.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.SpikeSlab().fit(X[:80], y[:80])
+    >>> model.fit_.effects["inclusion"][:3].round(1).tolist()
+    [1.0, 1.0, 1.0]
+    """
+
+    var_g_: float
+    var_e_: float
+    heritability_: float
+    scale_: float
+    pi_: float
+    n_included_: float
 
     def __init__(
         self,
@@ -251,7 +1418,115 @@ class SpikeSlab(Estimator):
     ) -> None: ...
 
 class BSLMM(Estimator):
-    """The Bayesian sparse linear mixed model: a few large effects on a polygenic background."""
+    """The Bayesian sparse linear mixed model: a few large effects on a polygenic background.
+
+        y = F b + Z γ + u + e,   e ~ N(0, var_e / w),   u ~ N(0, (1 − ρ) T Z Z' / M)
+        γ_j ~ N(0, ρ T / (π M)) with probability π, and else 0,   T = var_e h / (1 − h)
+
+    γ are the large effects, u is the background, and M is the sum of the markers' variances. The
+    reported effects β hold both: Z β = Z γ + u.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    chains : default=3
+        Independent chains, from starts that lie far apart.
+    iterations : default=8000
+        Of each chain, burn-in included.
+    burn_in : default=3000
+        The iterations at the start of each chain that are discarded.
+    draws : default=500
+        The evenly spaced draws that each chain keeps for intervals, diagnostics and traces.
+    explained : default=None
+        BGLR's R2, for its priors on the variances; its own default is 0.5. Without it, and with
+        those priors' other parameters as they are, the data alone decide how much is genetic.
+    residual_df : default=5.0
+        Degrees of freedom of BGLR's prior on the residual variance.
+    pi_min : default=None
+        The least share of markers with a large effect. By default, that of one marker.
+    pi_max : default=1.0
+        The greatest such share. Its logarithm is uniform between the two a priori.
+    h_prior : default=(1.0, 1.0)
+        The shapes of GEMMA's beta prior on h, roughly the heritability. It goes with `explained`.
+    rho_prior : default=(1.0, 1.0)
+        The shapes of the beta prior on ρ, the large effects' share of the genetic variance.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    var_g_ : float
+        The variance of Z β among the training samples.
+    var_e_ : float
+        The residual variance of a record of weight 1.
+    heritability_ : float
+        The genetic share of a typical training record's variance.
+    coef_ : (markers,) array
+        Effects per allele copy.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    h_ : float
+        h, the genetic share of the variance that the prior's parameters imply.
+    rho_ : float
+        ρ, the large effects' share of the genetic variance.
+    pi_ : float
+        π, the probability that a marker has a large effect.
+    n_included_ : float
+        The number of such markers.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Notes
+    -----
+    `fit_.effects` has each effect's posterior SD, and its `inclusion` if the prior is a mixture.
+
+    Estimates are posterior means, and `fit_.standard_errors` has their posterior SDs.
+    `fit_.diagnostics` has R-hat and effective sample sizes. Chains that have not converged give a
+    `ConvergenceWarning`. By default the variances have weak priors: see `explained`.
+
+    References
+    ----------
+    With `explained=0.5`, the priors are the defaults of the program GEMMA.
+
+    "Bayesian variable selection for genome-wide association study of grain traits in rice"
+    compares it with other methods.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.BSLMM().fit(X[:80], y[:80])
+    >>> model.fit_.effects["inclusion"][:3].round(1).tolist()
+    [1.0, 1.0, 1.0]
+    """
+
+    var_g_: float
+    var_e_: float
+    heritability_: float
+    h_: float
+    rho_: float
+    pi_: float
+    n_included_: float
 
     def __init__(
         self,
@@ -272,7 +1547,91 @@ class BSLMM(Estimator):
     ) -> None: ...
 
 class BayesianGBLUP(Estimator):
-    """GBLUP with priors on its two variances: BGLR's RKHS model on the relationship matrix."""
+    """GBLUP with priors on its two variances: BGLR's RKHS model on the relationship matrix.
+
+        y = F b + g + e,   g ~ N(0, var_g G),   e ~ N(0, var_e / w)
+
+    g are the genetic values. Unlike those of `GBLUP`, the predictions and intervals are averaged
+    over the posterior of the variances.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    chains : default=3
+        Independent chains, from starts that lie far apart.
+    iterations : default=8000
+        Of each chain, burn-in included.
+    burn_in : default=3000
+        The iterations at the start of each chain that are discarded.
+    draws : default=500
+        The evenly spaced draws that each chain keeps for intervals, diagnostics and traces.
+    explained : default=None
+        BGLR's R2, for its priors on the variances; its own default is 0.5. Without it, and with
+        those priors' other parameters as they are, the data alone decide how much is genetic.
+    residual_df : default=5.0
+        Degrees of freedom of BGLR's prior on the residual variance.
+    df : default=5.0
+        Degrees of freedom of BGLR's prior on the genetic variance.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    var_g_ : float
+        The variance of the genetic values, per unit of G.
+    var_e_ : float
+        The residual variance of a record of weight 1.
+    heritability_ : float
+        The genetic share of a typical training record's variance.
+    coef_ : (markers,) array
+        Effects per allele copy.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Notes
+    -----
+    Estimates are posterior means, and `fit_.standard_errors` has their posterior SDs.
+    `fit_.diagnostics` has R-hat and effective sample sizes. Chains that have not converged give a
+    `ConvergenceWarning`. By default the variances have weak priors: see `explained`.
+
+    References
+    ----------
+    With `explained=0.5`, the priors are the defaults of the R package BGLR.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.BayesianGBLUP().fit(X[:80], y[:80])
+    >>> 0.5 < model.heritability_ < 1
+    True
+    """
+
+    var_g_: float
+    var_e_: float
+    heritability_: float
 
     def __init__(
         self,
@@ -290,7 +1649,86 @@ class BayesianGBLUP(Estimator):
     ) -> None: ...
 
 class DeepGS(Estimator):
-    """DeepGS: the mean of a few convolutional networks. Needs PyTorch."""
+    """DeepGS: the mean of a few convolutional networks. Needs PyTorch.
+
+        y = F b + f(X) + e
+
+    b is fitted by least squares, and each network f then minimises Σ w e² by gradient descent. Its
+    layers are a convolution (8 filters of width 18), ReLU, max-pooling by 4, dropout, 32 sigmoid
+    units, dropout and a linear output. The convolution reads neighbours, so sort the columns of X
+    by position. A fitted model predicts without PyTorch.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    inner_folds : default=5
+        Each network leaves out one of these folds of the training set, to know when to stop.
+    networks : default=None
+        Networks to average: by default, and at most, one for each inner fold.
+    epochs : default=500
+        The most passes through the training records.
+    patience : default=15
+        Stop after this many epochs without a lower validation error, and keep the best epoch.
+    validation_error : default='squared'
+        The mean error that stopping watches.
+    batch_size : default=32
+        Records in each step of gradient descent.
+    learning_rate : default=0.01
+        The step size.
+    dense_learning_rate : default=None
+        That of the dense layer. By default `learning_rate` × min(1, 2000 / markers).
+    momentum : default=0.9
+        The share of each step that carries over to the next.
+    weight_decay : default=1e-05
+        The L2 penalty on the weights.
+    initial_range : default=None
+        Weights start uniform within ± this. By default 1 / sqrt(the inputs of a unit).
+    scale_markers : default=True
+        Divide all dosages by one number, so that the markers' mean variance is 1.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    best_epoch_ : float
+        The epoch whose weights were kept, averaged over the networks.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    References
+    ----------
+    Ma et al. (2018) describe the network.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.DeepGS(networks=2, epochs=200).fit(X[:80], y[:80])
+    >>> model.predict(X[80:]).shape
+    (20,)
+    """
+
+    best_epoch_: float
 
     def __init__(
         self,
@@ -313,7 +1751,63 @@ class DeepGS(Estimator):
     ) -> None: ...
 
 class Ensemble(Estimator):
-    """The mean of several methods. By default, of five mixed models with different kernels."""
+    """The mean of several methods. By default, of five mixed models with different kernels.
+
+        prediction = Σ weight_k × prediction_k / Σ weight_k
+
+    Each member k is fitted to all the training samples, and the weights are fixed in advance. The
+    bounds of the interval are the same mean of the members' bounds. The default members are `GBLUP`
+    with the additive, standardized and squared kernels, the gaussian of bandwidth 2, and the
+    gaussian whose bandwidth REML chooses.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    members : default=({'method': 'gblup', 'kernel': 'additive'}, {'method': 'gblup', 'kernel': 'standardized'}, {'method': 'gblup', 'kernel': 'squared'}, {'method': 'gblup', 'kernel': 'gaussian', 'bandwidth': 2.0}, {'method': 'gblup', 'kernel': 'gaussian', 'bandwidth': (0.25, 0.5, 1.0, 2.0, 4.0)})
+        The methods, each written as in a sweep's `methods`, or in Python as an estimator.
+    weights : default=None
+        One weight for each member. By default they are equal.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    coef_ : (markers,) array, optional
+        Effects per allele copy. Only if every member has them, unlike the default ones.
+    intercept_ : float, optional
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> members = [dgp.GBLUP(), dgp.Lasso()]
+    >>> model = dgp.Ensemble(members=members, weights=[2, 1]).fit(X[:80], y[:80])
+    >>> sorted(np.argsort(-model.coef_)[:3].tolist())  # the largest effects
+    [0, 1, 2]
+    """
 
     def __init__(
         self,
@@ -326,7 +1820,64 @@ class Ensemble(Estimator):
     ) -> None: ...
 
 class Sklearn(Estimator):
-    """Any scikit-learn regressor, with an optional grid tuned by inner cross-validation."""
+    """Any scikit-learn regressor, with an optional grid tuned by inner cross-validation.
+
+        y = F b + s f(Z) + e
+
+    b is fitted by least squares, and s is the standard deviation of y about F b. So the regressor f
+    sees a response of variance 1: set its penalties for that scale. The grid point with the least
+    weighted squared error on the inner folds is chosen.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    estimator : default='sklearn.ensemble.RandomForestRegressor'
+        The import path of a regressor class, or in Python a regressor or pipeline.
+    parameters : default=None
+        The regressor's parameters.
+    grid : default=None
+        A list of values for each parameter to tune. Every combination is tried.
+    inner_folds : default=None
+        Folds inside each training set: 5 with a grid, and 3 where they only give the interval.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    param_NAME_ : float, optional
+        The chosen value, for each parameter NAME of `grid` whose values are numbers.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> grid = {"alpha": [0.1, 10, 10_000]}
+    >>> model = dgp.Sklearn(estimator="sklearn.linear_model.Ridge", grid=grid).fit(X[:80], y[:80])
+    >>> model.param_alpha_ < 10_000
+    True
+    """
 
     def __init__(
         self,

@@ -1,13 +1,13 @@
 """From a method's fields to an estimator's signature and docstring."""
 
 import inspect
-import textwrap
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from dgp.models.method import Method
 
+from .docstrings import Entry, estimator_docstring
 from .regressors import Estimator
 
 
@@ -61,17 +61,10 @@ def estimator_class(method: type[Method], module: str) -> type[Estimator]:
             setattr(self, name, value)
 
     __init__.__signature__ = signature  # type: ignore[attr-defined]
+    described = {
+        name: Entry(f"default={parameter.default!r}", parameter.description)
+        for name, parameter in parameters_of(method).items()
+    }
     members = {"method": method, "__init__": __init__, "__module__": module}
-    return type(method.__name__, (Estimator,), members | {"__doc__": _docstring(method)})
-
-
-def _docstring(method: type[Method]) -> str:
-    """The method's docstring, then that of `Estimator` with the parameters before its sections."""
-    shared = (inspect.getdoc(Estimator) or "").replace("dgp.GBLUP(", f"dgp.{method.__name__}(")
-    usage, heading, sections = shared.partition("\n\n")[2].partition("Attributes\n")
-    listed = "\n".join(
-        f"{name} : default={default!r}\n{textwrap.indent(description, '    ')}"
-        for name, (_, default, description) in parameters_of(method).items()
-    )
-    parameters = f"Parameters\n----------\n{listed}\n\n"
-    return f"{inspect.getdoc(method)}\n\n{usage}{parameters}{heading}{sections}"
+    docstring = estimator_docstring(method, described)
+    return type(method.__name__, (Estimator,), members | {"__doc__": docstring})

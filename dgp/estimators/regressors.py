@@ -35,26 +35,29 @@ class Estimator(RegressorMixin, BaseEstimator):
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
 
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
     Attributes
     ----------
-    heritability_, lambda_, ... : float
-        Each of the method's estimates, under its name in `fit_.parameters`.
-    coef_ : (markers,) array
-        Effects per allele copy, where the model is linear in the markers.
-    intercept_ : float
-        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
     fit_ : Fit
-        Its `parameters`, `standard_errors`, `tuning`, `diagnostics` and `notes`.
-    n_features_in_, n_covariates_ : int
-        The numbers of markers and of covariates that `fit` was given.
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
 
     Examples
     --------
     >>> import numpy as np
     >>> import dgp
     >>> rng = np.random.default_rng(0)
-    >>> X = rng.binomial(2, 0.4, (100, 50))
-    >>> y = X[:, :5].sum(axis=1) + rng.normal(size=100)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+
     >>> model = dgp.GBLUP().fit(X[:80], y[:80])
     >>> model.predict(X[80:]).shape, model.predict_interval(X[80:]).shape
     ((20,), (20, 2))
@@ -65,6 +68,10 @@ class Estimator(RegressorMixin, BaseEstimator):
     ploidy: int | None
     outliers: str
     random_state: Any
+    fit_: Fit
+    n_features_in_: int
+    n_covariates_: int
+    feature_names_in_: np.ndarray
 
     if TYPE_CHECKING:  # each method has its own estimates, which `fit` sets
 
@@ -123,6 +130,8 @@ class Estimator(RegressorMixin, BaseEstimator):
         return self
 
     def _expose(self, fit: Fit) -> None:
+        for name in self.fit_.parameters if hasattr(self, "fit_") else ():
+            delattr(self, f"{name}_")  # other parameters may give other estimates
         self.fit_ = fit
         for name, value in fit.parameters.items():
             setattr(self, f"{name}_", value)

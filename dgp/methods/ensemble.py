@@ -53,12 +53,34 @@ class EnsemblePredictor:
 
 
 class Ensemble(BlendedMethod):
-    """The mean of several methods. By default, of five mixed models with different kernels."""
+    """The mean of several methods. By default, of five mixed models with different kernels.
+
+        prediction = Σ weight_k × prediction_k / Σ weight_k
+
+    Each member k is fitted to all the training samples, and the weights are fixed in advance. The
+    bounds of the interval are the same mean of the members' bounds. The default members are `GBLUP`
+    with the additive, standardized and squared kernels, the gaussian of bandwidth 2, and the
+    gaussian whose bandwidth REML chooses.
+
+    Attributes
+    ----------
+    coef_ : (markers,) array, optional
+        Effects per allele copy. Only if every member has them, unlike the default ones.
+    intercept_ : float, optional
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+
+    Examples
+    --------
+    >>> members = [dgp.GBLUP(), dgp.Lasso()]
+    >>> model = dgp.Ensemble(members=members, weights=[2, 1]).fit(X[:80], y[:80])
+    >>> sorted(np.argsort(-model.coef_)[:3].tolist())  # the largest effects
+    [0, 1, 2]
+    """
 
     members: tuple[Member, ...] = Field(
         default=DEFAULT_MEMBERS, min_length=1, validate_default=True
     )
-    """The methods, each written as in a sweep's `methods`."""
+    """The methods, each written as in a sweep's `methods`, or in Python as an estimator."""
     weights: tuple[PositiveFloat, ...] | None = None
     """One weight for each member. By default they are equal."""
 

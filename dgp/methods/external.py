@@ -41,7 +41,26 @@ class RegressorPredictor:
 
 
 class Sklearn(FannedMethod):
-    """Any scikit-learn regressor, with an optional grid tuned by inner cross-validation."""
+    """Any scikit-learn regressor, with an optional grid tuned by inner cross-validation.
+
+        y = F b + s f(Z) + e
+
+    b is fitted by least squares, and s is the standard deviation of y about F b. So the regressor f
+    sees a response of variance 1: set its penalties for that scale. The grid point with the least
+    weighted squared error on the inner folds is chosen.
+
+    Attributes
+    ----------
+    param_NAME_ : float, optional
+        The chosen value, for each parameter NAME of `grid` whose values are numbers.
+
+    Examples
+    --------
+    >>> grid = {"alpha": [0.1, 10, 10_000]}
+    >>> model = dgp.Sklearn(estimator="sklearn.linear_model.Ridge", grid=grid).fit(X[:80], y[:80])
+    >>> model.param_alpha_ < 10_000
+    True
+    """
 
     needs_markers: ClassVar[bool] = True
 

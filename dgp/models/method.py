@@ -17,7 +17,10 @@ Parts = Iterator[tuple[int, Arrays | FitError]]
 
 
 class Method(Settings):
-    """A way to predict. Its fields are its parameters; a docstring under each describes it."""
+    """A way to predict. Its fields are its parameters; a docstring under each describes it.
+
+    A method's docstring becomes its estimator's, with the `Attributes` and `Notes` of its bases.
+    """
 
     needs_markers: ClassVar[bool] = False
     repeated_records: ClassVar[bool] = False

@@ -19,6 +19,28 @@ WATCHED = 200  # training records that stand in for held-out ones in the diagnos
 
 
 class Bayesian(FannedMethod):
+    """A model that is fitted by several Markov chains.
+
+    Attributes
+    ----------
+    var_g_ : float
+        The variance of Z β among the training samples.
+    var_e_ : float
+        The residual variance of a record of weight 1.
+    heritability_ : float
+        The genetic share of a typical training record's variance.
+    coef_ : (markers,) array
+        Effects per allele copy.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+
+    Notes
+    -----
+    Estimates are posterior means, and `fit_.standard_errors` has their posterior SDs.
+    `fit_.diagnostics` has R-hat and effective sample sizes. Chains that have not converged give a
+    `ConvergenceWarning`. By default the variances have weak priors: see `explained`.
+    """
+
     chains: PositiveInt = 3
     """Independent chains, from starts that lie far apart."""
     iterations: PositiveInt = 8000

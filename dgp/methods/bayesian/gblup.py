@@ -88,7 +88,28 @@ class SpectralPredictor:
 
 
 class BayesianGBLUP(Bayesian):
-    """GBLUP with priors on its two variances: BGLR's RKHS model on the relationship matrix."""
+    """GBLUP with priors on its two variances: BGLR's RKHS model on the relationship matrix.
+
+        y = F b + g + e,   g ~ N(0, var_g G),   e ~ N(0, var_e / w)
+
+    g are the genetic values. Unlike those of `GBLUP`, the predictions and intervals are averaged
+    over the posterior of the variances.
+
+    Attributes
+    ----------
+    var_g_ : float
+        The variance of the genetic values, per unit of G.
+
+    References
+    ----------
+    With `explained=0.5`, the priors are the defaults of the R package BGLR.
+
+    Examples
+    --------
+    >>> model = dgp.BayesianGBLUP().fit(X[:80], y[:80])
+    >>> 0.5 < model.heritability_ < 1
+    True
+    """
 
     df: PositiveFloat = 5.0
     """Degrees of freedom of BGLR's prior on the genetic variance."""

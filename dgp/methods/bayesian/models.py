@@ -17,6 +17,14 @@ GammaShape = Annotated[float, Field(gt=1)]
 
 
 class StudentRegression(MarkerRegression):
+    """A prior under which each marker has its own variance, so that effects are t-distributed.
+
+    Attributes
+    ----------
+    scale_ : float
+        S, the scale of the markers' variances.
+    """
+
     df: DegreesOfFreedom = 5.0
     """Degrees of freedom of the prior on each marker's variance. Fewer give heavier tails."""
     shape: GammaShape = 1.1
@@ -35,14 +43,53 @@ class StudentRegression(MarkerRegression):
 
 
 class BayesA(StudentRegression):
-    """Every marker has an effect, with a variance of its own."""
+    """Every marker has an effect, with a variance of its own.
+
+        y = F b + Z β + e,   e ~ N(0, var_e / w)
+        β_j ~ N(0, v_j),   v_j ~ S / χ²(df)
+
+    β_j is the effect of marker j and v_j its variance. Their scale S is estimated.
+
+    References
+    ----------
+    With `explained=0.5`, the priors are the defaults of the R package BGLR.
+
+    Examples
+    --------
+    >>> model = dgp.BayesA().fit(X[:80], y[:80])
+    >>> sorted(np.argsort(-model.coef_)[:3].tolist())  # the largest effects
+    [0, 1, 2]
+    """
 
     def effects_prior(self, n_markers: int, explained: float) -> Prior:
         return self._student(explained)
 
 
 class BayesB(StudentRegression):
-    """A marker has no effect, or one with a variance of its own."""
+    """A marker has no effect, or one with a variance of its own.
+
+        y = F b + Z β + e,   e ~ N(0, var_e / w)
+        β_j ~ N(0, v_j) with probability π, and else 0,   v_j ~ S / χ²(df),   π ~ Beta(pi_prior)
+
+    β_j is the effect of marker j and v_j its variance. Their scale S is estimated.
+
+    Attributes
+    ----------
+    pi_ : float
+        π, the probability that a marker has an effect.
+    n_included_ : float
+        The number of such markers.
+
+    References
+    ----------
+    With `explained=0.5`, the priors are the defaults of the R package BGLR.
+
+    Examples
+    --------
+    >>> model = dgp.BayesB().fit(X[:80], y[:80])
+    >>> model.fit_.effects["inclusion"][:3].round(1).tolist()
+    [1.0, 1.0, 1.0]
+    """
 
     pi_prior: BetaShapes = (6.0, 6.0)
     """The shapes of the beta prior on the share of markers that have an effect."""
@@ -52,7 +99,32 @@ class BayesB(StudentRegression):
 
 
 class SpikeSlab(StudentRegression):
-    """Ishwaran and Rao's prior: a marker's own variance, or a small fraction of it."""
+    """Ishwaran and Rao's prior: a marker's own variance, or a small fraction of it.
+
+        y = F b + Z β + e,   e ~ N(0, var_e / w)
+        β_j ~ N(0, v_j) with probability π (the slab), and else N(0, spike × v_j)
+        v_j ~ S / χ²(df),   π ~ Beta(pi_prior)
+
+    β_j is the effect of marker j and v_j its variance. Their scale S is estimated.
+
+    Attributes
+    ----------
+    pi_ : float
+        π, the probability that a marker is in the slab.
+    n_included_ : float
+        The number of such markers.
+
+    References
+    ----------
+    "Bayesian variable selection for genome-wide association study of grain traits in rice"
+    compares it with other methods.
+
+    Examples
+    --------
+    >>> model = dgp.SpikeSlab().fit(X[:80], y[:80])
+    >>> model.fit_.effects["inclusion"][:3].round(1).tolist()
+    [1.0, 1.0, 1.0]
+    """
 
     pi_prior: BetaShapes | None = None
     """The shapes of the beta prior on the slab's share. By default about 10 markers are in it."""
@@ -65,7 +137,32 @@ class SpikeSlab(StudentRegression):
 
 
 class BayesC(MarkerRegression):
-    """A marker has no effect, or one with a variance that all share."""
+    """A marker has no effect, or one with a variance that all share.
+
+        y = F b + Z β + e,   e ~ N(0, var_e / w)
+        β_j ~ N(0, var_slab) with probability π, and else 0,   π ~ Beta(pi_prior)
+
+    β_j is the effect of marker j.
+
+    Attributes
+    ----------
+    var_slab_ : float
+        The variance of the effects that are not 0.
+    pi_ : float
+        π, the probability that a marker has an effect.
+    n_included_ : float
+        The number of such markers.
+
+    References
+    ----------
+    With `explained=0.5`, the priors are the defaults of the R package BGLR.
+
+    Examples
+    --------
+    >>> model = dgp.BayesC().fit(X[:80], y[:80])
+    >>> model.fit_.effects["inclusion"][:3].round(1).tolist()
+    [1.0, 1.0, 1.0]
+    """
 
     df: PositiveFloat = 5.0
     """Degrees of freedom of BGLR's prior on that variance."""
@@ -82,7 +179,29 @@ class BayesC(MarkerRegression):
 
 
 class BayesianLasso(MarkerRegression):
-    """Park and Casella's prior: Laplace effects, whose rate λ is estimated."""
+    """Park and Casella's prior: Laplace effects, whose rate λ is estimated.
+
+        y = F b + Z β + e,   e ~ N(0, var_e / w)
+        β_j ~ N(0, var_e τ_j²),   τ_j² ~ Exponential(λ² / 2)
+
+    β_j is the effect of marker j, and τ_j² its variance over the residual's. Effects are shrunk
+    towards 0, but unlike those of `Lasso` none is exactly 0.
+
+    Attributes
+    ----------
+    lambda_ : float
+        λ. A larger one shrinks more.
+
+    References
+    ----------
+    With `explained=0.5`, the priors are the defaults of the R package BGLR.
+
+    Examples
+    --------
+    >>> model = dgp.BayesianLasso().fit(X[:80], y[:80])
+    >>> sorted(np.argsort(-model.coef_)[:3].tolist())  # the largest effects
+    [0, 1, 2]
+    """
 
     shape: GammaShape = 1.1
     """Of BGLR's gamma prior on λ². A larger one is more certain."""
@@ -101,7 +220,38 @@ class BayesianLasso(MarkerRegression):
 
 
 class BSLMM(MarkerRegression):
-    """The Bayesian sparse linear mixed model: a few large effects on a polygenic background."""
+    """The Bayesian sparse linear mixed model: a few large effects on a polygenic background.
+
+        y = F b + Z γ + u + e,   e ~ N(0, var_e / w),   u ~ N(0, (1 − ρ) T Z Z' / M)
+        γ_j ~ N(0, ρ T / (π M)) with probability π, and else 0,   T = var_e h / (1 − h)
+
+    γ are the large effects, u is the background, and M is the sum of the markers' variances. The
+    reported effects β hold both: Z β = Z γ + u.
+
+    Attributes
+    ----------
+    h_ : float
+        h, the genetic share of the variance that the prior's parameters imply.
+    rho_ : float
+        ρ, the large effects' share of the genetic variance.
+    pi_ : float
+        π, the probability that a marker has a large effect.
+    n_included_ : float
+        The number of such markers.
+
+    References
+    ----------
+    With `explained=0.5`, the priors are the defaults of the program GEMMA.
+
+    "Bayesian variable selection for genome-wide association study of grain traits in rice"
+    compares it with other methods.
+
+    Examples
+    --------
+    >>> model = dgp.BSLMM().fit(X[:80], y[:80])
+    >>> model.fit_.effects["inclusion"][:3].round(1).tolist()
+    [1.0, 1.0, 1.0]
+    """
 
     pi_min: Proportion | None = None
     """The least share of markers with a large effect. By default, that of one marker."""

@@ -40,6 +40,13 @@ class Mixture:
 
 
 class MarkerRegression(Bayesian):
+    """A regression on all markers, whose subclasses differ in the prior of the effects.
+
+    Notes
+    -----
+    `fit_.effects` has each effect's posterior SD, and its `inclusion` if the prior is a mixture.
+    """
+
     needs_markers: ClassVar[bool] = True
 
     def effects_prior(self, n_markers: int, explained: float) -> Prior:

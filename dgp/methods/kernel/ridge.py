@@ -38,7 +38,34 @@ def _part(
 
 
 class KPRR(KernelGrid):
-    """Ridge regression on a polynomial kernel, tuned by exact leave-one-out."""
+    """Ridge regression on a polynomial kernel, tuned by exact leave-one-out.
+
+        minimise  Σ w (y − F b − K a)² + λ a' K a,   K = (gamma G + offset) ** degree
+
+    a has a coefficient for each training sample. G is scaled to mean diagonal 1, and the power is
+    taken entry by entry, so degree 2 brings in pairs of markers. `fit_.tuning` scores every
+    combination of degree, gamma and λ.
+
+    Attributes
+    ----------
+    lambda_ : float
+        The chosen λ, on the scale of scikit-learn's `alpha`.
+    degree_ : float
+        The chosen degree.
+    gamma_ : float
+        The chosen gamma.
+
+    References
+    ----------
+    "K_PRR: a novel machine learning approach for effectively capturing nonadditive effects in
+    genomic prediction".
+
+    Examples
+    --------
+    >>> model = dgp.KPRR(degree=[1, 2], gamma=1).fit(X[:80], y[:80])
+    >>> model.degree_  # this trait is additive
+    1.0
+    """
 
     grid: Literal["relative"] | Numbers = "relative"
     """Penalties from 0.01 to 100 times the centred kernel's mean eigenvalue, or a list."""
@@ -110,7 +137,33 @@ class KPRR(KernelGrid):
 
 
 class KernelRidge(KPRR):
-    """Ridge regression on any kernel, tuned by exact leave-one-out."""
+    """Ridge regression on any kernel, tuned by exact leave-one-out.
+
+        minimise  Σ w (y − F b − K a)² + λ a' K a
+
+    a has a coefficient for each training sample, and K is the `kernel`. The gaussian is
+    exp(−bandwidth D / mean D), for squared distances D. With G scaled to mean diagonal 1, the
+    polynomial is (gamma G + offset) ** degree and the sigmoid tanh(gamma G + offset).
+
+    Attributes
+    ----------
+    degree_ : float, optional
+        The chosen degree of the polynomial kernel.
+    gamma_ : float, optional
+        The chosen gamma of the polynomial or sigmoid kernel.
+    bandwidth_ : float, optional
+        The chosen bandwidth of the gaussian kernel.
+    coef_ : (markers,) array, optional
+        Effects per allele copy. For the additive, relationship, standardized and squared kernels.
+    intercept_ : float, optional
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+
+    Examples
+    --------
+    >>> model = dgp.KernelRidge(bandwidth=[0.5, 2]).fit(X[:80], y[:80])
+    >>> model.bandwidth_
+    0.5
+    """
 
     kernel: Kind = "gaussian"
     """The kind of kernel. Only the polynomial has a degree; it and the sigmoid have a gamma."""

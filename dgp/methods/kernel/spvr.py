@@ -1,7 +1,4 @@
-"""Support vector regression on a polynomial kernel. For the standardised response it minimises
-
-C sum w max(|y - X b - K a| - epsilon, 0) + a' K a / 2.
-"""
+"""Support vector regression on a polynomial kernel."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -22,7 +19,30 @@ UNSOLVED = "the support vector solver did not converge; try a smaller C"
 
 
 class SPVR(KernelGrid):
-    """Support vector regression on a polynomial kernel, tuned by inner cross-validation."""
+    """Support vector regression on a polynomial kernel, tuned by inner cross-validation.
+
+        minimise  C Σ w max(|y − F b − K a| − epsilon, 0) + a' K a / 2
+
+    y is scaled to variance 1 about F b, and a has a coefficient for each training sample.
+    K = (gamma G + offset) ** degree, entry by entry, with G scaled to mean diagonal 1.
+
+    Attributes
+    ----------
+    C_ : float
+        The chosen cost, on the scale of scikit-learn's `SVR`. `fit_.tuning` scores the whole grid.
+    degree_ : float
+        The chosen degree.
+    gamma_ : float
+        The chosen gamma.
+    support_vectors_ : float
+        The number of training samples whose coefficient is not 0.
+
+    Examples
+    --------
+    >>> model = dgp.SPVR(degree=[1, 2], gamma=1).fit(X[:80], y[:80])
+    >>> print(np.corrcoef(model.predict(X[80:]), y[80:])[0, 1] > 0.5)
+    True
+    """
 
     C: Literal["relative"] | Numbers = "relative"
     """Costs from 0.1 to 10 over the centred kernel's mean diagonal, or a list."""

@@ -22,7 +22,23 @@ from .single import Pending, genetic_term, pending_fits
 
 
 class Mixed(Method):
-    """A model that is a list of terms."""
+    """A model that is a list of terms.
+
+    Attributes
+    ----------
+    var_g_ : float
+        The variance of the first genetic term, per unit of its kernel.
+    var_e_ : float
+        The residual variance of a record of weight 1.
+    heritability_ : float
+        The first genetic term's share of a typical training record's variance.
+    log_likelihood_ : float
+        The restricted log-likelihood. It compares models with the same records and covariates.
+
+    Notes
+    -----
+    `fit_.standard_errors` has those of the variances and of the heritability.
+    """
 
     repeated_records: ClassVar[bool] = True
 
@@ -90,7 +106,33 @@ def _likeliest(batch: Batch, rivals: Sequence[Pending]) -> tuple[Fitted | FitErr
 
 
 class GBLUP(Mixed):
-    """Genomic BLUP, with variances by REML: rrBLUP's model."""
+    """Genomic BLUP, with variances by REML: rrBLUP's model.
+
+        y = F b + g + e,   g ~ N(0, var_g K),   e ~ N(0, var_e / w)
+
+    g are the genetic values, and K is the `kernel`: by default G.
+
+    Attributes
+    ----------
+    bandwidth_ : float, optional
+        The one that REML chose, if the gaussian kernel was given several.
+    coef_ : (markers,) array, optional
+        Effects per allele copy. Not for the epistatic, gaussian and cosine kernels.
+    intercept_ : float, optional
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+
+    References
+    ----------
+    The model is that of `mixed.solve` in the R package rrBLUP, and G is its `A.mat`.
+
+    Examples
+    --------
+    >>> model = dgp.GBLUP().fit(X[:80], y[:80])
+    >>> 0.5 < model.heritability_ < 1
+    True
+    >>> model.breeding_values(X[80:]).shape, model.reliability(X[80:]).shape
+    ((20,), (20,))
+    """
 
     kernel: Literal[
         "relationship", "additive", "standardized", "squared", "epistatic", "gaussian", "cosine"
@@ -129,14 +171,50 @@ class GBLUP(Mixed):
 
 
 class GDBLUP(Mixed):
-    """GBLUP with a dominance term."""
+    """GBLUP with a dominance term.
+
+        y = F b + g + d + e,   g ~ N(0, var_g G),   d ~ N(0, var_dominance D),   e ~ N(0, var_e / w)
+
+    g are the breeding values and d the dominance deviations. D = W W' / Σ (2pq)², where W is −2p²,
+    2pq or −2q² for a dosage of 0, 1 or 2 (Vitezica's coding), p is the counted allele's frequency
+    and q = 1 − p. Variances are by REML. It needs diploid calls of lines that are not inbred.
+
+    Attributes
+    ----------
+    var_dominance_ : float
+        The variance of the dominance term, per unit of D.
+
+    Examples
+    --------
+    >>> y = y + 2 * (X[:, :3] == 1).sum(axis=1)  # heterozygotes gain
+    >>> model = dgp.GDBLUP().fit(X[:80], y[:80])
+    >>> model.var_dominance_ > 0
+    True
+    """
 
     def kernels(self) -> Sequence[Kernel]:
         return [Kernel("additive"), Kernel("dominance")]
 
 
 class GEBLUP(Mixed):
-    """GBLUP with an additive × additive epistatic term."""
+    """GBLUP with an additive × additive epistatic term.
+
+        y = F b + g + i + e,   g ~ N(0, var_g G),   i ~ N(0, var_epistatic E),   e ~ N(0, var_e / w)
+
+    g are the breeding values and i the epistatic values. E is G squared entry by entry, and scaled
+    to mean diagonal 1. Variances are by REML.
+
+    Attributes
+    ----------
+    var_epistatic_ : float
+        The variance of the epistatic term, per unit of E.
+
+    Examples
+    --------
+    >>> model = dgp.GEBLUP().fit(X[:80], y[:80])
+    >>> model.var_epistatic_ < model.var_g_  # this trait is additive
+    True
+    """
 
     def kernels(self) -> Sequence[Kernel]:
         return [Kernel("additive"), Kernel("epistatic")]

@@ -86,7 +86,30 @@ class NetworkPredictor:
 
 
 class DeepGS(Method):
-    """DeepGS: the mean of a few convolutional networks. Needs PyTorch."""
+    """DeepGS: the mean of a few convolutional networks. Needs PyTorch.
+
+        y = F b + f(X) + e
+
+    b is fitted by least squares, and each network f then minimises Σ w e² by gradient descent. Its
+    layers are a convolution (8 filters of width 18), ReLU, max-pooling by 4, dropout, 32 sigmoid
+    units, dropout and a linear output. The convolution reads neighbours, so sort the columns of X
+    by position. A fitted model predicts without PyTorch.
+
+    Attributes
+    ----------
+    best_epoch_ : float
+        The epoch whose weights were kept, averaged over the networks.
+
+    References
+    ----------
+    Ma et al. (2018) describe the network.
+
+    Examples
+    --------
+    >>> model = dgp.DeepGS(networks=2, epochs=200).fit(X[:80], y[:80])
+    >>> model.predict(X[80:]).shape
+    (20,)
+    """
 
     needs_markers: ClassVar[bool] = True
     uses_device: ClassVar[bool] = True

@@ -1,10 +1,6 @@
 """The lasso and the elastic net, with glmnet's objective on standardised markers.
 
-With s the standard deviation of the response about the fixed effects, and a = `l1_ratio`:
-
-    mean of w (y - design b - x beta)² / 2 + lambda (a |beta|_1 + (1 - a) |beta|² / (2 s))
-
-Dividing by s is glmnet's way, and makes the fit the same in any units.
+The quadratic penalty is divided by the response's SD, which makes the fit the same in any units.
 """
 
 from collections.abc import Callable
@@ -52,6 +48,18 @@ class Search:
 
 
 class SparseMethod(Method):
+    """What the lasso and the elastic net share: a path of penalties, scored on inner folds.
+
+    Attributes
+    ----------
+    lambda_ : float
+        The chosen λ, on glmnet's scale. `fit_.tuning` scores the whole path.
+    coef_ : (markers,) array
+        Effects per allele copy: 0 for the markers that were not selected.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    """
+
     needs_markers: ClassVar[bool] = True
 
     grid: (
@@ -173,11 +181,42 @@ class SparseMethod(Method):
 
 
 class Lasso(SparseMethod):
-    """The lasso: few markers, with the penalty chosen by inner cross-validation."""
+    """The lasso: few markers, with the penalty chosen by inner cross-validation.
+
+        minimise  mean of w (y − F b − S β)² / 2 + λ ‖β‖₁
+
+    S is Z with each column scaled to variance 1, and β are its effects.
+
+    References
+    ----------
+    The objective and the default path are those of the R package glmnet.
+
+    Examples
+    --------
+    >>> model = dgp.Lasso().fit(X[:80], y[:80])
+    >>> sorted(np.argsort(-model.coef_)[:3].tolist())  # the largest effects
+    [0, 1, 2]
+    """
 
 
 class ElasticNet(SparseMethod):
-    """The elastic net: a lasso that shares an effect among linked markers."""
+    """The elastic net: a lasso that shares an effect among linked markers.
+
+        minimise  mean of w (y − F b − S β)² / 2 + λ (a ‖β‖₁ + (1 − a) ‖β‖² / (2 s))
+
+    S is Z with each column scaled to variance 1, β are its effects, a is `l1_ratio`, and s is the
+    standard deviation of y about F b. λ is chosen by inner cross-validation.
+
+    References
+    ----------
+    The objective and the default path are those of the R package glmnet.
+
+    Examples
+    --------
+    >>> model = dgp.ElasticNet(l1_ratio=0.2).fit(X[:80], y[:80])
+    >>> sorted(np.argsort(-model.coef_)[:3].tolist())  # the largest effects
+    [0, 1, 2]
+    """
 
     l1_ratio: float = Field(default=0.5, ge=0.001, le=1)
     """The lasso's share of the penalty: glmnet's alpha. For 0, use ridge."""

@@ -33,7 +33,30 @@ class Solutions(NamedTuple):
 
 
 class OLS(Method):
-    """Ordinary least squares: the minimum-norm solution where markers outnumber records."""
+    """Ordinary least squares: the minimum-norm solution where markers outnumber records.
+
+        minimise  Σ w (y − F b − Z β)²,   and among the solutions ‖β‖²
+
+    β are the markers' effects. With more markers than samples it fits the noise too, so it serves
+    as a baseline.
+
+    Attributes
+    ----------
+    rank_ : float
+        The rank of Z after F is taken out of it.
+    coef_ : (markers,) array
+        Effects per allele copy.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+
+    Examples
+    --------
+    >>> model = dgp.OLS().fit(X[:80], y[:80])
+    >>> model.rank_
+    30.0
+    >>> sorted(np.argsort(-model.coef_)[:3].tolist())  # the largest effects
+    [0, 1, 2]
+    """
 
     needs_markers: ClassVar[bool] = True
 

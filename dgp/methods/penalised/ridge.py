@@ -29,7 +29,34 @@ def heritability_grid(size: int) -> np.ndarray:
 
 
 class Ridge(Method):
-    """Ridge regression, with the penalty chosen by inner cross-validation."""
+    """Ridge regression, with the penalty chosen by inner cross-validation.
+
+        minimise  Σ w (y − F b − P β)² + λ ‖β‖²
+
+    P are the `predictors`, by default Z with each column scaled to variance 1, and β their effects.
+    The heritability grid is λ = (1 − R²) / R² × the mean of a sample's ‖P‖², for R² log-spaced from
+    0.00001 to 0.9999.
+
+    Attributes
+    ----------
+    lambda_ : float
+        The chosen λ, on the scale of scikit-learn's `alpha`. `fit_.tuning` scores the whole grid.
+    coef_ : (markers,) array
+        Effects per allele copy.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+
+    References
+    ----------
+    "Refining penalized Ridge regression: a novel method for optimizing the regularization
+    parameter in genomic prediction", whose glmnet-M is the heritability grid.
+
+    Examples
+    --------
+    >>> model = dgp.Ridge().fit(X[:80], y[:80])
+    >>> sorted(np.argsort(-model.coef_)[:3].tolist())  # the largest effects
+    [0, 1, 2]
+    """
 
     predictors: Literal["standardized", "centered", "relationship"] = "standardized"
     """Scaled markers, centred markers, or U·D of the relationship matrix, whose kernel is G²."""
