@@ -56,7 +56,9 @@ class Fold:
         joint, columns = training_set(
             records[used], response[used], held_out, *seeds, design_terms(whole)
         )
-        null = NullFit.of(joint, null_solver(joint))
+        # A method that fits the design itself has no use for the null fit's errors.
+        asked = replace(joint, held_out=joint.held_out[:0]) if method.repeated_records else joint
+        null = NullFit.of(asked, null_solver(joint))
         training, averaging = (joint, None) if method.repeated_records else averaged(joint, null)
         genotyped = joint.records[: len(train)]
         mean = float(np.average(genotyped.design, axis=0, weights=genotyped.weight) @ null.fixed)
