@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import dgp
+from dgp.study.matching import positions
 from tests.support import assert_same_results
 
 
@@ -80,3 +81,8 @@ def test_notices_say_who_lacks_what_and_how_covariates_are_read(study, caplog):
     assert "2 of 80 IDs in the genotypes, which the phenotypes lack" in caplog.text
     assert "sex (2 levels), year (a slope)" in caplog.text
     assert "WARNING" not in caplog.text
+
+
+def test_an_id_that_dgp_guarded_for_spreadsheets_still_matches():
+    among = np.array(["-12", "'A", "=B", "A"])
+    assert positions(np.array(["'-12", "'=B", "'A", "'C"]), among).tolist() == [0, 2, 1, -1]
