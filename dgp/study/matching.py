@@ -25,6 +25,7 @@ def positions(wanted: np.ndarray, among: np.ndarray) -> np.ndarray:
 
 def _as_seen(name: str) -> str:
     """Normalise an ID so that look-alikes match: both Unicode forms of é, and no-break spaces."""
+    name = name[1:] if name[:2] in ("'=", "'+", "'-", "'@") else name  # from `write_csv`
     return name if name.isascii() else unicodedata.normalize("NFC", name).replace("\xa0", " ")
 
 
