@@ -198,6 +198,7 @@ class Fit:
     traces: Arrays | None = None  # (chains, draws) by name; `effect:J` is marker J's
     model_size: float | None = None
     notes: Sequence[Note] = ()
+    regions: Columns | None = None  # windows and credible sets, as `regions.py` describes them
 
 
 class FitError(RuntimeError):

@@ -11,12 +11,13 @@ from dgp.errors import InputError, unknown
 from dgp.io.files import as_path, files_in
 
 from .folder import RunFolder
-from .tables import COLUMNS
+from .tables import COLUMNS, empty_table
 
 if TYPE_CHECKING:
     import dask.dataframe as dd
 
 SUMMARY, REPORT = "summary.parquet", "report.html"
+NEWER_TABLES = ("regions",)  # which the runs of dgp 0.1.0 lack
 
 
 def _table(name: str, description: str) -> Any:
@@ -43,6 +44,8 @@ class Results:
         A row per held-out record: `id`, `observed`, `predicted`, and a 90% `lower` and `upper`.
     tuning, parameters, effects, diagnostics, traces
         The fits' grids, estimates, marker effects, convergence checks and files of chains.
+    regions
+        Windows and credible sets, with their `inclusion` and `share` of the genetic variance.
     notes, failures, exclusions
         Remarks on fits, what could not be fitted, and the markers and samples left out.
     path : Path
@@ -63,6 +66,7 @@ class Results:
     tuning = _table("tuning", "A row per grid point: its parameters, score and chosen.")
     parameters = _table("parameters", "A row per estimate: name, value and se.")
     effects = _table("effects", "A row per marker, for the methods that select or sample them.")
+    regions = _table("regions", "A row per window or credible set: inclusion and share.")
     diagnostics = _table("diagnostics", "R-hat and effective sample size, by quantity.")
     traces = _table("traces", "Each Bayesian fit's netCDF file, relative to the run's folder.")
     notes = _table("notes", "What to know before trusting a fit.")
@@ -81,20 +85,26 @@ class Results:
     def _files(self, name: str) -> list[Path]:
         if name not in COLUMNS:
             raise unknown("table", name, COLUMNS)
-        return files_in(self.path / name, ".parquet")
+        files = files_in(self.path / name, ".parquet")
+        if not files and name not in NEWER_TABLES:
+            raise InputError(f"The run in {self.path} has lost its {name}. Run it again.")
+        return files
 
     def table(self, name: str) -> dd.DataFrame:
         """The table `name`, such as "metrics", as a lazy Dask DataFrame."""
         import dask.dataframe as dd
 
-        files = self._files(name)
+        if not (files := self._files(name)):
+            return dd.from_pandas(self.read(name), npartitions=1)
         # Not `read_parquet`, which takes a path for a pattern and caches files by name and size.
         stamps = [path.stat().st_mtime for path in files]
         return dd.from_map(_read, files, stamps, meta=_read(files[0], 0).iloc[:0], label=name)
 
     def read(self, name: str) -> pd.DataFrame:
         """The table `name`, such as "metrics" or "predictions", whole, as a pandas DataFrame."""
-        return pd.concat([_read(path, 0) for path in self._files(name)], ignore_index=True)
+        if not (files := self._files(name)):
+            return empty_table(name).to_pandas()
+        return pd.concat([_read(path, 0) for path in files], ignore_index=True)
 
     def summary(self) -> pd.DataFrame:
         """A pandas DataFrame with a row per data set, trait and method, as in summary.csv.

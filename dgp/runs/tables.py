@@ -29,6 +29,9 @@ COLUMNS: dict[str, dict[str, pa.DataType]] = {
     "parameters": {"name": TEXT, "value": REAL, "se": REAL},
     "effects": {"marker": TEXT, "chromosome": TEXT, "position": WHOLE, "counted_allele": TEXT}
     | dict.fromkeys(["effect", "sd", "inclusion"], REAL),
+    "regions": {"kind": TEXT, "chromosome": TEXT, "start": WHOLE, "end": WHOLE}
+    | dict.fromkeys(["first_marker", "last_marker", "lead_marker"], TEXT)
+    | {"n_markers": WHOLE, "members": TEXT, "inclusion": REAL, "share": REAL},
     "diagnostics": {"quantity": TEXT, "rhat": REAL, "ess": REAL},
     "traces": {"file": TEXT},
     "notes": {"kind": TEXT, "message": TEXT},
@@ -37,6 +40,11 @@ COLUMNS: dict[str, dict[str, pa.DataType]] = {
 }
 Schemas = dict[str, dict[str, pa.DataType]]
 Entry = Mapping[str, Any]  # a data set's entry in the manifest
+
+
+def empty_table(name: str) -> pa.Table:
+    """The table `name` with its usual columns, and no rows."""
+    return pa.schema(unified([])[name]).empty_table()
 
 
 def planned_cells(folder: RunFolder, dataset: str, entry: Entry) -> pa.Table:

@@ -62,6 +62,9 @@ class TraitModel:
     phenotyped: Phenotyped | None  # None where the model has no `individuals`
     # Of the model's individuals, unless its genotypes give them. NaN for one that it cannot reach.
     values: Values | None
+    # `Fit.effects`, where it adds to `effects`: some markers' `effect`, `sd` and `inclusion`.
+    loci: dict[str, np.ndarray] | None
+    regions: dict[str, np.ndarray] | None  # the columns of a run's `regions` table
 
 
 @dataclass(frozen=True, repr=False)

@@ -20,6 +20,7 @@ from dgp.methods.registry import name_of
 from dgp.models.batch import Fit, FitError, Predictor, Records
 from dgp.models.method import Method
 from dgp.models.predictors import KernelPredictor, MarkerPredictor
+from dgp.models.regions import labelled_regions
 from dgp.models.training import AveragedPredictor, marker_effects
 from dgp.notices import inform, warn
 from dgp.planning.cells import Cell
@@ -248,7 +249,23 @@ def _trait_model(job: TraitFit, fit: Fit, data: _Data) -> TraitModel:
         centres=centres,
         phenotyped=phenotyped(fold, fit.predictor, data.size, fold.columns >= first_component),
         values=None,
+        loci=_loci(fit, is_linear=effects is not None),
+        regions=_regions(fit, data),
     )
+
+
+def _loci(fit: Fit, is_linear: bool) -> dict[str, np.ndarray] | None:
+    """The fit's table of effects, unless it says no more than a linear model's effects do."""
+    if not fit.effects or not len(fit.effects["marker"]) or (is_linear and "sd" not in fit.effects):
+        return None
+    return {name: np.asarray(column) for name, column in fit.effects.items()}
+
+
+def _regions(fit: Fit, data: _Data) -> dict[str, np.ndarray] | None:
+    if not (fit.regions and len(fit.regions["lead"]) and data.genotypes):
+        return None
+    panel = data.genotypes.panel
+    return labelled_regions(fit.regions, panel.marker_id, panel.chromosome, panel.position)
 
 
 def _by_effects(predictor: Predictor, effects: np.ndarray | None) -> Predictor:

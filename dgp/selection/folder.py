@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 FORMAT = "dgp-model"
 MANIFEST, ARRAYS, EFFECTS, PLINK_SCORE = "model.json", "arrays", "effects.csv", "plink.score"
+REGIONS = "regions.csv"
+FILES = {MANIFEST, ARRAYS, EFFECTS, PLINK_SCORE, REGIONS}
 
 
 def is_model(path: Path) -> bool:
@@ -36,7 +38,7 @@ def check_replaceable(path: Path) -> None:
         return
     if not is_model(path):
         raise InputError(f"{path} already holds something that is not a model. Name a new folder.")
-    if others := {file.name for file in path.iterdir()} - {MANIFEST, ARRAYS, EFFECTS, PLINK_SCORE}:
+    if others := {file.name for file in path.iterdir()} - FILES:
         raise InputError(
             f"Replacing the model in {path} would delete {first_few(sorted(others))}. "
             "Move that away, or name a new folder."

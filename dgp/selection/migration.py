@@ -42,7 +42,8 @@ def _trait(fields: Fields) -> State:
     if transform := fields["transform"]:  # genetic values were differences from the baseline
         undo = OrderedQuantile(transform["values"], transform["scores"]).undo
         centres = [float(undo(np.array(fields["baseline"])))] * 2
-    return _as("trait", centres=centres, phenotyped=None, values=None)(fields)
+    lacking = dict.fromkeys(["phenotyped", "values", "loci", "regions"])
+    return _as("trait", centres=centres, **lacking)(fields)
 
 
 def _term(name: str, relation: State) -> State:

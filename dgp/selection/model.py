@@ -13,7 +13,7 @@ from dgp.errors import InputError
 from dgp.io.files import written_whole
 
 from . import folder
-from .contents import Contents
+from .contents import Contents, TraitModel
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +25,8 @@ class Model(Contents):
     """A trained model of one or more traits, as `dgp.fit` returns and `dgp.load_model` opens.
 
     `predict` ranks candidates or the model's own individuals, `effects` gives the marker effects,
-    `describe` says what it holds, and `save` writes its folder.
+    `regions` the windows and credible sets, `describe` says what it holds, and `save` writes its
+    folder.
 
     Attributes
     ----------
@@ -103,15 +104,47 @@ class Model(Contents):
 
         The columns are trait, marker, chromosome, position, counted_allele, other_allele, mean and
         effect. A breeding value is the sum of (copies of counted_allele - mean) × effect.
+
+        The Bayesian marker models add the posterior `sd`, and the mixtures `inclusion`. `auto` has
+        rows for its large loci only, so their sum is only a part of its breeding value.
         """
         import pandas as pd
 
-        panel = self.panel
-        if not (linear := self._effects_by_trait()):
+        if not (tables := [self._effects_of(t) for t in self.traits if _has_effects(t)]):
             raise InputError(f"{self!r} is not linear in the markers, so it has no marker effects.")
+        return pd.concat(tables, ignore_index=True)
+
+    def _effects_of(self, trait: TraitModel) -> pd.DataFrame:
+        import pandas as pd
+
         names = ("marker_id", "chromosome", "position", "counted_allele", "other_allele", "mean")
-        labels = {name.removesuffix("_id"): getattr(panel, name).tolist() for name in names}
-        tables = [pd.DataFrame({"trait": t, **labels, "effect": e}) for t, e in linear.items()]
+        labels = {name.removesuffix("_id"): getattr(self.panel, name).tolist() for name in names}
+        table = pd.DataFrame({"trait": trait.name, **labels})
+        if trait.loci is None:
+            return table.assign(effect=trait.effects)
+        loci = pd.DataFrame(trait.loci).set_index("marker")
+        if trait.effects is None:
+            return table.join(loci, how="inner")
+        return table.assign(effect=trait.effects).join(loci.drop(columns="effect"))
+
+    def regions(self) -> pd.DataFrame:
+        """A row per trait and region: the Bayesian marker models' windows, `auto`'s credible sets.
+
+        The columns are trait, kind, chromosome, start, end, first_marker, last_marker, lead_marker,
+        n_markers, a credible set's members, inclusion, and share of the genetic variance.
+        """
+        import pandas as pd
+
+        tables = [
+            pd.DataFrame({"trait": t.name} | {name: c.tolist() for name, c in t.regions.items()})
+            for t in self.traits
+            if t.regions
+        ]
+        if not tables:
+            raise InputError(
+                f"{self!r} has no regions. The Bayesian marker models give windows, and auto gives "
+                "a credible set for each large locus that it finds."
+            )
         return pd.concat(tables, ignore_index=True)
 
     def _effects_by_trait(self) -> dict[str, np.ndarray]:
@@ -123,8 +156,11 @@ class Model(Contents):
         folder.check_replaceable(path)
         with written_whole(path) as partial:
             folder.write_contents(partial, self)
-            if self._effects_by_trait():
+            if any(map(_has_effects, self.traits)):
                 folder.write_frame(partial / folder.EFFECTS, self.effects())
+            if any(trait.regions for trait in self.traits):
+                folder.write_frame(partial / folder.REGIONS, self.regions())
+            if self._effects_by_trait():
                 self._write_plink_score(partial / folder.PLINK_SCORE)
 
     def _write_plink_score(self, path: Path) -> None:
@@ -139,6 +175,10 @@ class Model(Contents):
         header = "ID", "A1", *(re.sub(r"\s", "_", name) for name in linear)
         with path.open("w", encoding="utf-8") as file:
             file.writelines("\t".join(map(str, row)) + "\n" for row in (header, *rows))
+
+
+def _has_effects(trait: TraitModel) -> bool:
+    return trait.effects is not None or trait.loci is not None
 
 
 def load_model(path: str | Path) -> Model:

@@ -51,7 +51,7 @@ KINDS = {
     "trait": Kind(
         "selection.contents.TraitModel",
         "name method n_individuals n_records parameters notes transform design weight baseline "
-        "effects structure predictor centres phenotyped values",
+        "effects structure predictor centres phenotyped values loci regions",
     ),
     "phenotyped": Kind(
         "selection.contents.Phenotyped", "n_records adjusted_mean individual_effect"

@@ -11,6 +11,7 @@ import pyarrow as pa
 from dgp.evaluation.scoring import is_centred
 from dgp.io.files import written_whole
 from dgp.models.batch import Arrays, Columns, Fit, Prediction
+from dgp.models.regions import labelled_regions
 from dgp.planning.cells import Cell
 from dgp.relationships.population import Population
 from dgp.runs.archive import Tables
@@ -74,6 +75,7 @@ class RowMaker:
             "tuning": fit.tuning,
             "diagnostics": fit.diagnostics,
             "effects": fit.effects and {**fit.effects, **self._labels(fit.effects["marker"])},
+            "regions": fit.regions and self._regions(fit.regions),
             "notes": {"kind": [n.kind for n in notes], "message": [n.message for n in notes]},
             "traces": fit.traces and {"file": [self._write_traces(cell, fit.traces)]},
         }
@@ -90,6 +92,11 @@ class RowMaker:
     def _labels(self, markers: Any) -> dict[str, pa.ChunkedArray]:
         chosen = self._marker_labels.take(np.asarray(markers, np.int64))
         return dict(zip(chosen.column_names, chosen.columns, strict=True))
+
+    def _regions(self, regions: Columns) -> Columns:
+        labels = (self._marker_labels[name] for name in ("marker", "chromosome", "position"))
+        columns = labelled_regions(regions, *(label.to_numpy() for label in labels))
+        return {name: c.tolist() if c.dtype.kind == "T" else c for name, c in columns.items()}
 
     def _write_traces(self, cell: Cell, traces: Arrays) -> str:
         """A netCDF file with a `posterior` group, as ArviZ lays one out."""

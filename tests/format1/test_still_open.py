@@ -75,5 +75,6 @@ def test_the_run(written):
     pd.testing.assert_frame_equal(results.summary()[summary.columns], summary)
     assert len(results.predictions) == 3 * 24
     assert {name for name in COLUMNS if len(results.read(name))} >= {"tuning", "effects", "traces"}
+    assert "share" in results.regions and not len(results.regions)
     assert "bayesc" in dgp.write_report(written / "run").read_text()
     assert dgp.fit(from_run=results, method="gblup").predict(written / "store.zarr").shape[0] == 24
