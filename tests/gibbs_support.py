@@ -9,17 +9,21 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit, logit
 
+from dgp.methods.bayesian import BayesR
 from dgp.solvers.gibbs.chains import Chains, Lane
 from dgp.solvers.gibbs.design import pattern_design
 from dgp.solvers.gibbs.engine import REFRESH
-from dgp.solvers.gibbs.priors import LAPLACE, NORMAL, POLYGENIC, STUDENT, Prior
+from dgp.solvers.gibbs.priors import CLASSES, LAPLACE, NORMAL, POLYGENIC, STUDENT, Prior
 from dgp.solvers.simd.lanes import LANES
 
 N, P = 24, 12
+CLASS_SHAPES, CLASS_SCALES = (2.0, 1.0, 1.5, 3.0), np.array([0.01, 0.1, 1], np.float32)
 PRIORS = {
     "bayesa": Prior(STUDENT, 1, 0.4, 6.0, 4.0, 2.0),
     "bayesb": Prior(STUDENT, 2, 0.4, 6.0, 4.0, 2.0, inclusion=(2.0, 3.0)),
     "bayesc": Prior(NORMAL, 2, 0.4, 6.0, 4.0, inclusion=(2.0, 3.0)),
+    # As if of 600 markers, so that the classes differ by enough for the data to tell.
+    "bayesr": BayesR(explained=0.4, residual_df=6.0, df=4.0, pi_prior=CLASS_SHAPES).prior(600),
     "bayesian_lasso": Prior(LAPLACE, 1, 0.4, 6.0, shape=3.0),
     "spike_slab": Prior(STUDENT, 2, 0.4, 6.0, 4.0, 2.0, 0.02, (1.0, 3.0)),
     "bslmm": Prior(POLYGENIC, 3, 0.4, 6.0, inclusion=(1 / P, 1.0), heritability=(2.0, 3.0)),
@@ -27,7 +31,7 @@ PRIORS = {
 # The weak prior's form, with shapes and a residual prior that can be drawn from.
 PRIORS |= {
     f"weak {name}": PRIORS[name]._replace(weak=True, heritability=(2.0, 3.0))
-    for name in ("bayesb", "bayesian_lasso")
+    for name in ("bayesb", "bayesr", "bayesian_lasso")
 }
 
 
@@ -53,6 +57,15 @@ def scaled_inverse_chi_square(df, mode):
     return stats.invgamma(df / 2, scale=(df + 2) * mode / 2)
 
 
+def class_shares(rho, tau):
+    return np.array([(1 - rho) * (1 - tau), (1 - rho) * tau, rho])
+
+
+def binomial_transform(count, trials, share, rng):
+    law = stats.binom
+    return law.cdf(count, trials, share) - rng.random(LANES) * law.pmf(count, trials, share)
+
+
 class Joint:
     """A prior's independent parts, and the way between them and the engine's state."""
 
@@ -67,13 +80,19 @@ class Joint:
         if prior.n_free > 1:
             self.laws["pi"] = stats.beta(a, b)
         mode = r * (a + b) / (a + prior.spike * b) if prior.n_free > 1 else r
+        if prior.family == CLASSES:  # a Dirichlet law, broken into independent betas
+            none, small, medium, large = CLASS_SHAPES
+            self.laws["pi"] = stats.beta(small + medium + large, none)
+            self.laws["rho"] = stats.beta(large, small + medium)
+            self.laws["tau"] = stats.beta(medium, small)
+            mode = r * 0.01 * 600
         if prior.family == STUDENT:
             self.local = scaled_inverse_chi_square(prior.df, 1)
         if prior.weak:
             self.laws["odds"] = stats.betaprime(*prior.heritability, scale=mode / r)
         elif prior.family == STUDENT:
             self.laws["slab"] = stats.gamma(prior.shape, scale=mode / (prior.shape - 1))
-        elif prior.family == NORMAL:
+        elif prior.family in (NORMAL, CLASSES):
             self.laws["slab"] = scaled_inverse_chi_square(prior.df, mode)
         else:
             self.laws["lambda2"] = stats.gamma(
@@ -91,15 +110,24 @@ class Joint:
         slab = drawn["slab"] if "slab" in drawn else 2 * var_e / drawn["lambda2"]
         return pi, slab, self.prior.spike * slab
 
+    def mean_scale(self, rho, tau):
+        return CLASS_SCALES @ class_shares(rho, tau) if self.prior.family == CLASSES else 1
+
     def enter(self, chains, markers, rng):
         drawn = {name: law.rvs(LANES, random_state=rng) for name, law in self.laws.items()}
         (pi, slab, spike), effects = self.variances(drawn), chains.effects
-        chains.scalars.hyper[0] = np.log(pi * slab + (1 - pi) * spike)
-        chains.scalars.hyper[1:] = [logit(drawn.get(k, np.full(LANES, 0.5))) for k in ("pi", "rho")]
+        shares = [drawn.get(name, np.full(LANES, 0.5)) for name in ("pi", "rho", "tau")]
+        chains.scalars.hyper[0] = np.log(
+            pi * slab * self.mean_scale(*shares[1:]) + (1 - pi) * spike
+        )
+        chains.scalars.hyper[1:] = logit(shares)
         chains.scalars.residual_variance[:], chains.scalars.fixed[:] = drawn["var_e"], 0
-        chains.scalars.stride[:] = rng.choice([-0.7, 0.7], (3, LANES))
+        chains.scalars.stride[:] = rng.choice([-0.7, 0.7], (4, LANES))
         effects.included[:] = rng.random((P, LANES)) < pi
         effects.scale[:] = self.local.rvs((P, LANES), random_state=rng) if self.local else 1
+        if self.prior.family == CLASSES:
+            bounds = class_shares(*shares[1:]).cumsum(axis=0)[:2, None]
+            effects.scale[:] = CLASS_SCALES[np.sum(rng.random((P, LANES)) > bounds, axis=0)]
         variance = np.where(effects.included, slab, spike) * effects.scale
         effects.value[:] = rng.normal(0, np.sqrt(variance / chains.data.marker_variance))
         noise = rng.normal(0, np.sqrt(drawn["var_e"] / np.maximum(chains.weights, 1e-9)))
@@ -110,20 +138,21 @@ class Joint:
         scalars, effects, data = chains.scalars, chains.effects, chains.data
         total, var_e = np.exp(scalars.hyper[0]), scalars.residual_variance
         pi = expit(scalars.hyper[1]) if self.prior.n_free > 1 else 1.0
-        slab = total / (pi + self.prior.spike * (1 - pi))
+        rho, tau = expit(scalars.hyper[2:])
+        slab = total / (pi + self.prior.spike * (1 - pi)) / self.mean_scale(rho, tau)
         values = {"var_e": var_e, "pi": pi, "slab": slab, "lambda2": 2 * var_e / slab}
-        values |= {
-            "h": total / (total + var_e),
-            "rho": expit(scalars.hyper[2]),
-            "odds": slab / var_e,
-        }
+        values |= {"h": total / (total + var_e), "rho": rho, "tau": tau, "odds": slab / var_e}
         drawn = {name: values[name] for name in self.laws}
         out = {name: law.cdf(drawn[name]) for name, law in self.laws.items()}
         pi, slab, spike = self.variances(drawn)
         size = effects.included.sum(axis=0).astype(int)
-        out["size"] = stats.binom.cdf(size, P, pi) - rng.random(LANES) * stats.binom.pmf(
-            size, P, pi
-        )
+        out["size"] = binomial_transform(size, P, pi, rng)
+        if self.prior.family == CLASSES:
+            for scale, share in zip(CLASS_SCALES, class_shares(rho, tau), strict=True):
+                members = effects.scale == scale
+                inside = np.count_nonzero(members * effects.included, axis=0)
+                out[f"class {scale}"] = binomial_transform(members.sum(axis=0), P, share, rng)
+                out[f"class {scale} in the slab"] = binomial_transform(inside, P, pi * share, rng)
         variance = np.where(effects.included, slab, spike) * effects.scale / data.marker_variance
         scores = effects.value / np.sqrt(np.where(variance > 0, variance, 1))
         scores = np.where(variance > 0, scores, rng.normal(size=scores.shape))

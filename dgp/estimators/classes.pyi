@@ -871,6 +871,10 @@ class BayesA(Estimator):
         those priors' other parameters as they are, the data alone decide how much is genetic.
     residual_df : default=5.0
         Degrees of freedom of BGLR's prior on the residual variance.
+    window_markers : default=20
+        The neighbouring markers in each window of the regions. None crosses a chromosome's end.
+    window_bp : default=None
+        The length of a window in base pairs instead, for the markers that have positions.
     df : default=5.0
         Degrees of freedom of the prior on each marker's variance. Fewer give heavier tails.
     shape : default=1.1
@@ -908,6 +912,7 @@ class BayesA(Estimator):
     Notes
     -----
     `fit_.effects` has each effect's posterior SD, and its `inclusion` if the prior is a mixture.
+    `fit_.regions` has the same for windows of markers, with their `share` of the genetic variance.
 
     Estimates are posterior means, and `fit_.standard_errors` has their posterior SDs.
     `fit_.diagnostics` has R-hat and effective sample sizes. Chains that have not converged give a
@@ -943,6 +948,8 @@ class BayesA(Estimator):
         draws: int = 500,
         explained: float | None = None,
         residual_df: float = 5.0,
+        window_markers: int = 20,
+        window_bp: int | None = None,
         df: float = 5.0,
         shape: float = 1.1,
         ploidy: int | None = None,
@@ -981,6 +988,10 @@ class BayesB(Estimator):
         those priors' other parameters as they are, the data alone decide how much is genetic.
     residual_df : default=5.0
         Degrees of freedom of BGLR's prior on the residual variance.
+    window_markers : default=20
+        The neighbouring markers in each window of the regions. None crosses a chromosome's end.
+    window_bp : default=None
+        The length of a window in base pairs instead, for the markers that have positions.
     df : default=5.0
         Degrees of freedom of the prior on each marker's variance. Fewer give heavier tails.
     shape : default=1.1
@@ -1024,6 +1035,7 @@ class BayesB(Estimator):
     Notes
     -----
     `fit_.effects` has each effect's posterior SD, and its `inclusion` if the prior is a mixture.
+    `fit_.regions` has the same for windows of markers, with their `share` of the genetic variance.
 
     Estimates are posterior means, and `fit_.standard_errors` has their posterior SDs.
     `fit_.diagnostics` has R-hat and effective sample sizes. Chains that have not converged give a
@@ -1061,6 +1073,8 @@ class BayesB(Estimator):
         draws: int = 500,
         explained: float | None = None,
         residual_df: float = 5.0,
+        window_markers: int = 20,
+        window_bp: int | None = None,
         df: float = 5.0,
         shape: float = 1.1,
         pi_prior: Sequence[float] | np.ndarray = ...,
@@ -1100,6 +1114,10 @@ class BayesC(Estimator):
         those priors' other parameters as they are, the data alone decide how much is genetic.
     residual_df : default=5.0
         Degrees of freedom of BGLR's prior on the residual variance.
+    window_markers : default=20
+        The neighbouring markers in each window of the regions. None crosses a chromosome's end.
+    window_bp : default=None
+        The length of a window in base pairs instead, for the markers that have positions.
     df : default=5.0
         Degrees of freedom of BGLR's prior on that variance.
     pi_prior : default=(6.0, 6.0)
@@ -1141,6 +1159,7 @@ class BayesC(Estimator):
     Notes
     -----
     `fit_.effects` has each effect's posterior SD, and its `inclusion` if the prior is a mixture.
+    `fit_.regions` has the same for windows of markers, with their `share` of the genetic variance.
 
     Estimates are posterior means, and `fit_.standard_errors` has their posterior SDs.
     `fit_.diagnostics` has R-hat and effective sample sizes. Chains that have not converged give a
@@ -1178,6 +1197,138 @@ class BayesC(Estimator):
         draws: int = 500,
         explained: float | None = None,
         residual_df: float = 5.0,
+        window_markers: int = 20,
+        window_bp: int | None = None,
+        df: float = 5.0,
+        pi_prior: Sequence[float] | np.ndarray = ...,
+        ploidy: int | None = None,
+        outliers: Literal['refuse', 'drop', 'keep'] = 'refuse',
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None: ...
+
+class BayesR(Estimator):
+    """A marker has no effect, or a small, a medium or a large one (Erbe et al. 2012).
+
+        y = F b + Z β + e,   e ~ N(0, var_e / w)
+        β_j ~ N(0, γ_k var_scale / m) with probability π_k,   γ = 0, 0.0001, 0.001, 0.01
+        π ~ Dirichlet(pi_prior)
+
+    β_j is the effect of marker j, and m is the markers' mean variance. So a typical marker of class
+    k explains γ_k of `var_scale`, which has the prior of a genetic variance and is estimated.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    chains : default=3
+        Independent chains, from starts that lie far apart.
+    iterations : default=8000
+        Of each chain, burn-in included.
+    burn_in : default=3000
+        The iterations at the start of each chain that are discarded.
+    draws : default=500
+        The evenly spaced draws that each chain keeps for intervals, diagnostics and traces.
+    explained : default=None
+        BGLR's R2, for its priors on the variances; its own default is 0.5. Without it, and with
+        those priors' other parameters as they are, the data alone decide how much is genetic.
+    residual_df : default=5.0
+        Degrees of freedom of BGLR's prior on the residual variance.
+    window_markers : default=20
+        The neighbouring markers in each window of the regions. None crosses a chromosome's end.
+    window_bp : default=None
+        The length of a window in base pairs instead, for the markers that have positions.
+    df : default=5.0
+        Degrees of freedom of the prior on `var_scale`. It goes with `explained`.
+    pi_prior : default=(1.0, 1.0, 1.0, 1.0)
+        The Dirichlet prior's shapes for no effect, and for a small, a medium and a large one.
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    var_g_ : float
+        The variance of Z β among the training samples.
+    var_e_ : float
+        The residual variance of a record of weight 1.
+    heritability_ : float
+        The genetic share of a typical training record's variance.
+    coef_ : (markers,) array
+        Effects per allele copy.
+    intercept_ : float
+        With `coef_`: the prediction is `intercept_ + X @ coef_` where every covariate is 0.
+    var_scale_ : float
+        The variance of which the classes are shares. It can lie far from `var_g_`.
+    pi_ : float
+        The probability that a marker has an effect: the sum of the next three.
+    pi_small_ : float
+        The probability of the class with γ = 0.0001.
+    pi_medium_ : float
+        That of γ = 0.001.
+    pi_large_ : float
+        That of γ = 0.01.
+    n_included_ : float
+        The number of markers with an effect.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Notes
+    -----
+    `fit_.effects` has each effect's posterior SD, and its `inclusion` if the prior is a mixture.
+    `fit_.regions` has the same for windows of markers, with their `share` of the genetic variance.
+
+    Estimates are posterior means, and `fit_.standard_errors` has their posterior SDs.
+    `fit_.diagnostics` has R-hat and effective sample sizes. Chains that have not converged give a
+    `ConvergenceWarning`. By default the variances have weak priors: see `explained`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.BayesR().fit(X[:80], y[:80])
+    >>> model.fit_.effects["inclusion"][:3].round(1).tolist()
+    [1.0, 1.0, 1.0]
+    """
+
+    var_g_: float
+    var_e_: float
+    heritability_: float
+    var_scale_: float
+    pi_: float
+    pi_small_: float
+    pi_medium_: float
+    pi_large_: float
+    n_included_: float
+
+    def __init__(
+        self,
+        *,
+        chains: int = 3,
+        iterations: int = 8000,
+        burn_in: int = 3000,
+        draws: int = 500,
+        explained: float | None = None,
+        residual_df: float = 5.0,
+        window_markers: int = 20,
+        window_bp: int | None = None,
         df: float = 5.0,
         pi_prior: Sequence[float] | np.ndarray = ...,
         ploidy: int | None = None,
@@ -1217,6 +1368,10 @@ class BayesianLasso(Estimator):
         those priors' other parameters as they are, the data alone decide how much is genetic.
     residual_df : default=5.0
         Degrees of freedom of BGLR's prior on the residual variance.
+    window_markers : default=20
+        The neighbouring markers in each window of the regions. None crosses a chromosome's end.
+    window_bp : default=None
+        The length of a window in base pairs instead, for the markers that have positions.
     shape : default=1.1
         Of BGLR's gamma prior on λ². A larger one is more certain.
     ploidy : default=None
@@ -1252,6 +1407,7 @@ class BayesianLasso(Estimator):
     Notes
     -----
     `fit_.effects` has each effect's posterior SD, and its `inclusion` if the prior is a mixture.
+    `fit_.regions` has the same for windows of markers, with their `share` of the genetic variance.
 
     Estimates are posterior means, and `fit_.standard_errors` has their posterior SDs.
     `fit_.diagnostics` has R-hat and effective sample sizes. Chains that have not converged give a
@@ -1287,6 +1443,8 @@ class BayesianLasso(Estimator):
         draws: int = 500,
         explained: float | None = None,
         residual_df: float = 5.0,
+        window_markers: int = 20,
+        window_bp: int | None = None,
         shape: float = 1.1,
         ploidy: int | None = None,
         outliers: Literal['refuse', 'drop', 'keep'] = 'refuse',
@@ -1325,6 +1483,10 @@ class SpikeSlab(Estimator):
         those priors' other parameters as they are, the data alone decide how much is genetic.
     residual_df : default=5.0
         Degrees of freedom of BGLR's prior on the residual variance.
+    window_markers : default=20
+        The neighbouring markers in each window of the regions. None crosses a chromosome's end.
+    window_bp : default=None
+        The length of a window in base pairs instead, for the markers that have positions.
     df : default=5.0
         Degrees of freedom of the prior on each marker's variance. Fewer give heavier tails.
     shape : default=1.1
@@ -1370,6 +1532,7 @@ class SpikeSlab(Estimator):
     Notes
     -----
     `fit_.effects` has each effect's posterior SD, and its `inclusion` if the prior is a mixture.
+    `fit_.regions` has the same for windows of markers, with their `share` of the genetic variance.
 
     Estimates are posterior means, and `fit_.standard_errors` has their posterior SDs.
     `fit_.diagnostics` has R-hat and effective sample sizes. Chains that have not converged give a
@@ -1408,6 +1571,8 @@ class SpikeSlab(Estimator):
         draws: int = 500,
         explained: float | None = None,
         residual_df: float = 5.0,
+        window_markers: int = 20,
+        window_bp: int | None = None,
         df: float = 5.0,
         shape: float = 1.1,
         pi_prior: Sequence[float] | np.ndarray | None = None,
@@ -1449,6 +1614,10 @@ class BSLMM(Estimator):
         those priors' other parameters as they are, the data alone decide how much is genetic.
     residual_df : default=5.0
         Degrees of freedom of BGLR's prior on the residual variance.
+    window_markers : default=20
+        The neighbouring markers in each window of the regions. None crosses a chromosome's end.
+    window_bp : default=None
+        The length of a window in base pairs instead, for the markers that have positions.
     pi_min : default=None
         The least share of markers with a large effect. By default, that of one marker.
     pi_max : default=1.0
@@ -1496,6 +1665,7 @@ class BSLMM(Estimator):
     Notes
     -----
     `fit_.effects` has each effect's posterior SD, and its `inclusion` if the prior is a mixture.
+    `fit_.regions` has the same for windows of markers, with their `share` of the genetic variance.
 
     Estimates are posterior means, and `fit_.standard_errors` has their posterior SDs.
     `fit_.diagnostics` has R-hat and effective sample sizes. Chains that have not converged give a
@@ -1537,6 +1707,8 @@ class BSLMM(Estimator):
         draws: int = 500,
         explained: float | None = None,
         residual_df: float = 5.0,
+        window_markers: int = 20,
+        window_bp: int | None = None,
         pi_min: float | None = None,
         pi_max: float = 1.0,
         h_prior: Sequence[float] | np.ndarray = ...,

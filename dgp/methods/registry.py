@@ -24,6 +24,7 @@ METHODS = {
     "bayesa": "bayesian.BayesA",
     "bayesb": "bayesian.BayesB",
     "bayesc": "bayesian.BayesC",
+    "bayesr": "bayesian.BayesR",
     "bayesian_lasso": "bayesian.BayesianLasso",
     "spike_slab": "bayesian.SpikeSlab",
     "bslmm": "bayesian.BSLMM",

@@ -1,5 +1,6 @@
 """The individuals that a method learns from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -11,6 +12,8 @@ from dgp.relationships.genomic.kinds import Base, Kernel, Margins
 from dgp.relationships.genomic.product import marker_kernel
 from dgp.relationships.genomic.streamed import Streamed, Tiles
 from dgp.solvers.linear.lanczos import Operator
+
+Places = tuple[np.ndarray, np.ndarray]  # each marker's chromosome and position
 
 
 class Targets(Protocol):
@@ -49,6 +52,7 @@ class Population:
     bases: dict[Base, np.ndarray] = field(default_factory=dict)
     device: str = "cpu"  # the name of a `Device`
     streams: dict[Base, Streamed] = field(default_factory=dict)
+    read_places: Callable[[], Places] | None = None  # on demand, since few methods need them
     _margins: dict[Base, Margins] = field(default_factory=dict)
     _squares: dict[Base, np.ndarray] = field(default_factory=dict)
     _row_sums: dict[Kernel, np.ndarray] = field(default_factory=dict)
@@ -56,6 +60,14 @@ class Population:
     @property
     def size(self) -> int:
         return len(self.order)
+
+    def places(self) -> Places:
+        """The markers' chromosomes and positions: "" and 0 where the genotypes do not say."""
+        assert self.markers is not None
+        count = self.markers.n_markers
+        return (
+            self.read_places() if self.read_places else (np.full(count, ""), np.zeros(count, int))
+        )
 
     def base_of(self, kernel: Kernel) -> Base:
         return kernel.base(has_markers=self.markers is not None, has_matrix=self.has_matrix)

@@ -14,7 +14,7 @@ from dgp.io.fingerprints import fingerprint
 from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.kinds import Base
 from dgp.relationships.genomic.product import TILE
-from dgp.relationships.population import Population
+from dgp.relationships.population import Places, Population
 from dgp.study.loading import Loaded
 from dgp.study.splits import Splits
 from dgp.study.trial import Trial
@@ -97,7 +97,12 @@ class Prepared:
 
     def individuals(self, markers: Markers | None, trial: Trial) -> Population:
         """The data set's population, without its kernel matrices."""
-        return Population(markers, np.argsort(trial.ids), self.has_matrix)
+        return Population(markers, np.argsort(trial.ids), self.has_matrix, read_places=self.places)
+
+    def places(self) -> Places:
+        genotypes, markers = self.genotypes(), self.markers()
+        assert genotypes and markers
+        return genotypes.read("chromosome")[markers.kept], genotypes.read("position")[markers.kept]
 
     def records(self) -> tuple[Trial, Splits]:
         arrays = _read(self.folder.trial_file(self.trial))

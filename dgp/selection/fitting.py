@@ -128,6 +128,7 @@ def _in_memory(dataset: Dataset, loaded: Loaded, methods: Sequence[Method], devi
         has_matrix=loaded.relationship is not None,
         bases={} if loaded.relationship is None else {"supplied": loaded.relationship},
         device=device,
+        read_places=genotypes.panel.places if genotypes else None,
     )
     others = None
     if any(reads_matrix(method, population) for method in methods):

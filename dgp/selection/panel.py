@@ -41,6 +41,9 @@ class Panel:
     def __len__(self) -> int:
         return len(self.mean)
 
+    def places(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.chromosome, self.position
+
     def markers(self, calls: np.ndarray) -> Markers:
         """(markers, individuals) calls, centred and scaled as the training set's were."""
         kept, samples = np.arange(len(self)), np.arange(calls.shape[1])

@@ -16,7 +16,7 @@ from dgp.models.batch import Batch, FitError, Monitor, Records
 from dgp.relationships.population import Population
 from tests.support import random_population, random_set
 
-MARKER_MODELS = ["bayesa", "bayesb", "bayesc", "bayesian_lasso", "spike_slab", "bslmm"]
+MARKER_MODELS = ["bayesa", "bayesb", "bayesc", "bayesr", "bayesian_lasso", "spike_slab", "bslmm"]
 MODELS = [*MARKER_MODELS, "bayesian_gblup"]
 POPULATION = random_population(0, 90, 70)
 TRAINING = random_set(POPULATION, 0)
@@ -94,7 +94,7 @@ class Recorder(Monitor):
 
 
 @pytest.mark.parametrize(
-    ("name", "iterations"), [("bayesb", 300), ("bslmm", 300), ("blmm", 17_000)]
+    ("name", "iterations"), [("bayesb", 300), ("bayesr", 300), ("bslmm", 300), ("blmm", 17_000)]
 )
 def test_chains_resume_from_different_checkpoints_with_the_same_draws(name, iterations):
     sets, model, first = (
@@ -266,6 +266,23 @@ def test_a_large_effect_is_found_and_shared_between_its_copies(name):
     assert found.traces["effect:100"].mean() == pytest.approx(effects[100], abs=0.1)
 
 
+def test_bayesr_recovers_its_classes_shares_and_scale():
+    population, rng = random_population(4, 1500, 100), np.random.default_rng(4)
+    markers, everyone = (
+        population.markers,
+        Records(np.arange(1500), np.ones((1500, 1)), np.ones(1500)),
+    )
+    effects = np.zeros(100)
+    effects[rng.permutation(100)[:30]] = rng.normal(size=30)
+    response = markers.scores(effects) + rng.normal(size=1500) / 4
+    training = replace(TRAINING, records=everyone, response=response, held_out=everyone[:0])
+    found = fit(method("bayesr", 600, pi_prior=(1, 0.1, 0.1, 1)), training, population).parameters
+    assert found["pi_small"] + found["pi_medium"] + found["pi_large"] == pytest.approx(found["pi"])
+    assert found["pi_large"] == pytest.approx(0.3, abs=0.08)
+    explained_by_one = np.mean(effects[effects != 0] ** 2) * np.mean(markers.sd**2)
+    assert 0.01 * found["var_scale"] == pytest.approx(explained_by_one, rel=0.35)
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_short_chains_are_flagged_and_default_ones_converge(name):
     for iterations in 101, 130:
@@ -284,6 +301,8 @@ def test_short_chains_are_flagged_and_default_ones_converge(name):
         ("bayesa", {"df": 1}, "df"),
         ("bayesian_lasso", {"shape": 1}, "shape"),
         ("bayesc", {"pi_prior": [1, 0]}, "pi_prior"),
+        ("bayesr", {"pi_prior": [1, 1]}, "pi_prior"),
+        ("bayesr", {"window_markers": 0}, "window_markers"),
         ("spike_slab", {"spike": 1}, "spike"),
         ("bslmm", {"pi_min": 0.5, "pi_max": 0.1}, "pi_min"),
         ("bayesb", {"explained": float("nan")}, "explained"),

@@ -11,7 +11,16 @@ from tests.methods.quick import small_data
 SHORT = {"iterations": 1200, "burn_in": 400}
 METHODS = ["gblup", "geblup", {"method": "bayesian_gblup"}, {"method": "bayesc", **SHORT}]
 every_method = pytest.mark.parametrize("method", METHODS, ids=str)
-BAYESIAN = ["BayesianGBLUP", "BayesA", "BayesB", "BayesC", "BayesianLasso", "SpikeSlab", "BSLMM"]
+BAYESIAN = [
+    "BayesianGBLUP",
+    "BayesA",
+    "BayesB",
+    "BayesC",
+    "BayesR",
+    "BayesianLasso",
+    "SpikeSlab",
+    "BSLMM",
+]
 
 
 def polygenic(X, rng):

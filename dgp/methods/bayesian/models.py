@@ -6,14 +6,16 @@ import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from dgp.models.batch import Arrays
-from dgp.solvers.gibbs.priors import LAPLACE, NORMAL, POLYGENIC, STUDENT, Prior
+from dgp.solvers.gibbs.priors import CLASSES, LAPLACE, NORMAL, POLYGENIC, STUDENT, Prior
 
 from .base import Proportion
 from .regression import MarkerRegression, Mixture
 
 BetaShapes = tuple[PositiveFloat, PositiveFloat]
 DegreesOfFreedom = Annotated[float, Field(ge=2)]
+ClassShapes = Annotated[tuple[PositiveFloat, ...], Field(min_length=4, max_length=4)]
 GammaShape = Annotated[float, Field(gt=1)]
+LARGEST_CLASS = 0.01  # BayesR's, as a share of the genetic variance
 
 
 class StudentRegression(MarkerRegression):
@@ -176,6 +178,65 @@ class BayesC(MarkerRegression):
 
     def hyper_parameters(self, drawn: Mixture) -> Arrays:
         return {"var_slab": drawn.slab}
+
+
+class BayesR(MarkerRegression):
+    """A marker has no effect, or a small, a medium or a large one (Erbe et al. 2012).
+
+        y = F b + Z β + e,   e ~ N(0, var_e / w)
+        β_j ~ N(0, γ_k var_scale / m) with probability π_k,   γ = 0, 0.0001, 0.001, 0.01
+        π ~ Dirichlet(pi_prior)
+
+    β_j is the effect of marker j, and m is the markers' mean variance. So a typical marker of class
+    k explains γ_k of `var_scale`, which has the prior of a genetic variance and is estimated.
+
+    Attributes
+    ----------
+    var_scale_ : float
+        The variance of which the classes are shares. It can lie far from `var_g_`.
+    pi_ : float
+        The probability that a marker has an effect: the sum of the next three.
+    pi_small_ : float
+        The probability of the class with γ = 0.0001.
+    pi_medium_ : float
+        That of γ = 0.001.
+    pi_large_ : float
+        That of γ = 0.01.
+    n_included_ : float
+        The number of markers with an effect.
+
+    Examples
+    --------
+    >>> model = dgp.BayesR().fit(X[:80], y[:80])
+    >>> model.fit_.effects["inclusion"][:3].round(1).tolist()
+    [1.0, 1.0, 1.0]
+    """
+
+    df: PositiveFloat = 5.0
+    """Degrees of freedom of the prior on `var_scale`. It goes with `explained`."""
+    pi_prior: ClassShapes = (1.0, 1.0, 1.0, 1.0)
+    """The Dirichlet prior's shapes for no effect, and for a small, a medium and a large one."""
+
+    variance_parameters: ClassVar[tuple[str, ...]] = ("residual_df", "df")
+
+    def effects_prior(self, n_markers: int, explained: float) -> Prior:
+        none, small, medium, large = self.pi_prior
+        return Prior(
+            CLASSES,
+            4,
+            explained,
+            self.residual_df,
+            self.df,
+            inclusion=(small + medium + large, none),
+            sparse_share=(large, small + medium),
+            middle_share=(medium, small),
+            slab_ratio=LARGEST_CLASS * n_markers,
+        )
+
+    def hyper_parameters(self, drawn: Mixture) -> Arrays:
+        scale = drawn.slab * drawn.marker_variance / (LARGEST_CLASS * drawn.n_markers)
+        shares = zip(("pi_small", "pi_medium", "pi_large"), drawn.class_shares, strict=True)
+        return {"var_scale": scale} | {name: drawn.pi * share for name, share in shares}
 
 
 class BayesianLasso(MarkerRegression):

@@ -5,23 +5,26 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from pydantic import PositiveInt
 
 from dgp.genotypes.markers import Markers
-from dgp.models.batch import Arrays, Batch, Fit, FitError, Predictor, TrainingSet
+from dgp.models.batch import Arrays, Batch, Columns, Fit, FitError, Predictor, TrainingSet
 from dgp.models.heritability import heritability_draws
 from dgp.models.method import Parts
 from dgp.models.route import Needs
 from dgp.solvers.gibbs.chains import Lane
 from dgp.solvers.gibbs.design import Design, dense_design, pattern_design
 from dgp.solvers.gibbs.diagnostics import from_draws, from_moments
-from dgp.solvers.gibbs.priors import Prior, mixture
+from dgp.solvers.gibbs.priors import Prior, class_shares, mixture
 from dgp.solvers.gibbs.sampler import MarkerSampler
 from dgp.solvers.gibbs.schedule import Schedule
+from dgp.solvers.gibbs.windows import Windows
 from dgp.solvers.simd.lanes import LANES
 
 from .base import ALIKE, Bayesian, SamplerSet, sampler_sets, watched
 from .predictors import EffectsPredictor, HeldOutPredictor
 from .summary import certainty, summarise
+from .windows import cut_windows, window_regions
 
 SAVED_DRAWS = 200  # of all effects, over all chains, in a model for new candidates
 TRACED_EFFECTS = 10
@@ -37,6 +40,8 @@ class Mixture:
     spike: np.ndarray
     var_e: np.ndarray  # at the mean weight
     marker_variance: float  # M
+    n_markers: int
+    class_shares: tuple[np.ndarray, ...]  # within the slab, for BayesR
 
 
 class MarkerRegression(Bayesian):
@@ -45,7 +50,13 @@ class MarkerRegression(Bayesian):
     Notes
     -----
     `fit_.effects` has each effect's posterior SD, and its `inclusion` if the prior is a mixture.
+    `fit_.regions` has the same for windows of markers, with their `share` of the genetic variance.
     """
+
+    window_markers: PositiveInt = 20
+    """The neighbouring markers in each window of the regions. None crosses a chromosome's end."""
+    window_bp: PositiveInt | None = None
+    """The length of a window in base pairs instead, for the markers that have positions."""
 
     needs_markers: ClassVar[bool] = True
 
@@ -71,6 +82,9 @@ class MarkerRegression(Bayesian):
     def _schedule(self, batch: Batch) -> Schedule:
         return self.schedule(-(-SAVED_DRAWS // self.chains) if batch.final else 0)
 
+    def _windows(self, batch: Batch) -> Windows:
+        return cut_windows(*batch.population.places(), self.window_markers, self.window_bp)
+
     def fit_parts(self, batch: Batch) -> Parts:
         population, (usable, failed) = batch.population, sampler_sets(batch)
         yield from failed.items()
@@ -84,7 +98,8 @@ class MarkerRegression(Bayesian):
             lanes = [_lane(batch.sets[k], usable[k], row_of) for k in positions]
             design = _design(batch, ranks)
             prior = self.prior(int(design.starts[-1]))
-            sampler = MarkerSampler(prior, design, len(ranks), lanes, self._schedule(batch))
+            kept = self._schedule(batch), self._windows(batch)
+            sampler = MarkerSampler(prior, design, len(ranks), lanes, *kept)
             spread = dict(zip(positions, sampler.chains.data.marker_variance, strict=False))
             for k, part in self.run(sampler, batch, positions, first):
                 yield k, part if spread[k] else FitError(ALIKE)
@@ -100,7 +115,7 @@ class MarkerRegression(Bayesian):
         effects, squares = chains["sums"].sum(axis=(0, 1)) / total * [[unit], [unit**2]]
         inclusion, positive = chains["counts"].sum(axis=0) / total
         prior = self.prior(markers.n_markers)
-        scalars = self._scalars(prior, chains, training, scaled, _marker_unit(markers))
+        scalars = self._scalars(prior, chains, training, scaled, markers)
         lengths = np.diff(schedule.batch_edges)
         checked = {
             "predictions": from_draws(_prediction_draws(training, scaled, chains)),
@@ -114,8 +129,23 @@ class MarkerRegression(Bayesian):
             effects=table | ({"inclusion": inclusion} if prior.n_free > 1 else {}),
             traces=scalars | _largest_effects(chains, np.abs(effects), unit),
             model_size=self.model_size(inclusion, positive),
+            regions=self._regions(
+                batch, chains, inclusion if prior.n_free > 1 else None, effects * markers.sd
+            ),
             **summarise(scalars, checked),
         )
+
+    def _regions(
+        self, batch: Batch, chains: Arrays, inclusion: np.ndarray | None, sizes: np.ndarray
+    ) -> Columns:
+        """Without `inclusion`, a window's lead is the marker of the largest standardised effect."""
+        windows, schedule = self._windows(batch), self._schedule(batch)
+        total = chains["genetic_variance"][:, schedule.window_draws].sum()
+        share = chains["window_variance"].sum(axis=0) / (total or 1)
+        if inclusion is None:
+            return window_regions(windows, np.abs(sizes), np.full(len(share), np.nan), share)
+        occupied = chains["occupied"].mean(axis=0) / schedule.kept
+        return window_regions(windows, inclusion, occupied, share)
 
     def _scalars(
         self,
@@ -123,20 +153,23 @@ class MarkerRegression(Bayesian):
         chains: Arrays,
         training: TrainingSet,
         scaled: SamplerSet,
-        marker_unit: float,
+        markers: Markers,
     ) -> dict[str, np.ndarray]:
         var_e, var_g = (
             chains[f"{name}_variance"] * scaled.sd**2 for name in ("residual", "genetic")
         )
-        marker_variance = float(chains["marker_variance"][0, 0]) * marker_unit**2
-        pi, *variances = mixture(prior, tuple(chains["hyper"].transpose(2, 0, 1)))
+        marker_variance = float(chains["marker_variance"][0, 0]) * _marker_unit(markers) ** 2
+        hyper = tuple(chains["hyper"].transpose(2, 0, 1))
+        pi, *variances = mixture(prior, hyper)
         slab, spike = (variance * scaled.sd**2 / marker_variance for variance in variances)
+        shares = class_shares(hyper)
+        drawn = Mixture(pi, slab, spike, var_e, marker_variance, markers.n_markers, shares)
         return {
             "var_g": var_g,
             **heritability_draws(
                 var_g, var_e * scaled.mean_weight, training.records.weight, training.replication
             ),
-            **self.hyper_parameters(Mixture(pi, slab, spike, var_e, marker_variance)),
+            **self.hyper_parameters(drawn),
             **({"pi": pi, "n_included": chains["size"]} if prior.n_free > 1 else {}),
         }
 

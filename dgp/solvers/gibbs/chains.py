@@ -15,7 +15,8 @@ from .engine import cross_products, iterate
 from .priors import POLYGENIC, Prior
 from .random import stream
 from .schedule import starting_share
-from .state import MIXTURE_ROWS, Data, Effects, Grams, Scalars, Scratch, Tally
+from .state import HYPER_ROWS, MIXTURE_ROWS, Data, Effects, Grams, Scalars, Scratch, Tally
+from .windows import NO_WINDOWS, Windows, window_moments
 
 
 @dataclass(frozen=True)
@@ -36,23 +37,31 @@ def _logit(share: float) -> float:
 
 
 class Chains:
-    def __init__(self, prior: Prior, design: Design, n_rows: int, lanes: Sequence[Lane]) -> None:
-        self.prior, self.design = prior, design
+    def __init__(
+        self,
+        prior: Prior,
+        design: Design,
+        n_rows: int,
+        lanes: Sequence[Lane],
+        windows: Windows = NO_WINDOWS,
+    ) -> None:
+        self.prior, self.design, self.windows = prior, design, windows
         lanes = [*lanes, *[lanes[0]] * (LANES - len(lanes))]
         p, q = int(design.starts[-1]), max(lane.basis.shape[1] for lane in lanes)
         self.data = Data(lane_array(n_rows), lane_array(q, n_rows), *lane_array(3))
         self.weights = lane_array(n_rows)
         self.effects = Effects(*lane_array(3, p))
-        hyper, stride = lane_array(2, 3, dtype=float)
+        hyper, stride = lane_array(2, HYPER_ROWS, dtype=float)
         streams = lane_array(4, dtype=np.uint32)
         self.scalars = Scalars(hyper, stride, lane_array(dtype=float), lane_array(q), streams)
-        self.tally = Tally(lane_array(p, 4), lane_array(q, dtype=float))
+        occupied = lane_array(len(windows.edges) - 1)
+        self.tally = Tally(lane_array(p, 4), lane_array(q, dtype=float), occupied)
         self.scratch = Scratch(
             old=lane_array(MIXTURE_ROWS),
             new=lane_array(MIXTURE_ROWS),
-            proposed=lane_array(3, dtype=float),
+            proposed=lane_array(HYPER_ROWS, dtype=float),
             numbers=lane_array(4),
-            effects=lane_array(2, p),
+            effects=lane_array(3, p),
             columns=lane_array(2, n_rows),
             pairs=lane_array(2, dtype=np.int64),
         )
@@ -72,7 +81,7 @@ class Chains:
             inclusion = _logit(a**share * b ** (1 - share))
         else:
             inclusion = np.log(a / b) - _logit(share) * min(np.sqrt(1 / a + 1 / b), 1)
-        scalars.hyper[:, k] = np.log(share), inclusion, _logit(share)
+        scalars.hyper[:, k] = np.log(share), inclusion, _logit(share), -_logit(share)
         scalars.stride[:, k], scalars.residual_variance[k] = 0.1, 1 - share
         scalars.streams[:, k] = stream(lane.seed, lane.chain)
         self.effects.scale[:, k], self.effects.included[:, k] = 1, self.prior.n_free == 1
@@ -80,16 +89,15 @@ class Chains:
     def run(self, start: int, stop: int, burn_in: int) -> None:
         """Start at a multiple of REFRESH at first, and after writing to `state`."""
         model = self.prior, self.design, self.rows, self.grams, self.data
-        iterate(
-            *model, self.effects, self.scalars, self.scratch, self.tally, (start, stop), burn_in
-        )
+        state = self.effects, self.scalars, self.scratch, self.tally
+        iterate(*model, *state, self.windows, (start, stop), burn_in)
 
     def state(self, k: int) -> dict[str, np.ndarray]:
         """Views of all that lane k needs in order to go on."""
         q = int(self.data.n_fixed[k])
         arrays = self.effects._asdict() | self.scalars._asdict()
         arrays |= {"fixed": self.scalars.fixed[:q], "fixed_tally": self.tally.fixed[:q]}
-        arrays |= {"effects_tally": self.tally.effects}
+        arrays |= {"effects_tally": self.tally.effects, "occupied": self.tally.occupied}
         return {name: array[..., k] for name, array in arrays.items()}
 
     def genetic(self) -> np.ndarray:
@@ -98,6 +106,13 @@ class Chains:
         for column, effect in zip(self.data.basis, self.scalars.fixed, strict=True):
             values -= column * effect
         return values
+
+    def window_variances(self) -> np.ndarray:
+        """The variance of each window's part of Zβ among the training individuals."""
+        sums, scratch = lane_array(2, len(self.tally.occupied)), self.scratch.columns[0]
+        window_moments(self.design, self.rows, self.windows, self.effects.value, scratch, sums)
+        mean, square = sums.astype(float) / self.data.n_records
+        return np.maximum(square - mean**2, 0)
 
 
 def _rows(weights: np.ndarray) -> Rows:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from dgp.solvers.simd.lanes import add, every, get, inlined, put, routine
+from dgp.solvers.simd.lanes import add, every, fill, get, inlined, put, routine
 
 TILE = 8  # markers whose products are summed in registers together
 WIDEST_GROUP = 2 * TILE
@@ -208,6 +208,18 @@ def exchange(design: Design, rows: Rows, done: int, due: int) -> None:
     for half in range(2):
         table = rows.tables[0 if dense else (2 + half) * MOST_PATTERNS :]
         _by_tiles(design, rows, 2 * due + half, table, np.bool_(False))
+
+
+@routine
+def add_group(design: Design, rows: Rows, group: int, out: np.ndarray) -> None:
+    """out += Z_group steps."""
+    if design.codes.shape[1] == 0:
+        _by_tiles(design, rows, group, out, np.bool_(True))
+        return
+    fill(rows.tables[: design.sizes[group]], 0.0)
+    _by_tiles(design, rows, group, rows.tables, np.bool_(True))
+    for i in range(len(out)):
+        add(out, i, get(rows.tables, design.codes[group, i]))
 
 
 @routine

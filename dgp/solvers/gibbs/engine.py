@@ -5,6 +5,7 @@ import numpy as np
 from dgp.solvers.simd.lanes import LANES, Lanes, add, entry, every, fill, get, inlined, put, routine
 from dgp.solvers.simd.vectors import sqrt, where
 
+from .classes import draw_class, masses_given_effect
 from .design import Design, Rows, exchange
 from .hyper import (
     decide,
@@ -15,7 +16,7 @@ from .hyper import (
     rescale,
     stretch,
 )
-from .priors import LAPLACE, STUDENT, Prior, local_scale
+from .priors import CLASSES, LAPLACE, STUDENT, Prior, local_scale
 from .random import normal_quantile, uniform_where
 from .state import (
     PRECISION,
@@ -31,14 +32,16 @@ from .state import (
 )
 from .swap import swap
 from .sweep import sweep
+from .windows import Windows, count_occupied
 
 REFRESH = 64  # iterations between recomputations of the float32 residuals
 MARKERS_PER_SWAP, MOST_SWAPS = 4096, 8
-# Which row of `Scalars.hyper` each sweep of a cycle moves, for priors that use one, two and three.
+# Which row of `Scalars.hyper` each sweep of a cycle moves, for priors that use one to four.
 # A moving sweep may run backward or be undone. Either keeps the errors of over-relaxed sweeps from
-# cancelling, so there are only as many as π and ρ need. T, in row 0, has cheaper moves.
-NONE, PI, RHO = range(3)
-MOVES = np.array([[NONE, NONE, NONE, NONE], [NONE, NONE, NONE, PI], [NONE, PI, NONE, RHO]])
+# cancelling, so there are only as many as π, ρ and τ need. T, in row 0, has cheaper moves.
+NONE, PI, RHO, TAU = range(4)
+CYCLES = [NONE], [NONE, NONE, NONE, PI], [NONE, PI, NONE, RHO], [NONE, PI, NONE, RHO, NONE, TAU]
+MOVES = np.array([np.resize(cycle, 12) for cycle in CYCLES])
 
 
 @entry
@@ -83,6 +86,13 @@ def _draw_scales(prior: Prior, effects: Effects, streams: np.ndarray, now: np.nd
     for j in range(len(effects.value)):
         variance = prior_variance(now, get(effects.included, j) > 0.0)
         put(effects.scale, j, local_scale(prior, streams, get(effects.value, j), variance))
+
+
+@routine
+def _draw_classes(effects: Effects, streams: np.ndarray, now: np.ndarray) -> None:
+    for j in range(len(effects.value)):
+        masses = masses_given_effect(now, get(effects.value, j), get(effects.included, j) > 0.0)
+        put(effects.scale, j, draw_class(streams, masses))
 
 
 @routine
@@ -140,33 +150,39 @@ def iterate(
     scalars: Scalars,
     scratch: Scratch,
     tally: Tally,
+    windows: Windows,
     span: tuple[int, int],
     burn_in: int,
 ) -> None:
     """Run the iterations in `span`. Strides are tuned during burn-in only."""
     old, new, streams, numbers = scratch.old, scratch.new, scalars.streams, scratch.numbers
-    changing = effects.value, effects.included, rows.residual, new
-    before = scratch.effects[0], scratch.effects[1], scratch.columns[0], old
+    # What a refused sweep must put back. Only classes change their scales within one.
+    changing = new, effects.value, effects.included, rows.residual, effects.scale
+    before = old, scratch.effects[0], scratch.effects[1], scratch.columns[0], scratch.effects[2]
+    classed = prior.family == CLASSES
+    n_changing = 5 if classed else 4
     for iteration in range(span[0], span[1]):
         if iteration % REFRESH == 0:
             _refresh(design, rows, data, scalars.fixed, effects.value)
         which = MOVES[prior.n_free - 1, iteration % MOVES.shape[1]]
         moving = which != NONE
         describe(prior, scalars.hyper, scalars.residual_variance, data, new)
-        for k in range(0 if moving else 3, 4):
+        for k in range(n_changing if moving else 1):
             _copy(changing[k], before[k])
         if moving:
             propose(scalars, scratch, which)
             describe(prior, scratch.proposed, scalars.residual_variance, data, new)
         backward = moving and bool(_coin(iteration))
-        gain = sweep(design, rows, grams, effects, streams, old, new, moving, backward)
+        gain = sweep(design, rows, grams, effects, streams, old, new, moving, backward, classed)
         if moving:
             tuning = 2 / (iteration + 16) ** 0.5 if iteration < burn_in else 0.0
             taken = decide(prior, scalars, scratch, which, gain, tuning)
-            for k in range(4):
+            for k in range(n_changing):
                 _keep(taken, changing[k], before[k])
         if prior.family in (STUDENT, LAPLACE):
             _draw_scales(prior, effects, streams, new)
+        elif classed and not moving:
+            _draw_classes(effects, streams, new)
         rescale(prior, effects, scalars, new, numbers)
         for _ in range(min(len(effects.value) // MARKERS_PER_SWAP + 1, MOST_SWAPS)):
             swap(design, rows, effects, streams, scratch, get(new, PRECISION))
@@ -177,3 +193,5 @@ def iterate(
         draw_residual_variance(prior, rows, data, scalars, numbers)
         if 2 * iteration >= burn_in:  # the second half of burn-in shows which effects are large
             _count(effects, scalars.fixed, tally)
+        if iteration >= burn_in and prior.n_free > 1:
+            count_occupied(windows, effects.included, tally.occupied)

@@ -19,13 +19,27 @@ from dgp.solvers.simd.lanes import LANES, Lanes, every, get, inlined, put, routi
 from dgp.solvers.simd.vectors import absolute, where
 
 from .design import Rows
-from .priors import POLYGENIC, Hyper, Prior, expit, hyper_of, log_density, mixture
+from .priors import (
+    CLASSES,
+    POLYGENIC,
+    Hyper,
+    Prior,
+    class_shares,
+    expit,
+    hyper_of,
+    log_density,
+    mixture,
+)
 from .random import chi_square, normal, uniform
 from .state import (
+    HYPER_ROWS,
+    LARGE,
+    MIDDLE,
     ODDS,
     PI,
     PRECISION,
     SLAB,
+    SMALL,
     SPIKE,
     Data,
     Effects,
@@ -40,7 +54,13 @@ ACCEPTANCE = 0.6  # above the usual, because a refusal wastes a sweep and turns 
 
 @inlined
 def _of_lane(hyper: np.ndarray, lane: int) -> Hyper:
-    return hyper[0, lane], hyper[1, lane], hyper[2, lane]
+    return hyper[0, lane], hyper[1, lane], hyper[2, lane], hyper[3, lane]
+
+
+@inlined
+def _total_moved(hyper: np.ndarray, lane: int, step: float) -> Hyper:
+    total, pi, rho, tau = _of_lane(hyper, lane)
+    return total + step, pi, rho, tau
 
 
 @routine
@@ -50,7 +70,8 @@ def _metropolis(prior: Prior, scalars: Scalars, lane: int, to: Hyper, margin: fl
     now = log_density(prior, _of_lane(scalars.hyper, lane), residual)
     taken = now - log_density(prior, to, residual) < margin
     if taken:
-        scalars.hyper[0, lane], scalars.hyper[1, lane], scalars.hyper[2, lane] = to
+        for row in range(HYPER_ROWS):
+            scalars.hyper[row, lane] = to[row]
     return taken
 
 
@@ -64,6 +85,9 @@ def describe(
         out[SLAB, lane] = slab / data.marker_variance[lane]
         out[SPIKE, lane] = spike / data.marker_variance[lane]
         out[PI, lane], out[ODDS, lane], out[PRECISION, lane] = pi, 1 / pi - 1, 1 / residual[lane]
+        if prior.family == CLASSES:
+            shares = class_shares(_of_lane(hyper, lane))
+            out[SMALL, lane], out[MIDDLE, lane], out[LARGE, lane] = shares
 
 
 @routine
@@ -71,7 +95,7 @@ def propose(scalars: Scalars, scratch: Scratch, which: int) -> None:
     """A guided walk (Gustafson 1998): it keeps its heading until a step is refused."""
     put(scratch.numbers, 0, 1.0 + 0.3 * absolute(normal(scalars.streams)))
     for lane in range(LANES):
-        for k in range(3):
+        for k in range(HYPER_ROWS):
             step = scalars.stride[k, lane] * scratch.numbers[0, lane] if k == which else 0.0
             scratch.proposed[k, lane] = scalars.hyper[k, lane] + step
 
@@ -110,11 +134,9 @@ def stretch(
     put(numbers, 3, uniform(scalars.streams))
     for lane in range(LANES):
         sd = sqrt(scalars.residual_variance[lane] / numbers[1, lane])
-        factor, (total, pi, rho) = (
-            numbers[0, lane] + sd * numbers[2, lane],
-            _of_lane(scalars.hyper, lane),
-        )
-        to, margin = (total + 2 * log(factor), pi, rho), -log(factor * numbers[3, lane])
+        factor = numbers[0, lane] + sd * numbers[2, lane]
+        to = _total_moved(scalars.hyper, lane, 2 * log(factor))
+        margin = -log(factor * numbers[3, lane])
         numbers[0, lane] = factor if _metropolis(prior, scalars, lane, to, margin) else 1.0
     factors = get(numbers, 0)
     for j in range(len(value)):
@@ -140,10 +162,10 @@ def rescale(
     put(numbers, 2, normal(scalars.streams))
     put(numbers, 3, uniform(scalars.streams))
     for lane in range(LANES):
-        total, pi, rho = _of_lane(scalars.hyper, lane)
         step = 3 * numbers[2, lane] / sqrt(numbers[0, lane] + 1)
         gain = (numbers[1, lane] * (1 - exp(-step)) - numbers[0, lane] * step) / 2
-        _metropolis(prior, scalars, lane, (total + step, pi, rho), gain - log(numbers[3, lane]))
+        to = _total_moved(scalars.hyper, lane, step)
+        _metropolis(prior, scalars, lane, to, gain - log(numbers[3, lane]))
 
 
 @routine
@@ -163,17 +185,18 @@ def given_effects(
         for lane in range(LANES):
             inside = np.float64(numbers[0, lane])
             outside, logit = len(effects.value) - inside, scalars.hyper[1, lane]
-            _, slab, spike = mixture(prior, _of_lane(scalars.hyper, lane))
+            now = _of_lane(scalars.hyper, lane)
+            _, slab, spike = mixture(prior, now)
             if turn == 0:
                 step = 2 * numbers[2, lane] * sqrt(1 / (inside + 1) + 1 / (outside + 1))
                 gain = inside * step + (inside + outside) * log(
                     expit(-logit - step) / expit(-logit)
                 )
-                to = hyper_of(prior, logit + step, slab, spike)
+                to = hyper_of(prior, now, logit + step, slab, spike)
             else:
                 moved = spike + (slab - spike) * exp(3 * numbers[2, lane] / sqrt(inside + 1))
                 gain = (inside * log(slab / moved) + numbers[1, lane] * (1 / slab - 1 / moved)) / 2
-                to = hyper_of(prior, logit, moved, spike)
+                to = hyper_of(prior, now, logit, moved, spike)
             _metropolis(prior, scalars, lane, to, gain - log(numbers[3, lane]))
 
 

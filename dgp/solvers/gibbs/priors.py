@@ -6,6 +6,9 @@ A prior says three things: the law of the local scales ξ_j, how `slab` and `spi
 hyper-parameters, and their density. The hyper-parameters are held as (log T, logit π, logit ρ). T
 is the variance that all markers together explain a priori, so π and ρ can move a long way with the
 fit unchanged. Variances here are M times a marker's, with M the sum of the markers' variances.
+
+CLASSES has a fourth, logit τ. There ρ is the large class's share of the slab, and τ the middle
+one's share of the rest. Under a Dirichlet prior on the shares, π, ρ and τ are independent betas.
 """
 
 from typing import NamedTuple
@@ -16,21 +19,22 @@ from numpy import exp, inf, log
 from dgp.solvers.simd.lanes import Lanes, inlined, routine
 from dgp.solvers.simd.vectors import absolute, sqrt, where
 
+from .classes import MIDDLE_SCALE, SMALL_SCALE
 from .random import chi_square, reciprocal_inverse_gaussian
 
-STUDENT, NORMAL, LAPLACE, POLYGENIC = range(4)
+STUDENT, NORMAL, LAPLACE, POLYGENIC, CLASSES = range(5)
 # The weak prior: T / (T + σe²) is beta with these shapes, and σe² is all but uniform in the log.
 # A uniform one would claim a heritability of 0.15 for 200 records of noise.
 WEAK_SHAPES = (0.2, 1.0)
 WEAK_RESIDUAL_SCALE = 0.02
 LEAST_LOG_ODDS = -8.0  # of that share, which spares the chains a long and empty tail
 Pair = tuple[float, float]
-Hyper = tuple[float, float, float]
+Hyper = tuple[float, float, float, float]
 
 
 class Prior(NamedTuple):
     family: int
-    n_free: int  # the hyper-parameters in use: T alone, T and π, or T, π and ρ
+    n_free: int  # how many of T, π, ρ and τ are in use
     explained: float  # r, the share of the variance that the markers explain a priori
     residual_df: float
     df: float = 5.0
@@ -38,8 +42,10 @@ class Prior(NamedTuple):
     spike: float = 0.0  # ν₀, as a share of the slab
     inclusion: Pair = (1.0, 1.0)  # π's beta shapes; for POLYGENIC, its bounds
     heritability: Pair = (1.0, 1.0)  # beta shapes
-    sparse_share: Pair = (1.0, 1.0)
+    sparse_share: Pair = (1.0, 1.0)  # ρ's beta shapes
     weak: bool = False
+    middle_share: Pair = (1.0, 1.0)  # τ's
+    slab_ratio: float = 1.0  # for CLASSES, the slab over the genetic variance that scales it
 
     def weakened(self) -> "Prior":
         """With the weak prior on the variances. That of σe² has the scale (df + 2)(1 - r)."""
@@ -66,21 +72,39 @@ def _log_gamma(x: float, shape: float) -> float:
 
 
 @routine
+def class_shares(hyper: Hyper) -> tuple[float, float, float]:
+    """Of the small, the middle and the large class, within the slab."""
+    rest = expit(-hyper[2])
+    return rest * expit(-hyper[3]), rest * expit(hyper[3]), expit(hyper[2])
+
+
+@routine
+def _mean_class_scale(hyper: Hyper) -> float:
+    small, middle, large = class_shares(hyper)
+    return small * SMALL_SCALE + middle * MIDDLE_SCALE + large
+
+
+@routine
 def mixture(prior: Prior, hyper: Hyper) -> tuple[float, float, float]:
     """π, slab and spike."""
     total, pi = exp(hyper[0]), expit(hyper[1]) if prior.n_free > 1 else 1.0
     if prior.family == POLYGENIC:  # u ~ N(0, vG) is a small normal effect of every marker
         spike = total * expit(-hyper[2])
         return pi, spike + total * expit(hyper[2]) / pi, spike
+    if prior.family == CLASSES:
+        total = total / _mean_class_scale(hyper)
     slab = total / (pi + prior.spike * (1 - pi))
     return pi, slab, prior.spike * slab
 
 
 @routine
-def hyper_of(prior: Prior, logit: float, slab: float, spike: float) -> Hyper:
-    """The inverse of `mixture`."""
+def hyper_of(prior: Prior, now: Hyper, logit: float, slab: float, spike: float) -> Hyper:
+    """The inverse of `mixture`, with the classes' shares as they are `now`."""
     sparse = expit(logit) * (slab - spike)
-    return log(sparse + spike), logit, log(sparse / spike) if prior.family == POLYGENIC else 0.0
+    if prior.family == CLASSES:
+        return log(sparse * _mean_class_scale(now)), logit, now[2], now[3]
+    rho = log(sparse / spike) if prior.family == POLYGENIC else 0.0
+    return log(sparse + spike), logit, rho, now[3]
 
 
 @routine
@@ -92,16 +116,21 @@ def log_density(prior: Prior, hyper: Hyper, residual: float) -> float:
     if prior.family == POLYGENIC:
         density = log_beta(hyper[2], prior.sparse_share) + log(expit(-hyper[1]))
         density = density if a < pi < b else -inf
+    elif prior.family == CLASSES:
+        density = log_beta(hyper[1], (a, b)) + log_beta(hyper[2], prior.sparse_share)
+        density, usual = density + log_beta(hyper[3], prior.middle_share), slab / prior.slab_ratio
     elif prior.n_free > 1:
         density, usual = log_beta(hyper[1], (a, b)), slab * (a + prior.spike * b) / (a + b)
     if prior.weak or prior.family == POLYGENIC:
         odds = log(usual / residual)
-        too_low = prior.weak and odds < LEAST_LOG_ODDS
+        # The classes' scale says little of T, since their shares span orders of magnitude.
+        bounded = hyper[0] - log(residual) if prior.family == CLASSES else odds
+        too_low = prior.weak and bounded < LEAST_LOG_ODDS
         return -inf if too_low else density + log_beta(odds, prior.heritability)
     if prior.family == LAPLACE:  # λ² = 2 σe² / slab
         return _log_gamma(residual / slab * prior.explained / (1 - prior.explained), prior.shape)
     ratio = usual / prior.explained
-    if prior.family == NORMAL:
+    if prior.family in (NORMAL, CLASSES):
         return density - prior.df / 2 * log(ratio) - (prior.df + 2) / (2 * ratio)
     return density + _log_gamma(ratio, prior.shape)
 

@@ -12,6 +12,8 @@ from .design import Design
 from .engine import REFRESH
 from .priors import Prior
 from .schedule import Schedule
+from .state import HYPER_ROWS
+from .windows import Windows
 
 TRACKED = 256  # effects whose draws a chain keeps: the largest in the second half of its burn-in
 CALLS_BETWEEN_STOPS = 2**30
@@ -23,7 +25,7 @@ class Record(NamedTuple):
     residual_variance: np.ndarray  # (draws,)
     genetic_variance: np.ndarray  # of Zβ among the training individuals
     size: np.ndarray  # markers in the slab
-    hyper: np.ndarray  # (draws, 3)
+    hyper: np.ndarray  # (draws, HYPER_ROWS)
     fixed_draws: np.ndarray  # (draws, effects)
     genetic: np.ndarray  # (draws, watched rows)
     tracked: np.ndarray  # (TRACKED,) markers
@@ -32,19 +34,23 @@ class Record(NamedTuple):
     sums: np.ndarray  # (2, 2, markers): of β and β² in each half of the chain
     batch_squares: np.ndarray  # (markers,) sum over batches of length × mean²
     counts: np.ndarray  # (2, markers): iterations in the slab, and above zero
+    window_variance: np.ndarray  # (windows,) sum over the schedule's `window_draws`
 
 
 class MarkerSampler:
     stretch = REFRESH
 
     def __init__(
-        self, prior: Prior, design: Design, n_rows: int, lanes: Sequence[Lane], schedule: Schedule
+        self,
+        prior: Prior,
+        design: Design,
+        n_rows: int,
+        lanes: Sequence[Lane],
+        schedule: Schedule,
+        windows: Windows,
     ) -> None:
-        self.chains, self.lanes, self.schedule = (
-            Chains(prior, design, n_rows, lanes),
-            lanes,
-            schedule,
-        )
+        self.chains = Chains(prior, design, n_rows, lanes, windows)
+        self.lanes, self.schedule = lanes, schedule
         p, q, draws = (
             len(self.chains.effects.value),
             len(self.chains.data.basis),
@@ -57,7 +63,7 @@ class MarkerSampler:
             residual_variance=lane_array(draws, dtype=float),
             genetic_variance=lane_array(draws, dtype=float),
             size=lane_array(draws, dtype=float),
-            hyper=lane_array(draws, 3, dtype=float),
+            hyper=lane_array(draws, HYPER_ROWS, dtype=float),
             fixed_draws=lane_array(draws, q),
             genetic=lane_array(draws, len(self.watched)),
             tracked=lane_array(min(p, TRACKED), dtype=int),
@@ -68,6 +74,7 @@ class MarkerSampler:
             sums=lane_array(2, 2, p, dtype=float),
             batch_squares=lane_array(p, dtype=float),
             counts=lane_array(2, p, dtype=float),
+            window_variance=lane_array(len(windows.edges) - 1, dtype=float),
         )
         self.stops = np.union1d(schedule.draws, schedule.batch_edges)
         self.longest = max(CALLS_BETWEEN_STOPS // (n_rows * p), 1)
@@ -105,6 +112,8 @@ class MarkerSampler:
         record.genetic[draw] = genetic[self.watched, np.arange(LANES)]
         record.tracked_draws[draw] = value[record.tracked, np.arange(LANES)]
         record.effect_draws[self.schedule.effect_draws == draw] = value[:, : len(self.lanes)]
+        if draw in self.schedule.window_draws:
+            record.window_variance[:] += chains.window_variances()
 
     def _end_batch(self, batch: int) -> None:
         tally, lengths = self.chains.tally.effects, np.diff(self.schedule.batch_edges)
@@ -129,9 +138,10 @@ class MarkerSampler:
         return self.chains.state(k) | {f"kept_{name}": a for name, a in self._record(k).items()}
 
     def result(self, k: int) -> dict[str, np.ndarray]:
-        """The lane's `Record`, with the mean of its fixed effects and M."""
+        """The lane's `Record`, with the mean of its fixed effects, its windows' counts and M."""
         arrays = self._record(k) | {
             "fixed": self.chains.state(k)["fixed_tally"] / self.schedule.kept,
+            "occupied": self.chains.state(k)["occupied"].astype(float),
             "marker_variance": self.chains.data.marker_variance[k : k + 1].astype(float),
         }
         return {name: array.copy() for name, array in arrays.items()}

@@ -7,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 BATCHES = 20  # per chain, for the effective sample sizes of quantities whose draws are not kept
+ITERATIONS_PER_WINDOW_DRAW = 40  # the windows' variances cost about as much as one
 
 
 def starting_share(chain: int) -> float:
@@ -35,6 +36,11 @@ class Schedule:
     def effect_draws(self) -> np.ndarray:
         """Positions in `draws`."""
         return _evenly(len(self.draws), self.most_effect_draws) - 1
+
+    @cached_property
+    def window_draws(self) -> np.ndarray:
+        """Positions in `draws`."""
+        return _evenly(len(self.draws), -(-self.kept // ITERATIONS_PER_WINDOW_DRAW)) - 1
 
     @cached_property
     def batch_edges(self) -> np.ndarray:

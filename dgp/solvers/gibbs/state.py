@@ -9,7 +9,9 @@ from dgp.solvers.simd.vectors import where
 
 # The rows of a `mixture` array, per marker. With ODDS = 0 every marker is in the slab.
 SLAB, SPIKE, PI, ODDS, PRECISION = range(5)  # ODDS is (1 - π) / π, and PRECISION 1 / σe²
-MIXTURE_ROWS = 5
+SMALL, MIDDLE, LARGE = range(5, 8)  # the shares of BayesR's classes within the slab
+MIXTURE_ROWS = 8
+HYPER_ROWS = 4
 
 
 class Data(NamedTuple):
@@ -36,8 +38,8 @@ class Effects(NamedTuple):
 
 
 class Scalars(NamedTuple):
-    hyper: np.ndarray  # (3, LANES) float64: log T, logit π, logit ρ
-    stride: np.ndarray  # (3, LANES) float64: the signed size of each one's next proposal
+    hyper: np.ndarray  # (HYPER_ROWS, LANES) float64: log T, logit π, logit ρ, logit τ
+    stride: np.ndarray  # likewise: the signed size of each one's next proposal
     residual_variance: np.ndarray  # (LANES,) float64
     fixed: np.ndarray  # (effects, LANES) b
     streams: np.ndarray
@@ -46,9 +48,9 @@ class Scalars(NamedTuple):
 class Scratch(NamedTuple):
     old: np.ndarray  # (MIXTURE_ROWS, LANES)
     new: np.ndarray
-    proposed: np.ndarray  # (3, LANES) float64
+    proposed: np.ndarray  # (HYPER_ROWS, LANES) float64
     numbers: np.ndarray  # (4, LANES): vectors on their way to and from scalar code
-    effects: np.ndarray  # (2, markers, LANES): values and indicators before a sweep
+    effects: np.ndarray  # (3, markers, LANES): the `Effects` before a sweep
     columns: np.ndarray  # (2, individuals, LANES)
     pairs: np.ndarray  # (2, LANES) markers
 
@@ -58,6 +60,7 @@ class Tally(NamedTuple):
 
     effects: np.ndarray  # (markers, 4, LANES): of β, β², the indicator and β > 0
     fixed: np.ndarray  # (effects, LANES) float64
+    occupied: np.ndarray  # (windows, LANES): of whether any of a window's markers is in the slab
 
 
 @inlined

@@ -11,6 +11,7 @@ import numpy as np
 from dgp.solvers.simd.lanes import Lanes, decay, every, fill, get, inlined, log, put, routine
 from dgp.solvers.simd.vectors import sqrt, where
 
+from .classes import draw_class, masses_given_data
 from .design import Design, Rows, exchange
 from .random import normal, uniform
 from .state import ODDS, PI, PRECISION, SLAB, SPIKE, Effects, Grams, prior_variance, triangle
@@ -33,6 +34,17 @@ def _evidence(mixture: np.ndarray, scale: Lanes, c: Lanes, r: Lanes) -> tuple[La
     spike, spike_shrink = _component(get(mixture, SPIKE) * scale, c)
     other = get(mixture, ODDS) * sqrt(spike_shrink) * decay(0.5 * r * r * (slab - spike))
     return 0.5 * r * r * slab, get(mixture, PI) * (sqrt(slab_shrink) + other)
+
+
+@inlined
+def _reclassified(
+    streams: np.ndarray, old: np.ndarray, new: np.ndarray, c: Lanes, r: Lanes
+) -> tuple[Lanes, Lanes]:
+    """The scale of a class drawn under `new`, and the gain with the class integrated out."""
+    after, masses = masses_given_data(new, c, r)
+    before, (small, middle, large) = masses_given_data(old, c, r)
+    ratio = (masses[0] + masses[1] + masses[2]) / (small + middle + large)
+    return draw_class(streams, masses), after - before + log(ratio)
 
 
 @inlined
@@ -95,6 +107,7 @@ def _draw_block(
     new: np.ndarray,
     moving: bool,
     backward: bool,
+    classed: bool,
 ) -> Lanes:
     width, precision, gain = len(effects.value), get(new, PRECISION), every(0.0)
     for turn in range(width):
@@ -105,12 +118,16 @@ def _draw_block(
         was = get(effects.included, j) > 0.0
         last_variance, _ = _component(prior_variance(old, was) * scale, c)
         noise = _noise(streams, effect - r * last_variance, last_variance)
+        if moving and classed:
+            scale, gained = _reclassified(streams, old, new, c, r)
+            put(effects.scale, j, scale)
+            gain += gained
         included, variance, sd = _indicator(new, uniform(streams), was, noise, scale, c, r, moving)
         drawn = r * variance + sd * noise
         put(rows.steps, j, effect - drawn)
         put(effects.value, j, drawn)
         put(effects.included, j, where(included, 1.0, 0.0))
-        if moving:
+        if moving and not classed:
             after, after_factor = _evidence(new, scale, c, r)
             before, before_factor = _evidence(old, scale, c, r)
             gain += after - before + log(after_factor / before_factor)
@@ -128,10 +145,12 @@ def sweep(
     new: np.ndarray,
     moving: bool,
     backward: bool,
+    classed: bool,
 ) -> Lanes:
     """Draw every effect under the mixture `new`.
 
     If `moving`, return the sum over markers of log(evidence under `new` / evidence under `old`).
+    If the local scales are `classed`, such a sweep draws them afresh too.
     """
     n_blocks, done, gain = len(design.sizes) // 2, np.intp(0), every(0.0)
     fill(rows.steps, 0.0)
@@ -141,6 +160,6 @@ def sweep(
         span = slice(design.starts[2 * due], design.starts[2 * due + 2])
         block = Effects(effects.value[span], effects.included[span], effects.scale[span])
         gram, done = grams.entries[grams.offsets[due] :], due
-        gain += _draw_block(rows, gram, block, streams, old, new, moving, backward)
+        gain += _draw_block(rows, gram, block, streams, old, new, moving, backward, classed)
     exchange(design, rows, done, done)
     return gain
