@@ -18,7 +18,8 @@ from dgp.report.figures.accuracy import (
     variance_components,
 )
 from dgp.report.figures.data import normality, structure
-from dgp.report.figures.fits import marker_effects, residuals, traces
+from dgp.report.figures.fits import residuals, traces
+from dgp.report.figures.genome import marker_effects, regions
 from dgp.report.figures.penalties import penalty_grids, penalty_ratios, tuning_curves
 
 from .page import write_report
@@ -34,6 +35,7 @@ __all__ = [
     "normality",
     "penalty_grids",
     "penalty_ratios",
+    "regions",
     "residuals",
     "score_ranges",
     "structure",

@@ -18,6 +18,7 @@ from dgp.runs.folder import RunFolder
 RANGED = ["cor", "nrmse", "rmse", "mae", "coverage", "model_size"]
 APART = ["cor_means", "cor_tested", "cor_untested"]
 SHARES = {"heritability": "Heritability", "heritability_of_means": "Heritability of means"}
+FINDINGS = ["large_loci", "non_additive"]
 VARIANCES = {
     "var_g": "genetic",
     "var_dominance": "dominance",
@@ -73,6 +74,7 @@ def digests_of(root: Path, datasets: list[str], summary: pd.DataFrame) -> dict[s
         "comparison": compare(metrics, summary),
         "scores": _ranges(metrics),
         "variances": means[means["name"].isin([*VARIANCES, *SHARES])],
+        "findings": means[means["name"].isin(FINDINGS)],
         "design": mixed[of_design],
         "chains": _flat(chains.agg(["min", "mean", "max"])),
         "remarks": remarks.reset_index(name="fits"),

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from dgp.runs.folder import file_name
 
-from .figures import accuracy, data, fits, penalties
+from .figures import accuracy, data, fits, genome, penalties
 from .run import NothingToDraw, Run
 
 Drawing = Callable[..., Figure]
@@ -28,8 +28,11 @@ CAPTIONS: dict[Drawing, str] = {
     fits.residuals: "Up to 500 held-out records. A slope means that the predictions are shrunk too "
     "much or too little, and a funnel that the errors grow with the trait.",
     fits.traces: "The fit with the worst R-hat. Each shade is a chain, and they should overlap.",
-    fits.marker_effects: "Per allele copy, averaged over folds. Inclusion is a posterior "
+    genome.marker_effects: "Per allele copy, averaged over folds. Inclusion is a posterior "
     "probability, or the share of folds that selected the marker.",
+    genome.regions: "Inclusion is the probability that a region holds an effect, and its share is "
+    "of the genetic variance. Bars are windows, averaged over folds. A triangle is the most "
+    "probable marker of one fold's credible set, and its line spans the set.",
     data.structure: "A dot per individual, or a sample of many. Clusters of relatives make random "
     "folds flatter every method. Traits whose lines point the same way are correlated.",
     data.normality: "A normal trait follows a straight line, and its Shapiro–Francia W′ is near 1. "
@@ -72,7 +75,7 @@ def models_of(run: Run, dataset: str, traits: Sequence[str]) -> Iterator[Exhibit
         yield from _exhibit(penalties.penalty_grids, run, dataset=dataset)
         yield from _exhibit(penalties.penalty_ratios, run, dataset=dataset)
     drawings: list[Drawing] = [penalties.tuning_curves, fits.residuals]
-    drawings += [fits.traces, fits.marker_effects]
+    drawings += [fits.traces, genome.marker_effects, genome.regions]
     if traits or len(run.methods) > 2:
         drawings.insert(0, accuracy.score_ranges)
     chosen: Sequence[str | None] = [t for t in run.traits(dataset) if t in traits] or [None]

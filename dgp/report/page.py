@@ -20,6 +20,7 @@ from dgp.sweep.runner import write_results
 from . import gallery, tables, words
 from .concerns import concerns
 from .figures import canvas
+from .findings import findings
 from .gallery import Exhibit
 from .headline import headline, validation_of
 from .run import Run
@@ -143,6 +144,7 @@ def _content(run: Run, illustrated: dict[str, list[str]], shown: Shown) -> dict[
         return content
     means = [tables.by_dataset(run, metric) for metric in ("cor", "nrmse") if len(run.datasets) > 1]
     return content | {
+        "findings": findings(run)[:MOST_ANSWERS],
         "overall": tables.overall(run),
         "overview": shown(gallery.overview(run)),
         "means": [table for table in means if table.rows],

@@ -103,9 +103,14 @@ class Run:
         return self._each(digests_of, list(self.entries))
 
     def digest(self, name: str) -> pd.DataFrame:
-        """`comparison`, `scores`, `variances`, `chains` or `remarks`, of all data sets."""
+        """One of the tables that `digests_of` names, of all data sets."""
         pieces = [digests[name] for digests in self._digests]
         return pd.concat([piece for piece in pieces if len(piece)] or pieces[:1], ignore_index=True)
+
+    def ranked(self, dataset: str) -> pd.DataFrame:
+        """Its rows of the comparison: each trait's methods, best first."""
+        table = self.digest("comparison")
+        return table[table["dataset"] == dataset]
 
     def comparison(self, metric: str, against: str | None) -> pd.DataFrame:
         return pd.concat(

@@ -1,7 +1,6 @@
-"""Single fits: their residuals, their chains, and their effects along the genome."""
+"""Single fits: their residuals and their chains."""
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -9,17 +8,10 @@ from dgp.report.run import NothingToDraw, Run
 from dgp.runs.results import Results
 
 from . import canvas
-from .canvas import GREY, INK, PALE, styled
+from .canvas import INK, PALE, styled
 
-MOST_PANELS, MOST_TRAITS, MOST_METHODS = 12, 8, 4
-MOST_DRAWS, MOST_STROKES, MOST_CHROMOSOMES = 250, 700, 40
-MARKER = ["marker", "chromosome", "position"]
+MOST_PANELS, MOST_TRAITS, MOST_DRAWS = 12, 8, 250
 TRACED = {"heritability": "heritability", "var_e": "residual variance", "pi": "π"}
-
-
-def _ranked(run: Run, dataset: str) -> pd.DataFrame:
-    table = run.digest("comparison")
-    return table[table["dataset"] == dataset]
 
 
 @styled
@@ -54,7 +46,7 @@ def residuals(
     """
     run = Run.of(results)
     dataset = run.dataset(dataset)
-    ranked = _ranked(run, dataset)
+    ranked = run.ranked(dataset)
     if trait:
         fits = ranked[ranked["trait"] == run.trait(dataset, trait)].head(MOST_PANELS)
         heading, titles = f"{dataset}, {trait}: residuals", list(fits["method"])
@@ -148,115 +140,3 @@ def _chains(trace: Axes, density: Axes, draws: np.ndarray, colour: str) -> None:
         density.plot((edges[1:] + edges[:-1]) / 2, smooth, color=shade, linewidth=1.1)
     density.set_yticks([])
     density.spines["left"].set_visible(False)
-
-
-@styled
-def marker_effects(
-    results: Results | Run,
-    dataset: str | None = None,
-    trait: str | None = None,
-    method: str | None = None,
-) -> Figure:
-    """Effects and inclusion along the genome, averaged over folds, for the best four methods.
-
-    Inclusion is a posterior probability, or the share of folds that selected the marker.
-
-    Parameters
-    ----------
-    results : Results
-        From `dgp.run` or `dgp.load_results`.
-    dataset : str, optional
-        The data set's name; by default the first.
-    trait : str, optional
-        The trait's name; by default the first.
-    method : str, optional
-        A method's label; by default the best four that estimate effects.
-
-    Returns
-    -------
-    matplotlib.figure.Figure
-
-    Raises
-    ------
-    NothingToDraw
-        If no such method estimated effects, or the run's cache is gone.
-
-    Examples
-    --------
-    >>> import dgp
-    >>> results = dgp.load_results("comparison")
-    >>> figure = dgp.report.marker_effects(results)
-    """
-    run = Run.of(results)
-    dataset = run.dataset(dataset)
-    trait = run.trait(dataset, trait)
-    wanted = {"trait": trait} | ({"method": run.method(method)} if method else {})
-    sums = _effect_sums(run, dataset, wanted)
-    genome, ranked = _genome(run, dataset), _ranked(run, dataset)
-    folds, series = run.fits(dataset).set_index(["trait", "method"])["folds"][trait], []
-    best_first = ranked.loc[ranked["trait"] == trait, "method"]
-    for label in best_first[best_first.isin(sums["method"])].head(MOST_METHODS):
-        by_marker = genome.merge(sums[sums["method"] == label], "left", MARKER)
-        effect, inclusion = by_marker[["effect", "inclusion"]].fillna(0).to_numpy().T / folds[label]
-        largest = by_marker["marker"].iloc[np.abs(effect).argmax()]
-        series.append((f"{label}: effect (largest: {largest})", label, effect, False))
-        series.append((f"{label}: inclusion", label, inclusion, True))
-    chromosomes = genome["chromosome"].to_numpy()
-    mapped = 1 < len(set(chromosomes)) <= MOST_CHROMOSOMES
-    x = "markers in order, by chromosome" if mapped else "markers in order"
-    heading, titles = f"{dataset}, {trait}: marker effects", [title for title, *_ in series]
-    figure, axes = canvas.panels(heading, titles, 0.95, x=x, columns=2, between=0.58)
-    for panel, (_, label, values, is_share) in zip(axes, series, strict=True):
-        _along_genome(panel, values, chromosomes if mapped else None, canvas.colours(run)[label])
-        if is_share:
-            panel.set_ylim(0, 1.02)
-            panel.set_yticks([0, 0.5, 1])
-        if is_share and values.min() > 1 - 1e-6:
-            panel.lines[0].set_visible(False)
-            note = "every marker is in this model"
-            panel.text(0.5, 0.5, note, transform=panel.transAxes, ha="center", color=GREY)
-    return figure
-
-
-def _effect_sums(run: Run, dataset: str, wanted: dict[str, str]) -> pd.DataFrame:
-    """Each marker's effect and inclusion summed over folds, read a batch of rows at a time."""
-    keys, sums = ["method", *MARKER], None
-    for batch in run.batches("effects", dataset, **wanted):
-        if len(batch):
-            rows = batch.select([*keys, "effect", "inclusion"]).to_pandas().fillna({"inclusion": 1})
-            sums = pd.concat([sums, rows]).groupby(keys, as_index=False, dropna=False).sum()
-    if sums is None:
-        raise NothingToDraw(f"No such method estimated marker effects on {dataset!r}.")
-    return sums
-
-
-def _genome(run: Run, dataset: str) -> pd.DataFrame:
-    """The markers in use, by position within chromosomes that keep the order of the file."""
-    if not (markers := run.markers(dataset)) or not (store := run.prepared(dataset).genotypes()):
-        raise NothingToDraw(f"The genotypes of {dataset!r} are no longer where the run had them.")
-    genome = store.markers.iloc[markers.kept].rename(columns={"id": "marker"})[MARKER]
-    order = np.lexsort([genome["position"], pd.factorize(genome["chromosome"])[0]])
-    return genome.iloc[order].drop_duplicates()
-
-
-def _along_genome(
-    panel: Axes, values: np.ndarray, chromosomes: np.ndarray | None, colour: str
-) -> None:
-    """Plot values by marker, with one stroke for neighbours that would share a pixel."""
-    starts = np.arange(0, len(values), -(-len(values) // MOST_STROKES))
-    low, high = (ends.reduceat(values, starts) for ends in (np.minimum, np.maximum))
-    lines = canvas.strokes(starts, np.minimum(low, 0), starts, np.maximum(high, 0))
-    panel.plot(*lines, color=colour, linewidth=0.8)
-    panel.set_xlim(-0.01 * len(values), 1.01 * len(values))
-    if chromosomes is None:
-        return
-    edges = np.flatnonzero(np.r_[True, chromosomes[1:] != chromosomes[:-1], True])
-    walls = canvas.strokes(edges[1:-1] - 0.5, 0, edges[1:-1] - 0.5, 1)
-    place = panel.get_xaxis_transform()
-    panel.plot(*walls, color=canvas.FAINT, linewidth=0.8, transform=place, zorder=0, scaley=False)
-    ticks: dict[float, str] = {}
-    for start, middle in zip(edges, (edges[1:] + edges[:-1]) / 2, strict=False):
-        name = canvas.plain(chromosomes[start].removeprefix("chr"), 6)
-        if not ticks or middle - max(ticks) > 0.02 * (len(name) + 0.5) * len(values):
-            ticks[middle] = name
-    panel.set_xticks(list(ticks), list(ticks.values()))
