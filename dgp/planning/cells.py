@@ -12,7 +12,8 @@ from dgp.evaluation.scoring import is_centred
 from dgp.io.files import write_text
 from dgp.io.fingerprints import fingerprint
 from dgp.methods.registry import name_of
-from dgp.models.design import design_terms
+from dgp.models.batch import TrainingSet
+from dgp.models.design import design_terms, records_of
 from dgp.models.method import BlendedMethod, Method
 from dgp.models.route import Route
 from dgp.notices import Notice, collected_notices, inform, warn
@@ -26,8 +27,9 @@ from dgp.study.splits import Splits, Validation, read_splits
 from dgp.study.trial import Trial
 
 from .resources import Resources, shortage
-from .routes import choose_route
+from .routes import choose_route, merged, narrowed
 from .shape import Shape
+from .terms import null_solver
 
 CELLS_PER_BLEND = 32
 MOST_CELLS = 2_000_000  # in a sweep
@@ -36,6 +38,7 @@ MOST_CELLS = 2_000_000  # in a sweep
 class TrainingSize(NamedTuple):
     individuals: int
     repeats: bool  # whether one has several records, or there are checks
+    held_out: int = 0  # individuals
 
 
 class Cell(NamedTuple):
@@ -53,9 +56,8 @@ class Work:
 
     method: Method
     cells: list[Cell]
-    routes: dict[
-        TrainingSize, Route
-    ]  # by `Cell.training`, so that no cell's route depends on the others
+    # By `Cell.training`, so that no cell's solver depends on the others.
+    routes: dict[TrainingSize, Route]
     ingredients: list["Work"]
 
     def by_route(self, cells: Sequence[Cell]) -> dict[Route, list[Cell]]:
@@ -149,13 +151,14 @@ def check_cell_count(count: int) -> None:
 
 def _shape(population: Population, trial: Trial, splits: Splits) -> Shape:
     held_out = splits.folds[0][splits.folds[0] >= 0]
-    return Shape.of(
-        population,
-        records=len(trial.with_checks.individual),
-        training=population.size,
-        effects=len(trial.effects),
-        terms=design_terms(trial.with_checks),
+    records, terms = records_of(trial.with_checks, 0), design_terms(trial.with_checks)
+    whole = TrainingSet(records, trial.with_checks.responses[0], records[:0], 0, 0, terms=terms)
+    return replace(
+        Shape.of(population, whole),
         leave_one_out=len(np.unique(held_out)) == len(held_out) and not splits.forward,
+        traits=len(trial.traits),
+        factors=len(records.level) + len(trial.groups),
+        null=null_solver(whole),
     )
 
 
@@ -175,9 +178,10 @@ def _grid(
         training, held_out = splits.masks(repeat, fold)
         split = fingerprint(repeat, fold, training, held_out)
         counts = np.add.reduceat(observed & training, firsts, axis=1, dtype=int)
+        to_predict = int(np.logical_or.reduceat(held_out, firsts).sum())
         for trait in np.flatnonzero(observed[:, held_out].any(axis=1)).tolist():
             repeats = bool(counts[trait].max() > 1 or trial.checks)
-            size = TrainingSize(int(np.count_nonzero(counts[trait])), repeats)
+            size = TrainingSize(int(np.count_nonzero(counts[trait])), repeats, to_predict)
             yield Cell(traits[trait][0] + split, trait, repeat, fold, traits[trait][1], size)
 
 
@@ -213,15 +217,25 @@ def _applicable(
 def _work(method: Method, shape: Shape, grid: list[Cell], resources: Resources) -> Work:
     identity = fingerprint(name_of(method), method.identity())
     cells = [cell._replace(key=fingerprint(identity + cell.key)) for cell in grid]
-    sizes = {cell.training for cell in grid}
+    shapes = _shapes(shape, grid)
     if isinstance(method, BlendedMethod):  # a sweep only blends its ingredients' predictions
         members = [_work(m, shape, grid, resources) for m in method.ingredients(shape.has_matrix)]
-        return Work(method, cells, dict.fromkeys(sizes, Route(width=CELLS_PER_BLEND)), members)
-    shapes = {
-        size: replace(shape, training=size.individuals, repeats=size.repeats) for size in sizes
+        blend = Route(width=CELLS_PER_BLEND)
+        routes = [narrowed(blend, method, sized, resources) for sized in shapes.values()]
+    else:
+        members, routes = [], [choose_route(method, sized, resources) for sized in shapes.values()]
+    return Work(method, cells, dict(zip(shapes, merged(routes), strict=True)), members)
+
+
+def _shapes(shape: Shape, grid: list[Cell]) -> dict[TrainingSize, Shape]:
+    layouts = {(cell.repeat, cell.fold, cell.training) for cell in grid}
+    counted = replace(shape, cells=len(grid), layouts=len(layouts))
+    return {
+        size: replace(
+            counted, training=size.individuals, repeats=size.repeats, held_out=size.held_out
+        )
+        for size in {size for _, _, size in layouts}
     }
-    routes = {size: choose_route(method, sized, resources) for size, sized in shapes.items()}
-    return Work(method, cells, routes, [])
 
 
 def all_work(works: Sequence[Work]) -> Iterator[Work]:
@@ -240,8 +254,8 @@ def _save_cell_list(folder: RunFolder, trial: Trial, work: Mapping[str, Work]) -
     rows = [
         [cell.key, name, label, cell.repeat, cell.fold]
         for trait, name in enumerate(trial.traits.tolist())
-        for label, own in work.items()
-        for cell in own.cells
+        for label, of_method in work.items()
+        for cell in of_method.cells
         if cell.trait == trait
     ]
     write_text(folder.plan_file(key := fingerprint(rows)), json.dumps(rows))

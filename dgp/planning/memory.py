@@ -1,100 +1,126 @@
-"""Estimates of each solver's memory, in bytes."""
+"""The peak memory of a process that reads the data and fits one batch, in bytes.
 
-from collections.abc import Callable
+`scripts/benchmark memory` compares it with real peaks.
+"""
 
-from dgp.methods.penalised.paths import ENOUGH_RECORDS
-from dgp.models.method import Method, count_parts
-from dgp.models.route import Route, Solver
-from dgp.solvers.linear.reml_single import probe_count
+from dataclasses import replace
 
-from .resources import Limits
+from dgp.models.method import BlendedMethod, Method
+from dgp.models.route import Family
+from dgp.relationships.genomic.product import tile_spans
+
 from .shape import Shape
+from .working import model_bytes, null_bytes, working_bytes
+from .workload import Workload
 
-BASELINE = 300_000_000  # for the libraries, the records and a block of genotypes
-Formula = Callable[[Route, Method, Shape, Limits], int]
+BASELINE = 370_000_000  # Python, the libraries that any method may import, and the report
+LIBRARY_BYTES: dict[Family, int] = {
+    "network": 190_000_000,  # PyTorch
+    "external": 50_000_000,  # scikit-learn
+    "gibbs": 120_000_000,  # the compiler, in a first run
+}
+LABEL_BYTES = 300  # of a marker or an individual: its names and statistics
+ENTRY_BYTES = 150  # of the phenotype table: as text, and in the trial and its file
+ROW_BYTES = 200  # of a result table, as arrays and again in Arrow
+COPIES_IN_READING = 4  # of a block of calls: compressed, decoded, selected, and the block before
+COPIES_OF_TILE = 4  # the counts, their scaled copy, and two corrections for missing calls
+COPIES_OF_SUPPLIED = 3  # as read, as checked for symmetry, and in the order of the IDs
 
 
 def shared_bytes(individuals: int, n_bases: int) -> int:
     """What a process holds once, however many batches it fits in memory."""
-    return BASELINE + 8 * individuals**2 * n_bases
+    return BASELINE + matrix_bytes(individuals, n_bases)
 
 
-def _direct(route: Route, method: Method, shape: Shape, limits: Limits) -> int:
-    n = shape.individuals
-    eigendecomposition = 40 * n * n * bool(method.kernels())
-    return eigendecomposition + 4 * n * shape.markers * method.needs_markers
+def matrix_bytes(individuals: int, count: int) -> int:
+    return 8 * individuals**2 * count
 
 
-def _least_squares(route: Route, method: Method, shape: Shape, limits: Limits) -> int:
-    if route.bases:
-        return _direct(route, method, shape, limits)
-    return 48 * shape.individuals * shape.markers
+def peak_bytes(work: Workload) -> int:
+    """What lasts, and the largest of the stages that follow one another."""
+    shape = work.shape
+    lasting = BASELINE + _libraries(work) + _data(shape) + _reading(shape)
+    stages = max(null_bytes(work), *map(working_bytes, _members(work)))
+    fitting = _holding(work) + _cells(work) + _models(work) + stages
+    return lasting + max(_building(work), _supplied(shape), fitting)
 
 
-def _reml_one_kernel(route: Route, method: Method, shape: Shape, limits: Limits) -> int:
-    derived = not method.kernels()[0].is_linear
-    return 8 * shape.individuals**2 * (3 if derived else 2)
+def record_bytes(method: Method, shape: Shape) -> int:
+    """What each cell of a batch keeps until the batch ends: its `Fold`, and its predictions."""
+    fold = 8 * shape.records * (5 + shape.effects + shape.factors) + 8 * shape.levels
+    predictions = shape.held_out_records * (ROW_BYTES + ENTRY_BYTES * shape.factors)
+    if isinstance(method, BlendedMethod):
+        predictions *= 1 + len(method.ingredients(shape.has_matrix))
+    return fold + predictions
 
 
-def _reml_left_out(route: Route, method: Method, shape: Shape, limits: Limits) -> int:
-    return shape.individuals * (40 * shape.individuals + 100 * route.width)
+def _cells(work: Workload) -> int:
+    effects = ROW_BYTES * work.shape.markers * work.method.needs_markers
+    return work.cells * (record_bytes(work.method, work.shape) + effects)
 
 
-def _reml_terms(route: Route, method: Method, shape: Shape, limits: Limits) -> int:
-    needs, solver = method.needs(), route.terms
-    units, effects = (
-        shape.records if needs.crossed else shape.individuals,
-        shape.effects + shape.levels,
-    )
-    of_records = 8 * shape.records * (60 + 10 * solver.probes)
-    if solver.name == "krylov":
-        return of_records + 4 * units**2 * needs.terms * (not route.is_streamed)
-    if solver.name == "effects first":
-        return of_records + 8 * units**2 * (needs.terms + 5)
-    # A copy of each kernel, V and its inverse, and the rows of the held-out records.
-    return of_records + 8 * (units**2 * (needs.terms + 2) + 5 * units * effects + 4 * effects**2)
+def _members(work: Workload) -> list[Workload]:
+    """A blend that is fitted whole fits its members in turn, one set at a time."""
+    if not isinstance(work.method, BlendedMethod):
+        return [work]
+    pairs = zip(work.method.ingredients(work.shape.has_matrix), work.route.members, strict=False)
+    return [replace(work, method=m, route=replace(route, width=1)) for m, route in pairs] or [work]
 
 
-def _reml_streamed(route: Route, method: Method, shape: Shape, limits: Limits) -> int:
-    n = shape.individuals
-    return route.width * _lanczos(n, probe_count(n) + 1, limits)
+def _libraries(work: Workload) -> int:
+    return max(LIBRARY_BYTES.get(member.method.needs().family, 0) for member in _members(work))
 
 
-def _path(route: Route, method: Method, shape: Shape, limits: Limits) -> int:
-    n, needs = shape.individuals, method.needs()
-    # A batch is fitted one part's kernel at a time.
-    tuning = route.width * (_tuning(n, needs.inner_folds, limits) // count_parts(method))
-    if route.is_streamed:
-        return tuning
-    factorised = n <= limits.most_to_factorise or not needs.products_suffice
-    direct = _direct(route, method, shape, limits)
-    if needs.family == "kernel_ridge":
-        return direct if factorised else 24 * n * n + tuning
-    return max(tuning, direct * factorised)
+def _data(shape: Shape) -> int:
+    """A final fit also holds the calls, and a second copy if some markers are constant."""
+    table = shape.records * (ENTRY_BYTES * (1 + shape.traits + shape.factors) + 24 * shape.effects)
+    calls = 2 * shape.call_bytes * shape.individuals * shape.markers * shape.final
+    return LABEL_BYTES * (shape.individuals + shape.markers) + table + calls
 
 
-def _lanczos(n: int, n_problems: int, limits: Limits) -> int:
-    """Per set: the vectors of each of its problems, and the left-out records' part of each step."""
-    steps = limits.path_steps if n <= limits.most_to_factorise else limits.long_path_steps
-    return 8 * n * 16 * n_problems + 4 * steps * min(n, ENOUGH_RECORDS + n // 10)
+def _reading(shape: Shape) -> int:
+    """The allocator keeps much of what the blocks of an import took."""
+    calls = min(shape.block, shape.markers) * shape.individuals
+    return COPIES_IN_READING * shape.call_bytes * calls
 
 
-def _tuning(n: int, n_folds: int, limits: Limits) -> int:
-    """The same where the problems are inner folds. A training set may be half of the n."""
-    errors = 8 * n * 100  # of the usual number of penalties
-    return errors + _lanczos(n, min(n_folds, -(-2 * ENOUGH_RECORDS * n_folds // n)), limits)
+def _supplied(shape: Shape) -> int:
+    return matrix_bytes(shape.individuals, COPIES_OF_SUPPLIED) * shape.has_matrix
 
 
-# What a batch needs beyond its base matrices. A streamed one's is proportional to its width.
-WORKING_BYTES: dict[Solver, Formula] = {
-    "direct": _direct,
-    "least_squares_by_kernel": _least_squares,
-    "least_squares_by_markers": _least_squares,
-    "reml_eigen": _reml_one_kernel,
-    "reml_lanczos": _reml_one_kernel,
-    "reml_left_out": _reml_left_out,
-    "reml_terms": _reml_terms,
-    "reml_streamed": _reml_streamed,
-    "path_eigen": _path,
-    "path_lanczos": _path,
-}
+def _building(work: Workload) -> int:
+    """A kernel's tiles. Whole calls wait for them at two bits each, shared among the workers."""
+    route, shape, resources = work.route, work.shape, work.resources
+    if route.holding not in ("memory", "tiles") or not set(route.bases) - {"supplied"}:
+        return 0
+    side = _tile_side(work)
+    packed = (1 / 4 + 4 * shape.missing_share) * shape.individuals * shape.markers
+    sides = int(packed * min(2 / resources.workers, 1)) if shape.call_bytes == 1 else 0
+    by_floats = matrix_bytes(side, 2) + 2 * work.decoded_bytes(4, side)
+    return max(sides + matrix_bytes(side, COPIES_OF_TILE), by_floats)
+
+
+def _tile_side(work: Workload) -> int:
+    return tile_spans(work.shape.individuals, work.resources.limits.tile)[0].stop
+
+
+def _holding(work: Workload) -> int:
+    route, shape, resources = work.route, work.shape, work.resources
+    match route.holding:
+        case "memory":
+            squared = any(kernel.kind == "squared" for kernel in work.method.kernels())
+            supplied = {"supplied"} if shape.final and shape.has_matrix else set()
+            return matrix_bytes(shape.individuals, len({*route.bases, *supplied}) + squared)
+        case "tiles":
+            return matrix_bytes(_tile_side(work), 2)
+        case "patterns":
+            return shape.pattern_bytes // (1 if route.self_contained else resources.workers)
+    return work.decoded_bytes(8, -(-shape.individuals // resources.workers))
+
+
+def _models(work: Workload) -> int:
+    """Final fits are all kept, and their marker effects are taken from blocks of the calls."""
+    if not work.shape.final:
+        return 0
+    kept = work.shape.cells * sum(map(model_bytes, _members(work)))
+    return kept + work.decoded_bytes(8, work.shape.individuals)

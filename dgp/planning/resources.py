@@ -44,6 +44,7 @@ class Limits:
 
     # Bytes.
     small_patterns: int = 2**27  # a product with fewer is too short to be worth sharing
+    batch_records: int = 2**28  # that a batch's cells keep, if individuals have several
     cpu_team: int = 2**26  # networks in step gain nothing once they outgrow the processor's cache
     gpu_team: int = 2**31
 

@@ -1,18 +1,20 @@
 """The one place where a route is chosen: for sweeps, final fits and estimators alike."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 
 from dgp.devices import Device
 from dgp.models.batch import Batch, TrainingSet
-from dgp.models.method import BlendedMethod, Method
+from dgp.models.method import BlendedMethod, Method, count_parts
 from dgp.models.route import Holding, Route
 from dgp.relationships.population import Population
 
-from .memory import BASELINE, WORKING_BYTES, shared_bytes
+from .memory import BASELINE, peak_bytes, record_bytes
 from .resources import LIMITS, Limits, Resources
 from .shape import Shape
 from .solvers import CHOOSERS
+from .workload import Workload
 
 
 def choose_route(method: Method, shape: Shape, resources: Resources) -> Route:
@@ -50,27 +52,46 @@ def _with_solver(method: Method, shape: Shape, resources: Resources, holding: Ho
     return CHOOSERS[method.needs().family](route, method, shape, resources)
 
 
+def narrowed(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
+    """With its estimate, in batches that are narrow enough to fit, if any are."""
+
+    def work(width: int) -> Workload:
+        return Workload(replace(route, width=width), method, shape, resources)
+
+    width = route.width
+    if shape.repeats:
+        cells = max(resources.limits.batch_records // record_bytes(method, shape), 1)
+        width = min(width, cells * count_parts(method))
+    if peak_bytes(work(width)) > resources.memory:
+        wider = range(2, width)
+        width = 1 + bisect_right(wider, resources.memory, key=lambda w: peak_bytes(work(w)))
+    return replace(route, width=width, bytes=peak_bytes(work(width)))
+
+
+def merged(routes: Sequence[Route]) -> list[Route]:
+    """Routes that differ only in their sizes become one, so that their cells share batches."""
+    kinds = [replace(route, width=0, bytes=0) for route in routes]
+    common: dict[Route, Route] = {}
+    for kind, route in zip(kinds, routes, strict=True):
+        known = common.get(kind, route)
+        width, size = min(known.width, route.width), max(known.bytes, route.bytes)
+        common[kind] = replace(route, width=width, bytes=size)
+    return [common[kind] for kind in kinds]
+
+
 def _in_memory(method: Method, shape: Shape, resources: Resources) -> Route:
     route = _with_solver(method, shape, resources, "memory")
-    working = WORKING_BYTES[route.solver](route, method, shape, resources.limits)
-    peak = shared_bytes(shape.individuals, len(route.bases)) + working
-    if not isinstance(method, BlendedMethod):
-        return replace(route, bytes=peak)
-    members = tuple(_in_memory(m, shape, resources) for m in method.ingredients(shape.has_matrix))
-    return replace(route, bytes=max(peak, *(member.bytes for member in members)), members=members)
+    if isinstance(method, BlendedMethod):
+        ingredients = method.ingredients(shape.has_matrix)
+        route = replace(route, members=tuple(_in_memory(m, shape, resources) for m in ingredients))
+    return narrowed(route, method, shape, resources)
 
 
 def _streamed(method: Method, shape: Shape, resources: Resources, holding: Holding) -> Route:
-    """In batches that are narrow enough to fit, if any are."""
-    route, limits = _with_solver(method, shape, resources, holding), resources.limits
-    fixed = BASELINE + 32 * min(shape.individuals, limits.tile) ** 2
-    patterns, room = shape.pattern_bytes, _room_for_patterns(resources)
-    whole_copy = holding == "patterns" and patterns <= min(limits.small_patterns, room)
-    if holding == "patterns":
-        fixed += patterns if whole_copy else patterns // resources.workers
-    each = WORKING_BYTES[route.solver](replace(route, width=1), method, shape, limits)
-    width = max(min(route.width, (resources.memory - fixed) // each), 1)
-    return replace(route, width=width, bytes=fixed + width * each, self_contained=whole_copy)
+    small = min(resources.limits.small_patterns, _room_for_patterns(resources))
+    whole_copy = holding == "patterns" and shape.pattern_bytes <= small
+    route = replace(_with_solver(method, shape, resources, holding), self_contained=whole_copy)
+    return narrowed(route, method, shape, resources)
 
 
 def _can_stream(method: Method, shape: Shape) -> bool:

@@ -1,16 +1,19 @@
 """All that the planner knows of the data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
+from dgp.genotypes.markers import Markers
 from dgp.models.batch import TrainingSet
-from dgp.models.terms import LevelTerm, count_levels
+from dgp.models.terms import count_levels
 from dgp.relationships.genomic.kinds import Base, Kernel
 from dgp.relationships.genomic.marker_blocks import pattern_bytes
+from dgp.relationships.layout import Fields
 from dgp.relationships.population import Population
+from dgp.solvers.terms.choice import EXACT, Solver
 
 
 @dataclass(frozen=True)
@@ -28,49 +31,86 @@ class Shape:
     random_levels: int = 0  # of those that are random
     pattern_bytes: int = 0  # of the markers as patterns; 0 if they cannot be held so
 
+    # The rest bear on memory alone.
+    cells: int = 1  # that a method has to fit
+    layouts: int = 1  # distinct training sets among those, apart from their responses
+    held_out: int = 0  # individuals
+    traits: int = 1
+    factors: int = 0  # of each record
+    places: int = 0  # in the fields; they count among `levels`
+    crossed_levels: int = 0  # of the terms in which the largest factor is not nested
+    null: Solver = EXACT  # of the fit without markers
+    block: int = 2048  # markers that are read at once
+    call_bytes: int = 1
+    missing_share: float = 0
+
     @classmethod
-    def of(
-        cls,
-        population: Population,
-        records: int,
-        training: int,
-        effects: int,
-        *,
-        repeats: bool = False,
-        leave_one_out: bool = False,
-        final: bool = False,
-        terms: Sequence[LevelTerm] = (),
-    ) -> Self:
-        markers = population.markers
-        return cls(
+    def of(cls, population: Population, whole: TrainingSet) -> Self:
+        """For a fit to the records of `whole`."""
+        records, markers = whole.records, population.markers
+        levels, random_levels = count_levels(whole.terms)
+        shape = cls(
             population.size,
             markers.n_markers if markers else 0,
-            records,
-            training,
-            effects,
-            repeats,
-            leave_one_out,
-            final,
-            population.has_matrix,
-            *count_levels(terms),
-            (pattern_bytes(markers) or 0) if markers else 0,
+            len(records),
+            len(np.unique(records.individual)),
+            records.design.shape[1],
+            records.are_replicated,
+            has_matrix=population.has_matrix,
+            levels=levels,
+            random_levels=random_levels,
+            factors=len(records.level),
+            places=sum(t.relation.size for t in whole.terms if isinstance(t.relation, Fields)),
+            crossed_levels=_crossed_levels(whole),
         )
+        return shape._with_calls(markers) if markers else shape
 
     @classmethod
     def of_sets(cls, population: Population, sets: Sequence[TrainingSet], *, final: bool) -> Self:
+        """The largest of each size."""
         records = [training.records for training in sets]
         counts = [len(np.unique(each.individual)) for each in records]
-        return cls.of(
-            population,
+        return replace(
+            cls.of(population, max(sets, key=lambda training: count_levels(training.terms))),
             records=max(map(len, records)),
             training=max(counts),
             effects=max(each.design.shape[1] for each in records),
             repeats=counts != list(map(len, records)),
             final=final,
-            terms=max((training.terms for training in sets), key=count_levels),
+            cells=len(sets),
+            layouts=len(sets),
         )
+
+    def _with_calls(self, markers: Markers) -> Self:
+        return replace(
+            self,
+            pattern_bytes=pattern_bytes(markers) or 0,
+            block=max((span.stop - span.start for span in markers.spans()), default=0),
+            call_bytes=markers.calls.dtype.itemsize,
+            missing_share=markers.missing_share,
+        )
+
+    @property
+    def held_out_records(self) -> int:
+        """At most: those that are held out may be only some of an individual's."""
+        return self.records * self.held_out // self.individuals
 
     def bases(self, kernels: Sequence[Kernel]) -> tuple[Base, ...]:
         """The matrices behind `kernels`."""
         bases = (k.base(has_markers=self.markers > 0, has_matrix=self.has_matrix) for k in kernels)
         return tuple(dict.fromkeys(bases))
+
+
+def _crossed_levels(whole: TrainingSet) -> int:
+    """Eliminating the largest factor links these levels, and so fills the sparse factor."""
+    terms = [term for term in whole.terms if not isinstance(term.relation, Fields)]
+    if len(terms) < 2:
+        return 0
+    level = whole.records.levels([term.factor for term in terms])
+    largest = level[max(terms, key=lambda term: term.relation.size).factor]
+
+    def count_pairs(other: np.ndarray) -> int:
+        return len(np.unique(largest * (other.max() + 2) + other))
+
+    nested = count_pairs(largest)
+    return sum(term.relation.size for term in terms if count_pairs(level[term.factor]) > nested)

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import dask
 from dask.task_spec import DataNode, Task, TaskRef
@@ -16,8 +16,9 @@ from dgp.models.method import FannedMethod, Method
 from dgp.models.route import Route
 from dgp.planning.memory import shared_bytes
 from dgp.planning.resources import LIMITS, Limits, Resources, shortage
-from dgp.planning.routes import choose_route
+from dgp.planning.routes import choose_route, merged
 from dgp.planning.shape import Shape
+from dgp.planning.terms import null_solver
 from dgp.relationships.genomic.kinds import Base
 from dgp.relationships.population import Population
 from dgp.sweep.dispatch import dispatcher_for, in_marker_space
@@ -72,8 +73,10 @@ def final_fits(
 
 def _groups(jobs: Sequence[TraitFit], population: Population, resources: Resources) -> list[_Group]:
     groups: list[_Group] = []
-    for job in jobs:
-        route = _route(job, population, resources)
+    routes = merged(
+        [_route(job, final_shape(job, jobs, population), population, resources) for job in jobs]
+    )
+    for job, route in zip(jobs, routes, strict=True):
         alike = (g for g in groups if (g.method, g.route) == (job.method, route) and g.has_room())
         if (group := next(alike, None)) is None:
             groups.append(group := _Group(job.method, route))
@@ -81,10 +84,25 @@ def _groups(jobs: Sequence[TraitFit], population: Population, resources: Resourc
     return groups
 
 
-def _route(job: TraitFit, population: Population, resources: Resources) -> Route:
+def final_shape(job: TraitFit, jobs: Sequence[TraitFit], population: Population) -> Shape:
+    """With the records before any averaging, and with the jobs whose models are as large."""
+    fold, family = job.fold, job.method.needs().family
+    whole = fold.unaveraged if fold.averaging else fold.training
+    alike = sum(other.method.needs().family == family for other in jobs)
+    return replace(
+        Shape.of(population, whole),
+        effects=fold.training.records.design.shape[1],
+        final=True,
+        cells=alike,
+        layouts=alike,
+        traits=len(jobs),
+        null=null_solver(whole),
+    )
+
+
+def _route(job: TraitFit, shape: Shape, population: Population, resources: Resources) -> Route:
     if reason := job.method.obstacle(population):
         raise refusal(job.trait, job.method, reason)
-    shape = Shape.of_sets(population, [job.fold.training], final=True)
     route = choose_route(job.method, shape, resources)
     if reason := NO_TILES if route.holding == "tiles" else shortage(route, resources):
         raise refusal(job.trait, job.method, reason)

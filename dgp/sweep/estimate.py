@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from dgp.models.route import Route
 from dgp.planning.cells import DatasetPlan, Work, all_routes, all_work
+from dgp.planning.memory import matrix_bytes
 
 from .graph import SweepGraph
 
@@ -23,19 +25,31 @@ class Estimate:
 
 def estimate(plans: Sequence[DatasetPlan], graph: SweepGraph) -> Estimate:
     done = [cell.key in plan.done for plan in plans for work in plan.work for cell in work.cells]
-    memory = max((route.bytes for plan in plans for route in all_routes(plan.work)), default=0)
+    memory = max(map(_memory, plans), default=0)
     return Estimate(len(done), sum(done), len(graph.graph), memory, sum(map(_disk, plans)))
+
+
+def _memory(plan: DatasetPlan) -> int:
+    """A worker may still hold, beside a task's own matrices, those that other tasks wait for."""
+    routes = all_routes(plan.work)
+    held = {base for route in routes if not route.is_streamed for base in route.bases}
+
+    def with_others(route: Route) -> int:
+        others = held.difference(() if route.is_streamed else route.bases)
+        return route.bytes + matrix_bytes(plan.prepared.size, len(others))
+
+    return max(map(with_others, routes), default=0)
 
 
 def _disk(plan: DatasetPlan) -> int:
     """The store, the kernels and the results."""
-    prepared, work = plan.prepared, list(all_work(plan.work))
+    prepared = plan.prepared
     tiled = [route for route in all_routes(plan.work) if route.holding in ("memory", "tiles")]
     bases = {base for route in tiled for base in route.bases}
     files = prepared.store.rglob("*") if prepared.store else ()
     store = sum(path.stat().st_size for path in files if path.is_file())
     kernels = sum(prepared.kernel(base).bytes for base in bases)
-    return store + kernels + sum(_results(plan, own) for own in work)
+    return store + kernels + sum(_results(plan, work) for work in all_work(plan.work))
 
 
 def _results(plan: DatasetPlan, work: Work) -> int:

@@ -9,7 +9,7 @@ import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
 import numpy as np
 import yaml
@@ -72,16 +72,31 @@ def measure(bench: Bench, case: Case) -> Measured:
     return Measured(case.name, **json.loads(timing.output.splitlines()[-1]))
 
 
+def _routes_not_taken(results: list[Measured]) -> list[str]:
+    from dgp.models.route import Holding, Solver
+    from dgp.solvers.terms import choice
+
+    for_terms = get_type_hints(choice.Solver)["name"]
+    taken = " ".join(route for result in results for route in result.routes)
+    return [
+        name
+        for kind in (Solver, Holding, for_terms)
+        for name in get_args(kind)
+        if name not in taken
+    ]
+
+
 def memory(bench: Bench) -> Iterator[Measured]:
-    wanted = os.environ.get("MEMORY_CASES", "")
+    wanted, results = os.environ.get("MEMORY_CASES", ""), []
     if not (names := [name for name in CASES if re.search(wanted, name)]):
         sys.exit(f"No case matches MEMORY_CASES={wanted}. The cases:\n" + "\n".join(CASES))
-    missed = []
     for name in names:
-        yield (found := measure(bench, Case.named(name)))
-        missed += [name] * (not found.is_met)
-    if missed:
+        results.append(measure(bench, Case.named(name)))
+        yield results[-1]
+    if missed := [result.name for result in results if not result.is_met]:
         sys.exit(f"The estimate is under the peak, or over twice it, for: {'; '.join(missed)}.")
+    if names == CASES and (untried := _routes_not_taken(results)):
+        sys.exit(f"No case took {', '.join(untried)}. Add one to memory_cases.py.")
 
 
 BENCHMARKS = [memory]

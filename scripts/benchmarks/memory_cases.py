@@ -11,6 +11,7 @@ SHAPES = {
     "small": Lines(300, 1000),
     "square": Lines(3000, 3000),
     "traits": Lines(2500, 2000, traits=8),
+    "heritable": Lines(3000, 3000, heritability=0.999),
     "middling": Lines(1500, 1000),
     "wide": Lines(500, 80_000),
     "tall": Lines(20_000, 500),
@@ -38,24 +39,22 @@ SETTINGS: dict[str, dict[str, Any]] = dict.fromkeys(SAMPLERS, CHAINS) | {
     "deepgs": {"epochs": 1, "networks": 2},
     "sklearn": {"estimator": "sklearn.linear_model.Ridge"},
     "gaussian": {"method": "gblup", "kernel": "gaussian"},
+    "stalling": {"method": "ridge", "grid": [10.0**-k for k in range(8)]},
     "squared": {"method": "gblup", "kernel": "squared"},
 }
 
-STREAMED = {"most_in_memory": 0}
 LIMITS: dict[str, dict[str, Any]] = {
     "eigen": {"most_for_reml_eigen": 10**6, "most_for_path_eigen": 10**6},
     "direct": {"most_for_leave_one_out": 10**6},
-    "streamed": STREAMED,
+    "streamed": {"most_in_memory": 0},
     "in-memory": {"fewest_for_patterns": 10**6},
     "krylov": {"most_dense_work": 0},
     "dense": {"most_dense_work": 1e20},
-    "by-kernel": {"few_markers": 0},
 }
 # Two cells show what one leaves behind for the next, and large training sets need the most.
 TWO_CELLS = {"scheme": "holdout", "share": 0.1, "repeats": 2}
 VALIDATIONS: dict[str, dict[str, Any]] = {
     "once": TWO_CELLS | {"repeats": 1},
-    "2-folds": {"folds": 2},
     "5-folds": {"folds": 5},
     "40-cells": {"folds": 5, "repeats": 8},
 }
@@ -99,11 +98,14 @@ def _each(pattern: str, methods: Any) -> list[str]:
 CASES = [
     *_each("run small {}", METHODS),
     "run small gblup+ridge 5-folds report",
+    "run small bayesb first",
     *_each("fit small {}", ["gblup", "bayesb"]),
     *_each("run square {}", ["gblup", "gdblup", "geblup", "squared", "ridge", "kprr", "spvr"]),
     *_each("run square {}", ["lasso", "bayesb", "sklearn"]),
     *_each("run square {} once", ["ols", "bayesian_gblup", "ensemble"]),
     "run square gblup eigen",
+    "run square stalling once",
+    "run heritable gblup",
     "run square ridge eigen once",
     "run square kernel_ridge direct once",
     *_each("run square {} streamed", ["gblup", "gaussian", "kernel_ridge"]),
@@ -114,10 +116,10 @@ CASES = [
     *_each("run wide {}", ["gblup", "gdblup", "ols", "lasso", "bayesb", "deepgs", "sklearn"]),
     *_each("fit wide {}", ["gblup", "elastic_net", "bayesc"]),
     *_each("run tall {}", ["gblup", "ridge", "ols", "elastic_net", "bayesa", "deepgs", "sklearn"]),
-    "run tall ridge 40-cells",
+    *_each("run tall {} 40-cells", ["gblup", "ridge"]),
     *_each("fit tall {}", ["ridge", "lasso"]),
     *_each("run large {} once", ["gblup", "lasso", "bayesc"]),
-    "run large ridge once in-memory",
+    *_each("run large {} in-memory once", ["gblup", "ridge"]),
     "fit large ridge",
     *_each("run dosages {}", ["gblup", "bayesb"]),
     "fit dosages ridge streamed",

@@ -30,9 +30,11 @@ class Lines:
     lines: int
     markers: int
     traits: int = 1
+    heritability: float = 0.5
 
     def folder(self, bench: Bench) -> Path:
-        return bench.simulated(self.lines, self.markers, traits=self.traits)
+        options = {"traits": self.traits, "heritability": self.heritability}
+        return bench.simulated(self.lines, self.markers, **options)
 
     def keys(self, bench: Bench) -> Keys:
         return dataset(self.folder(bench), self.traits)

@@ -8,8 +8,10 @@ from functools import partial
 import pytest
 
 import dgp
+from dgp.planning.resources import Limits
 from dgp.sweep import runner
 from tests.cluster.faults import GatedRun, listening, until
+from tests.routes import run_within
 from tests.support import assert_same_results
 
 
@@ -41,7 +43,7 @@ def test_workers_killed_during_a_streamed_batch_change_nothing(tmp_path, n_marke
         "methods": [{"method": "ridge", "predictors": "centered", "grid": [3 * n_markers]}],
         "validation": {"folds": 2},
     }
-    run = partial(dgp.run, sweep, memory="500MB", report=False)
+    run = partial(run_within, Limits(most_in_memory=0), sweep)
 
     def state(dask_worker):
         busy = dask_worker.state
@@ -54,7 +56,7 @@ def test_workers_killed_during_a_streamed_batch_change_nothing(tmp_path, n_marke
         return [pid for pid, done, drives in states if begun and drives == driver and done > count]
 
     with local_client(2, 10**9) as client, ThreadPoolExecutor() as pool:
-        disturbed = pool.submit(run, tmp_path / "out", client)
+        disturbed = pool.submit(run, tmp_path / "out", client=client)
         for driver, count in (False, 12), (True, 30):
             os.kill(until(partial(victim, driver, count))[0], signal.SIGKILL)
         results = disturbed.result()

@@ -1,5 +1,6 @@
 """Final fits on each route and each executor."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,10 +14,9 @@ from dgp.methods.registry import make_method
 from dgp.planning.memory import BASELINE, shared_bytes
 from dgp.planning.resources import Limits, Resources
 from dgp.planning.routes import choose_route
-from dgp.planning.shape import Shape
 from dgp.relationships.population import Population
 from dgp.selection import fitting
-from dgp.selection.final_fits import TraitFit, final_fits
+from dgp.selection.final_fits import TraitFit, final_fits, final_shape
 from dgp.sweep.fold import Fold
 from tests.routes import fit_within
 from tests.support import Study, random_population, random_set
@@ -79,13 +79,26 @@ def test_threads_run_only_as_many_batches_at_once_as_fit():
 
     population = random_population(0, 60, 80)
     jobs = jobs_of(population, "gdblup", "geblup")
-    shape = Shape.of_sets(population, [jobs[0].fold.training], final=True)
-    shared = shared_bytes(60, 2)
-    each = choose_route(jobs[0].method, shape, Resources()).bytes - shared
-    for memory, expected in (shared + 2 * each, [2]), (shared + 2 * each - 2, [1, 1]):
+    shape = final_shape(jobs[0], jobs, population)
+    routes = [choose_route(job.method, shape, Resources()) for job in jobs]
+    both = shared_bytes(60, 2) + sum(r.bytes - shared_bytes(60, len(r.bases)) for r in routes)
+    for memory, expected in (both + 1, [2]), (both - 1, [1, 1]):
         sizes = []
         with Counting(2, memory // 2) as executor:
             assert set(final_fits(jobs, population, executor)) == {"t0", "t1"}
         assert sizes == expected
     with Threads(1, BASELINE) as executor, pytest.raises(dgp.InputError, match="needs about"):
         final_fits(jobs, population, executor)
+
+
+def test_the_estimate_has_room_for_every_traits_model():
+    population = random_population(0, 60, 80)
+    jobs = jobs_of(population, "gblup", "gblup", "gblup", "ridge")
+    shape = final_shape(jobs[0], jobs, population)
+    assert (shape.cells, shape.final) == (3, True)
+    large = replace(shape, individuals=10_000, training=10_000, records=10_000)
+    one, three = (
+        choose_route(jobs[0].method, replace(large, cells=k, layouts=k), Resources()).bytes
+        for k in (1, 3)
+    )
+    assert three - one == pytest.approx(2 * 8 * 10_000**2, rel=0.01)

@@ -6,18 +6,29 @@ from typing import get_args
 import numpy as np
 import pytest
 
+import dgp
+from dgp.formats import with_frames
 from dgp.methods.registry import make_method
+from dgp.models.batch import TrainingSet
+from dgp.models.design import design_terms, records_of
 from dgp.models.method import Method
-from dgp.models.route import Family, Solver
-from dgp.planning.memory import BASELINE, WORKING_BYTES
+from dgp.models.route import Family, Route, Solver
+from dgp.planning.memory import BASELINE
 from dgp.planning.resources import Limits, Resources, shortage
-from dgp.planning.routes import choose_route
+from dgp.planning.routes import choose_route, merged
 from dgp.planning.shape import Shape
 from dgp.planning.solvers import CHOOSERS
+from dgp.planning.working import WORKING_BYTES
 from dgp.relationships.genomic.kinds import Kernel
+from dgp.relationships.population import Population
+from dgp.solvers.terms import choice
+from dgp.study.catalog import make_dataset
+from dgp.study.loading import load
+from tests.fields import FieldTrials
 from tests.routes import run_within
 
 SMALL, LARGE = Resources(memory=700_000_000), Resources(memory=10**10)
+PROBED = choice.Solver("krylov", probes=12)
 GAUSSIAN = {"method": "gblup", "kernel": "gaussian"}
 
 
@@ -91,7 +102,7 @@ def test_the_solver_follows_the_shape(method, data, solver):
     ],
 )
 def test_the_order_of_elimination_follows_the_design(keys, name):
-    found = route("gblup", shape(5000, 50, records=60_000, repeats=True, **keys))
+    found = route("gblup", shape(5000, 50, records=60_000, repeats=True, null=PROBED, **keys))
     assert (found.solver, found.holding, found.terms.name) == ("reml_terms", "memory", name)
 
 
@@ -104,10 +115,80 @@ def test_large_sets_get_pilots_and_no_factorisation_to_fall_back_on():
 
 
 def test_batches_narrow_to_fit_or_the_shortage_is_named():
-    wide = shape(6000, 20_000)
-    assert route("ridge", wide, SMALL).bytes <= SMALL.memory
-    assert route("ridge", wide, SMALL).width < route("ridge", wide).width
-    assert "needs about 2.03 GB" in shortage(route("bayesian_gblup", wide, SMALL), SMALL)
+    wide = shape(6000, 20_000, cells=100, layouts=100)
+    narrow = route("ridge", wide, SMALL)
+    assert narrow.bytes <= SMALL.memory and 1 < narrow.width < route("ridge", wide).width
+    assert route("ridge", wide, replace(SMALL, memory=narrow.bytes)).width == narrow.width
+    assert route("ridge", wide, replace(SMALL, memory=narrow.bytes - 1)).width == narrow.width - 1
+    assert "needs about 2.45 GB" in shortage(route("bayesian_gblup", wide, SMALL), SMALL)
+
+
+def test_a_batch_counts_only_the_cells_that_there_are():
+    few, full, many = (
+        route("ridge", shape(50_000, 5000, cells=k, layouts=k)) for k in (2, 8, 1000)
+    )
+    assert few.width == many.width == 8 and few.bytes < full.bytes == many.bytes
+
+
+def test_many_records_narrow_a_batch_and_stay_in_memory():
+    keys = {"repeats": True, "levels": 1500, "factors": 1, "held_out": 200, "training": 800}
+    keys |= {"cells": 100, "layouts": 100, "null": choice.Solver("effects first")}
+    few, many = (
+        route("gblup", shape(1000, 2000, records=records, **keys), Resources(memory=memory))
+        for records, memory in [(20_000, 10**9), (200_000, 15 * 10**8)]
+    )
+    assert (few.holding, few.width, many.holding, many.width) == ("memory", 32, "memory", 10)
+    assert few.bytes < 10**9 and many.bytes < 15 * 10**8
+
+
+@pytest.mark.parametrize(
+    ("keys", "stalls"),
+    [
+        ({}, False),
+        ({"grid": [1e-6, 1]}, False),
+        ({"grid": [10.0**-k for k in range(7)]}, True),
+        ({"grid": "glmnet"}, True),
+        ({"grid_size": 1000}, True),
+    ],
+)
+def test_only_a_grid_that_may_stall_has_room_for_an_eigendecomposition(keys, stalls):
+    found = route({"method": "ridge", **keys}, shape(5000, 50))
+    assert (found.bytes > BASELINE + 56 * 5000**2) == stalls
+
+
+def test_routes_that_differ_only_in_size_become_one():
+    routes = [Route(width=8, bytes=5), Route("reml_eigen", bytes=1), Route(width=4, bytes=3)]
+    assert merged(routes) == [Route(width=4, bytes=5), routes[1], Route(width=4, bytes=5)]
+
+
+def test_folds_of_unequal_sizes_share_a_batch(study):
+    sweep = study.sweep(["gblup"], {"folds": 7})
+    tasks = [
+        dgp.run(s, study.folder / "a", workers=1, dry_run=True).tasks
+        for s in (sweep, study.sweep(["gblup"], {"folds": 2}))
+    ]
+    assert tasks[0] == tasks[1]
+
+
+def test_a_sweeps_estimate_counts_the_matrices_that_other_methods_wait_for(study):
+    def memory(*methods):
+        return dgp.run(study.sweep(methods), study.folder / "a", dry_run=True).memory_bytes
+
+    assert memory("gblup", "ridge") == max(memory("gblup"), memory("ridge")) + 8 * 80**2
+
+
+def test_only_crossed_factors_fill_the_sparse_factor(tmp_path):
+    def shape_of(*random):
+        dataset = make_dataset(with_frames(trials.keys(random=random)), tmp_path)
+        trial = load(dataset, tmp_path).trial.with_checks
+        records, terms = records_of(trial, 0), design_terms(trial)
+        whole = TrainingSet(records, trial.responses[0], records[:0], 0, 0, terms=terms)
+        return Shape.of(Population(None, np.arange(60)), whole)
+
+    trials = FieldTrials(0)
+    nested, crossed = shape_of("env:block", "env:row"), shape_of("env:column", "env:row")
+    assert (nested.places, crossed.places) == (160, 160)
+    assert crossed.crossed_levels - nested.crossed_levels == 16
 
 
 def test_each_member_of_an_ensemble_has_its_route():
@@ -123,7 +204,7 @@ def test_a_method_that_declares_nothing_has_room_for_an_eigendecomposition():
 
     found = choose_route(Plain(), shape(40_000, 50), SMALL)
     assert (found.solver, found.holding, found.bases) == ("direct", "memory", ("additive",))
-    assert found.bytes == BASELINE + 48 * 40_000**2
+    assert found.bytes == pytest.approx(BASELINE + 56 * 40_000**2, rel=0.001)
 
 
 def test_a_trait_with_few_records_keeps_its_own_route(study):

@@ -1,0 +1,305 @@
+"""What each solver allocates for a batch, in bytes, beyond the data and the base matrices.
+
+n counts all individuals, t those in training, and p the markers.
+"""
+
+from collections.abc import Callable
+
+from dgp.genotypes.markers import BLOCK_CALLS
+from dgp.methods.penalised.paths import ENOUGH_RECORDS, MOST_TO_FACTORISE
+from dgp.methods.registry import ESTIMATORS
+from dgp.models.route import Family, Solver
+from dgp.solvers.linear.reml_single import probe_count
+from dgp.solvers.neural.layers import row_length, training_bytes
+from dgp.solvers.terms import choice
+
+from .shape import Shape
+from .workload import Workload
+
+Formula = Callable[[Workload], int]
+
+EIGEN_MATRICES = 6  # the kernel, its projection, LAPACK's copy and two of work, and the vectors
+LANCZOS_VECTORS = 14  # of each problem, apart from those of its design
+LONG_RUN = 500  # steps of Lanczos; measured runs took up to 150
+PREDICTED_AT_ONCE = 2048  # individuals, when a final model values its own
+SAVED_DRAWS = 200  # of each marker's effect, in a final Bayesian model
+LANE_BYTES = 200  # of a marker in one chain: its state, tallies and block of Z'WZ
+PATTERN_TABLE_BYTES = 1500  # of a marker in a sampler's design, while its pieces are joined
+NONZERO_BYTES = 100  # of the sparse design: 12 in each of T, WT, their parts and their products
+LEVEL_BYTES = 2000  # of a level, in the blocks of 64 vectors that a sparse factor solves
+PLACE_BYTES = 4000  # of a plot: its precisions, their slopes, and three sparse factors
+FILL_BYTES = 20  # of a pair of crossed levels: half an entry in two factors and an inverse
+PROBE_VECTORS = 8  # for each probe, as long as the records
+ERROR_ENTRIES, ERROR_ARRAYS = 2**21, 7  # in which `LevelErrors` takes the held-out records
+
+
+def _squares(work: Workload, count: float) -> int:
+    """Of `count` matrices among the training individuals."""
+    return int(8 * count * work.shape.training**2)
+
+
+def _between(work: Workload, count: int) -> int:
+    """Of `count` matrices between those to predict and the training individuals."""
+    shape = work.shape
+    rows = min(shape.individuals, PREDICTED_AT_ONCE) if shape.final else shape.held_out
+    return 8 * count * rows * shape.training
+
+
+def _has_earlier_fit(work: Workload) -> bool:
+    """A sweep still holds one cell's fit while it makes the next."""
+    return work.cells > 1 and not work.shape.final
+
+
+def _general(work: Workload) -> int:
+    """An eigendecomposition, and the markers as float32 with some vectors for each inner fold."""
+    t, p = work.shape.training, work.shape.markers
+    vectors = 8 * (p + t) * (work.setting("inner_folds") + 1) * (8 + 2 * work.shape.effects)
+    markers = 4 * t * p + work.decoded_bytes(4, t) + vectors
+    eigen = max(_squares(work, EIGEN_MATRICES), _between(work, 1))
+    return eigen * bool(work.method.kernels()) + markers * work.method.needs_markers
+
+
+def _support_vectors(work: Workload) -> int:
+    """The kernel, and either the kernel before or the solver's matrix."""
+    return _squares(work, 2.5) + _between(work, 1)
+
+
+def _draws(work: Workload) -> int:
+    """That each chain keeps."""
+    return min(work.setting("draws"), work.setting("iterations") - work.setting("burn_in"))
+
+
+def _held_out_draws(work: Workload) -> int:
+    """Each draw's mean and variance of each held-out record, with their temporaries."""
+    return 8 * 5 * work.setting("chains") * _draws(work) * work.shape.held_out_records
+
+
+def _eigenbasis(work: Workload) -> int:
+    """Each layout's eigenvectors wait for the end of the batch."""
+    sampling = _squares(work, EIGEN_MATRICES + work.layouts - 1)
+    filters = 8 * 4 * work.setting("chains") * _draws(work) * work.shape.training
+    return max(sampling, _squares(work, 3) + _between(work, 4) + filters + _held_out_draws(work))
+
+
+def _gibbs(work: Workload) -> int:
+    """All lanes are allocated, however few the chains."""
+    from dgp.solvers.simd.lanes import LANES
+
+    shape = work.shape
+    n, p = shape.individuals, shape.markers
+    if shape.pattern_bytes:  # a byte for about four markers, twice while the pieces are joined
+        design = n * p // 2 + PATTERN_TABLE_BYTES * p
+    else:
+        design = 4 * n * p + work.decoded_bytes(8, n)
+    draws = 4 * _draws(work) * shape.held_out_records * (LANES + work.sets)
+    sampling = design + LANES * (LANE_BYTES * p + 8 * n * (8 + shape.effects)) + draws
+    saved = 4 * 6 * SAVED_DRAWS * p * shape.final  # copied, stacked, scaled and squared
+    return max(sampling, saved + _held_out_draws(work) + work.decoded_bytes(8, shape.held_out))
+
+
+def _network(work: Workload) -> int:
+    """The markers as float32 and a team in training, or one fit's networks as float64."""
+    shape, needs = work.shape, work.method.needs()
+    n, p, networks = shape.individuals, shape.markers, work.sets * needs.inner_folds
+    team = min(work.route.team, networks) * training_bytes(p, needs.batch_size)
+    training = 4 * n * p + team * (work.resources.device != "cuda")
+    predicting = 8 * 4 * needs.inner_folds * row_length(p) + 8 * min(n * p, BLOCK_CALLS)
+    weights = 4 * networks * row_length(p)
+    return weights + work.decoded_bytes(12, n) + max(training, predicting)
+
+
+def _external(work: Workload) -> int:
+    """The markers, an inner fold's, and room for the regressor's copy and a linear system."""
+    t, p = work.shape.training, work.shape.markers
+    return 8 * 3 * (t * p + min(t, p) ** 2) + work.decoded_bytes(8, t)
+
+
+def _blend(work: Workload) -> int:
+    """It only averages its members' predictions."""
+    return 0
+
+
+_BY_FAMILY: dict[Family, Formula] = {
+    "gibbs": _gibbs,
+    "network": _network,
+    "external": _external,
+    "blend": _blend,
+}
+_BY_NAME: dict[str, Formula] = {"spvr": _support_vectors, "bayesian_gblup": _eigenbasis}
+
+
+def _name(work: Workload) -> str:
+    return ESTIMATORS.get(type(work.method).__name__, "")
+
+
+def _direct(work: Workload) -> int:
+    return _BY_NAME.get(_name(work), _BY_FAMILY.get(work.method.needs().family, _general))(work)
+
+
+def _least_squares_by_kernel(work: Workload) -> int:
+    return _squares(work, EIGEN_MATRICES) + work.decoded_bytes(8, work.shape.training)
+
+
+def _least_squares_by_markers(work: Workload) -> int:
+    """Five copies of the markers, or two beside the eigendecomposition of Z'Z."""
+    t, p = work.shape.training, work.shape.markers
+    return 8 * max(5 * t * p, 2 * t * p + EIGEN_MATRICES * p * p)
+
+
+def _lanczos(work: Workload, problems: int) -> int:
+    """The problems' vectors, and in memory the kernel as float32, or derived in double."""
+    n, kernels = work.shape.individuals, work.method.kernels()
+    derived = not (kernels[0].is_linear or kernels[0].kind == "squared")
+    operator = (8 if derived else 4) * n * n * (not work.route.is_streamed)
+    return operator + 8 * n * problems * (LANCZOS_VECTORS + 3 * work.shape.effects)
+
+
+def _mixed_predictions(work: Workload) -> int:
+    """Each term's covariances, their sum, and that scaled and rounded."""
+    return _between(work, work.method.needs().terms + 3)
+
+
+def _reml_eigen(work: Workload) -> int:
+    earlier = 2 * _has_earlier_fit(work)  # its eigenvectors and its factor
+    return _squares(work, EIGEN_MATRICES + earlier) + _mixed_predictions(work)
+
+
+def _reml_lanczos(work: Workload) -> int:
+    """One factor does, unless var_e is near 0: then another follows, from a copy of the kernel."""
+    probes = work.layouts * probe_count(work.shape.individuals, rough=True)
+    factorising = _squares(work, 2 if work.shape.final else 3)
+    predicting = _squares(work, not work.shape.final) + _mixed_predictions(work)
+    return max(_lanczos(work, work.sets + probes), factorising, predicting)
+
+
+def _reml_left_out(work: Workload) -> int:
+    return _squares(work, EIGEN_MATRICES) + 8 * 12 * work.shape.individuals * work.sets
+
+
+def _reml_streamed(work: Workload) -> int:
+    """Probes find the variances, and then inner folds give the interval."""
+    from dgp.methods.mixed.single import INTERVAL_RECORDS
+
+    probes = work.layouts * probe_count(work.shape.individuals)
+    folds = work.sets * _folds_used(work.shape, 10, INTERVAL_RECORDS)
+    return _lanczos(work, work.sets + max(probes, folds))
+
+
+def _folds_used(shape: Shape, folds: int, enough: int) -> int:
+    return min(folds, -(-enough * folds // max(shape.training, 1)))
+
+
+def _sparse_equations(shape: Shape) -> int:
+    """What every solver for terms holds. The dense columns are mostly indicators."""
+    of_records = NONZERO_BYTES * (2 + shape.factors) + 8 * 3 * shape.effects
+    of_levels = LEVEL_BYTES * shape.levels + PLACE_BYTES * shape.places
+    return shape.records * of_records + of_levels + FILL_BYTES * shape.crossed_levels**2
+
+
+def _level_errors(shape: Shape) -> int:
+    entries = shape.held_out_records * max(shape.levels, shape.training) * bool(shape.levels)
+    return 8 * ERROR_ARRAYS * min(entries, ERROR_ENTRIES)
+
+
+def _system(shape: Shape, solver: choice.Solver, units: int, *, diagonal: bool = False) -> int:
+    """At one point of the search. Without a dense kernel, U is `diagonal`."""
+    effects = shape.effects + shape.levels
+    if solver.name == "krylov":
+        return 8 * PROBE_VECTORS * solver.probes * (shape.records + shape.levels + units)
+    if solver.name == "effects first":  # R, K, the whitener, S, and a temporary
+        return 8 * 5 * units**2
+    return 8 * (2 * units**2 * (not diagonal) + 5 * units * effects + 5 * effects**2)
+
+
+def _reml_terms(work: Workload) -> int:
+    """A cautious second point may stand beside the optimum, and an earlier fit beside both."""
+    shape, solver, needs = work.shape, work.route.terms, work.method.needs()
+    units = shape.records if needs.crossed else shape.training
+    equations, system = _sparse_equations(shape), _system(shape, solver, units)
+    if solver.name == "krylov":  # the inner folds have equations of their own
+        operators = 4 * shape.individuals**2 * needs.terms * (not work.route.is_streamed)
+        return 2 * equations + system + operators
+    kernels = 8 * units**2 * needs.terms
+    earlier = (equations + kernels + system if shape.levels else system // 2) * _has_earlier_fit(
+        work
+    )
+    further = max(earlier + system // 2, _mixed_predictions(work)) + _level_errors(shape)
+    return equations + kernels + system + further
+
+
+def null_bytes(work: Workload) -> int:
+    """The fit without markers, which each cell makes before the batch starts."""
+    shape = work.shape
+    if not (shape.repeats or shape.levels):
+        return 8 * 4 * shape.records * shape.effects
+    system = _system(shape, shape.null, shape.training * shape.repeats, diagonal=True)
+    return _sparse_equations(shape) + system + _level_errors(shape)
+
+
+def _penalties(work: Workload) -> int:
+    grid = getattr(work.method, "grid", "")
+    return len(grid) if isinstance(grid, tuple) else work.setting("grid_size")
+
+
+def _inner_errors(work: Workload) -> int:
+    """Of each set at each penalty. A batch is fitted one part's kernel at a time."""
+    return 8 * work.cells * _penalties(work) * work.shape.training
+
+
+def _path_eigen(work: Workload) -> int:
+    """After the decomposition, each penalty has a block among an inner fold's records."""
+    blocks = 2 * _penalties(work) / work.method.needs().inner_folds ** 2
+    return _squares(work, max(EIGEN_MATRICES, 2 + blocks)) + 2 * _inner_errors(work)
+
+
+def _may_stall(work: Workload) -> bool:
+    """At more penalties than are factorised one by one.
+
+    The default grids cannot: all but their last few exceed a twentieth of the mean eigenvalue.
+    """
+    fields = type(work.method).model_fields
+    if "grid" not in fields or "grid_size" not in fields:
+        return True
+    is_default = getattr(work.method, "grid", None) == fields["grid"].default
+    return _penalties(work) > (fields["grid_size"].default if is_default else MOST_TO_FACTORISE)
+
+
+def _path_lanczos(work: Workload) -> int:
+    """Each step keeps the left-out records' part. Direct solvers may finish a run that stalls."""
+    shape, folds = work.shape, work.method.needs().inner_folds
+    used = _folds_used(shape, folds, ENOUGH_RECORDS)
+    steps = 4 * min(work.route.steps, LONG_RUN) * shape.training * used // folds
+    tuning = _lanczos(work, work.cells * used) + work.cells * steps + _inner_errors(work)
+    if not work.route.may_factorise:
+        return tuning
+    factorising = _squares(work, 1 + 3 / folds**2) + _inner_errors(work)
+    return max(tuning, _path_eigen(work) if _may_stall(work) else factorising)
+
+
+WORKING_BYTES: dict[Solver, Formula] = {
+    "direct": _direct,
+    "least_squares_by_kernel": _least_squares_by_kernel,
+    "least_squares_by_markers": _least_squares_by_markers,
+    "reml_eigen": _reml_eigen,
+    "reml_lanczos": _reml_lanczos,
+    "reml_left_out": _reml_left_out,
+    "reml_terms": _reml_terms,
+    "reml_streamed": _reml_streamed,
+    "path_eigen": _path_eigen,
+    "path_lanczos": _path_lanczos,
+}
+
+
+def working_bytes(work: Workload) -> int:
+    return WORKING_BYTES[work.route.solver](work)
+
+
+def model_bytes(work: Workload) -> int:
+    """Of a final fit. Reliabilities need a matrix among the training individuals, or draws."""
+    p, needs = work.shape.markers, work.method.needs()
+    factorised = needs.family == "reml" and not work.route.is_streamed
+    if factorised or _name(work) == "bayesian_gblup":
+        return _squares(work, 1)
+    if needs.family == "network":
+        return 4 * needs.inner_folds * row_length(p)
+    return 4 * SAVED_DRAWS * p * (needs.family == "gibbs")
