@@ -151,8 +151,8 @@ class Joint:
             for scale, share in zip(CLASS_SCALES, class_shares(rho, tau), strict=True):
                 members = effects.scale == scale
                 inside = np.count_nonzero(members * effects.included, axis=0)
-                out[f"class {scale}"] = binomial_transform(members.sum(axis=0), P, share, rng)
-                out[f"class {scale} in the slab"] = binomial_transform(inside, P, pi * share, rng)
+                out[f"class {scale:g}"] = binomial_transform(members.sum(axis=0), P, share, rng)
+                out[f"class {scale:g} in the slab"] = binomial_transform(inside, P, pi * share, rng)
         variance = np.where(effects.included, slab, spike) * effects.scale / data.marker_variance
         scores = effects.value / np.sqrt(np.where(variance > 0, variance, 1))
         scores = np.where(variance > 0, scores, rng.normal(size=scores.shape))

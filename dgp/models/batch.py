@@ -88,8 +88,8 @@ class TrainingSet:
 
     def mean_diagonal(self, population: Population, kernel: Kernel) -> float:
         """Of the weighted kernel among these records: the natural unit of a penalty."""
-        own = population.diagonal(kernel, self.records.individual)
-        return float(np.mean(own * self.records.weight))
+        diagonal = population.diagonal(kernel, self.records.individual)
+        return float(np.mean(diagonal * self.records.weight))
 
     def inner_folds(self, n_folds: int) -> np.ndarray:
         """Each record's inner fold, from 0. There are fewer folds where records are too few."""

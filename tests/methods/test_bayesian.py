@@ -152,7 +152,7 @@ def test_a_longer_chain_keeps_no_more():
 
 @pytest.mark.parametrize("name", MODELS)
 def test_units_and_the_counted_allele_do_not_matter(name):
-    model = method(name, 2000)
+    model = method(name, 3000, draws=1500)  # the bounds' chance errors come from the kept draws
     base, sd = predict(model), TRAINING.response.std()
     records, held_out = (
         replace(r, weight=1000 * r.weight) for r in (TRAINING.records, TRAINING.held_out)

@@ -40,8 +40,7 @@ MARKERS_PER_SWAP, MOST_SWAPS = 4096, 8
 # A moving sweep may run backward or be undone. Either keeps the errors of over-relaxed sweeps from
 # cancelling, so there are only as many as π, ρ and τ need. T, in row 0, has cheaper moves.
 NONE, PI, RHO, TAU = range(4)
-CYCLES = [NONE], [NONE, NONE, NONE, PI], [NONE, PI, NONE, RHO], [NONE, PI, NONE, RHO, NONE, TAU]
-MOVES = np.array([np.resize(cycle, 12) for cycle in CYCLES])
+MOVES = np.array([[NONE] * 4, [NONE, NONE, NONE, PI], [NONE, PI, NONE, RHO], [NONE, PI, RHO, TAU]])
 
 
 @entry

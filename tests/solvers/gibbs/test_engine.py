@@ -63,10 +63,10 @@ def test_products_match_plain_matrices(n, p, dense):
     chains.run(0, 63, 0)
     assert_allclose(chains.genetic(), markers.T @ chains.effects.value, atol=1e-4)  # float32
     for k, lane in enumerate(lanes):
-        own = markers[:, lane.rows]
-        variances = np.cov(own, aweights=lane.weight, ddof=0).reshape(p, p).diagonal()
+        trained = markers[:, lane.rows]
+        variances = np.cov(trained, aweights=lane.weight, ddof=0).reshape(p, p).diagonal()
         assert chains.data.marker_variance[k] == pytest.approx(variances.sum(), rel=1e-5)
-        last = own[design.starts[-3] :]
+        last = trained[design.starts[-3] :]
         gram = ((last * lane.weight) @ last.T)[np.tril_indices(len(last))]
         assert_allclose(chains.grams.entries[-len(gram) :, k], gram, rtol=1e-4, atol=1e-3)
 
