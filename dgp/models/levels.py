@@ -1,7 +1,7 @@
 """A training set as the solvers for any terms take it, and what they find of the trial's design.
 
-A fixed factor's effects are measured from their mean over the training records. So a record whose
-level is unknown, as a candidate's is, is predicted for an average level, fixed or random.
+A factor's effects are measured from their mean over the training records. So a record whose level
+is unknown, as a candidate's is, is predicted for an average level.
 """
 
 from collections.abc import Sequence
@@ -44,11 +44,8 @@ class LevelDesign:
         self.records, self.n_slopes = records, records.design.shape[1]
         self.n_fixed = sum(isinstance(term.relation, Fixed) for term in terms)
         self._designs = [_indicators(term, records) for term in self.terms]
-        weight = records.weight * (records.individual >= 0)
-        self._averages = [
-            weight @ design / weight.sum() * (k < self.n_fixed)
-            for k, design in enumerate(self._designs)
-        ]
+        genotyped = records.individual >= 0
+        self._averages = [genotyped / genotyped.sum() @ design for design in self._designs]
 
     @property
     def parameter_names(self) -> tuple[list[str], list[str]]:
@@ -111,10 +108,13 @@ class LevelErrors:
     design: LevelDesign
     to_coefficients: sparse.csr_array
     errors: Errors
+    n_units: int
 
     @classmethod
     def of(cls, design: LevelDesign, point: Point) -> "LevelErrors":
-        return cls(design, point.equations.to_coefficients, point.system)
+        return cls(
+            design, point.equations.to_coefficients, point.system, point.equations.Z.shape[1]
+        )
 
     def at_average(self) -> tuple[np.ndarray, np.ndarray]:
         """The covariance of the coefficients of `Records.design`, and their links to the units."""
@@ -130,11 +130,27 @@ class LevelErrors:
         Their genetic values have covariance `between[owner]` with the training units.
         """
         rows, known = self.design.rows(records)
+        return np.where(known, self._of_rows(rows, between, owner), np.nan)
+
+    def of_means(self, unit: np.ndarray) -> np.ndarray:
+        """The variance of the error in each unit's weighted mean of the design's effects."""
+        records, members = self.design.records, np.flatnonzero(unit >= 0)
+        unit, weight = unit[members], records.weight[members]
+        shares = weight / np.bincount(unit, weight)[unit]
+        means = sparse.csr_array((shares, (unit, members)), (unit.max() + 1, len(records)))
+        return self._of_rows(means @ self.design.rows(records)[0])
+
+    def _of_rows(
+        self,
+        rows: sparse.csr_array,
+        between: np.ndarray | None = None,
+        owner: np.ndarray | None = None,
+    ) -> np.ndarray:
         rows = rows @ self.to_coefficients
         signature = rows @ np.random.default_rng(0).random(rows.shape[1])  # equal for equal rows
         _, first, same = np.unique(signature, return_index=True, return_inverse=True)
-        widest = max(rows.shape[1], *(between.shape if between is not None else (1,)))
-        added, step = np.empty(len(records)), max(ENTRIES_AT_ONCE // widest, 16)
+        widest = max(rows.shape[1], self.n_units, *(between.shape if between is not None else (1,)))
+        added, step = np.empty(rows.shape[0]), max(ENTRIES_AT_ONCE // widest, 16)
         for top in range(0, len(first), step):
             some, members = (
                 rows[first[top : top + step]],
@@ -145,4 +161,4 @@ class LevelErrors:
             if between is not None and owner is not None:
                 targets, place = np.unique(owner[members], return_inverse=True)
                 added[members] -= 2 * (links @ between[targets].T)[same[members] - top, place]
-        return np.where(known, added, np.nan)
+        return added

@@ -5,7 +5,7 @@ nothing, the errors of this fit's effects are independent of every contrast of t
 of whatever any method learns from them. Those of least squares are not.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from dgp.solvers.linear.spectral import fixed_effects
 from dgp.solvers.terms.choice import EXACT, Solver
 
 from .batch import FitError, LevelEffects, Records, TrainingSet
-from .terms import INDIVIDUAL
+from .terms import INDIVIDUAL, count_levels, distinct
 
 TOO_FEW = "{} training records are too few for the covariates' effects"
 EXPLAINED = "the covariates explain the trait exactly in the training set"
@@ -30,11 +30,18 @@ class NullFit:
     covariance: np.ndarray | None = None  # of `fixed`, unless it is by least squares
     # What each held-out record's own levels add to the variance of its effects' error.
     level_variance: np.ndarray | float = 0
+    # Of each individual's mean, the share that random effects of the design take from its records.
+    leverage: np.ndarray | float = 0
     implied: tuple[int, ...] = ()  # columns of the design that the fixed terms account for
 
     @classmethod
-    def of(cls, training: TrainingSet, solver: Solver = EXACT) -> "NullFit":
-        """By least squares, or by REML if there are repeated records or terms."""
+    def of(
+        cls, training: TrainingSet, solver: Solver = EXACT, *, adjusts: bool = True
+    ) -> "NullFit":
+        """By least squares, or by REML if there are repeated records or terms.
+
+        Unless it `adjusts` the individuals' means, it spares the errors that those need.
+        """
         records, y = training.records, training.response
         if not (records.are_replicated or training.terms):
             _check_degrees(len(y), len(y) - records.design.shape[1])
@@ -42,9 +49,20 @@ class NullFit:
             _check_residuals(y - records.design @ fixed, y)
             return cls(fixed)
         try:
-            return _by_reml(training, solver)
+            return _by_reml(training, solver, adjusts)
         except (NotConverged, np.linalg.LinAlgError) as error:
             raise FitError(f"the effects of the trial's design were not found: {error}") from None
+
+    def residual_means(self, records: Records, response: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Of the genotyped training records: the individuals, their total weights, and their means.
+
+        A mean is less the design's effects. Random ones are those that the other individuals give:
+        a plot's own trend would otherwise hold a part of its genetic value.
+        """
+        units, owner = distinct(records.levels([INDIVIDUAL]), [INDIVIDUAL])
+        total = np.bincount(owner, records.weight)
+        means = np.bincount(owner, records.weight * (response - self.on(records))) / total
+        return units[INDIVIDUAL], total, means / (1 - self.leverage)
 
     def on(self, records: Records) -> np.ndarray:
         """The sum of each record's effects."""
@@ -61,26 +79,32 @@ def _check_residuals(residuals: np.ndarray, response: np.ndarray) -> None:
         raise FitError(EXPLAINED)
 
 
-def _by_reml(training: TrainingSet, solver: Solver) -> NullFit:
+def _by_reml(training: TrainingSet, solver: Solver, adjusts: bool) -> NullFit:
     from dgp.solvers.terms.model import Covariance
     from dgp.solvers.terms.search import Search
 
     from .levels import LevelDesign, LevelErrors, units_of
 
     records, held_out = training.records, training.held_out
-    design, unit, kernels = LevelDesign(training.terms, records), np.full(len(records), -1), []
+    design, owner = LevelDesign(training.terms, records), units_of(records, [INDIVIDUAL])[1]
+    unit, kernels = np.full(len(records), -1), []
     if records.are_replicated:
-        unit = units_of(records, [INDIVIDUAL])[1]
-        kernels = [Covariance(np.ones(unit.max() + 1), 1)]
+        unit, kernels = owner, [Covariance(np.ones(owner.max() + 1), 1)]
     search = Search(design.model(training.response, unit, kernels), solver, training.split_seed)
     _check_degrees(len(records), search.equations.degrees)
     _check_residuals(search.equations.residuals, training.response)
     point = search.optimum().point
     errors, prior = LevelErrors.of(design, point), point.system.prior
-    covariance, added = errors.at_average()[0], np.zeros(len(held_out))
-    if training.terms:
-        at_average = np.vecdot(held_out.design @ covariance, held_out.design)
-        added = np.nan_to_num(errors.of_records(held_out) - at_average)
+    covariance, var_t = errors.at_average()[0], float(prior.kernel_variances.sum())
     implied = np.setdiff1d(np.arange(1, design.n_slopes), search.equations.kept).tolist()
-    var_t = float(prior.kernel_variances.sum())
-    return NullFit(*design.effects(point), var_t, prior.var_e, covariance, added, tuple(implied))
+    fit = NullFit(*design.effects(point), var_t, prior.var_e, covariance, implied=tuple(implied))
+    if adjusts and training.terms:
+        at_average = np.vecdot(held_out.design @ covariance, held_out.design)
+        fit = replace(fit, level_variance=np.nan_to_num(errors.of_records(held_out) - at_average))
+    if adjusts and count_levels(training.terms)[1]:
+        variances = var_t + prior.var_e / np.bincount(owner + 1, records.weight)[1:]
+        fit = replace(fit, leverage=np.minimum(errors.of_means(owner) / variances, 1 - 1e-9))
+        if not kernels:  # a method's errors on such means hold the usual error of adjustment
+            usual = np.median(variances * fit.leverage / (1 - fit.leverage))
+            fit = replace(fit, level_variance=np.maximum(fit.level_variance - usual, 0))
+    return fit

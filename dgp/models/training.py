@@ -100,38 +100,36 @@ class AveragedPredictor:
 def averaged(training: TrainingSet, null: NullFit) -> tuple[TrainingSet, Averaging | None]:
     """The set with one record per individual, less the effects of the trial's design.
 
-    One that has neither repeats nor terms comes back as it is. A mean of total weight W misses the
-    genetic value by the individual's own term and by its residuals, so its weight is
-    1 / (UNMARKED var_t + var_e / W), scaled to average 1.
+    One that has neither repeats nor terms comes back as it is. A mean misses the genetic value by
+    the individual's own term and by its noise, which for a total weight W is var_e / W and the
+    error of the adjustment. So its weight is 1 / (UNMARKED var_t + noise), scaled to average 1.
     """
     if null.covariance is None:
         return training, None
     genotyped = training.records.individual >= 0
     records = training.records[genotyped]
-    adjusted = training.response[genotyped] - null.on(records)
-    units, owner = distinct(records.levels([INDIVIDUAL]), [INDIVIDUAL])
-    total: np.ndarray = np.bincount(owner, records.weight)
+    individuals, total, means = null.residual_means(records, training.response[genotyped])
     # The design is taken from a record, since a weighted mean of ones is not exactly 1.
-    design, basis = (
-        records.design[np.unique(owner, return_index=True)[1]],
-        _unseen(training.records),
-    )
+    first = np.sort(np.unique(records.individual, return_index=True)[1])
+    design, basis = records.design[first], _unseen(training.records)
     basis = basis[:, independent_columns(design @ basis)]
     if len(total) < basis.shape[1] + 2:
         raise FitError(f"{len(total)} training individuals are too few")
-    white = design @ basis / np.sqrt(null.var_t + null.var_e / total)[:, None]
-    between = basis @ np.linalg.inv(np.linalg.qr(white).R)
-    weight, var_e, left, replication = total, 0.0, 0.0, None
+    variances = null.var_t + null.var_e / total
+    between = basis @ np.linalg.inv(np.linalg.qr(design @ basis / np.sqrt(variances)[:, None]).R)
+    noise = variances / (1 - null.leverage) - null.var_t
+    weight = 1 / (UNMARKED * null.var_t + noise)
     if training.records.are_replicated:
-        weight, var_e = 1 / (UNMARKED * null.var_t + null.var_e / total), null.var_e
-        weight = weight / weight.mean()
-        left = var_e * float(np.mean(weight / total))
-        replication = Replication(var_e, *map(typical_noise, (records.weight, total)))
+        weight, var_e = weight / weight.mean(), null.var_e
+        left = float(np.mean(weight * noise))
+        replication = Replication(var_e, *map(typical_noise, (records.weight, var_e / noise)))
+    else:  # the means are records still, and keep their weights' units
+        weight, var_e, left, replication = weight * total.mean() / weight.mean(), 0.0, 0.0, None
     averaging = Averaging(null.fixed, basis, var_e, left, null.covariance - between @ between.T)
     of_means = replace(
         training,
-        records=Records(units[INDIVIDUAL], design @ basis, weight),
-        response=np.bincount(owner, records.weight * adjusted) / total,
+        records=Records(individuals, design @ basis, weight),
+        response=means,
         held_out=averaging.records(training.held_out),
         replication=replication,
         terms=(),

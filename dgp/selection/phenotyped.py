@@ -21,13 +21,12 @@ def phenotyped(fold: Fold, predictor: Predictor, size: int, genetic: np.ndarray)
 
 def adjusted_means(fold: Fold, size: int, genetic: np.ndarray) -> np.ndarray:
     """Each individual's weighted mean record, moved to the mean covariates; NaN if it has none."""
-    training, records = fold.unaveraged, fold.unaveraged.records
-    effects = np.where(genetic, 0, fold.null.fixed)
-    adjusted = training.response - (records.design - records.design.mean(axis=0)) @ effects
-    adjusted -= fold.null.levels.on(records)
-    sums = np.bincount(records.individual, records.weight * adjusted, size)
-    weights = np.bincount(records.individual, records.weight, size)
-    means = sums / np.where(weights > 0, weights, np.nan)
+    training, null, records = fold.unaveraged, fold.null, fold.unaveraged.records
+    individuals, total, residuals = null.residual_means(records, training.response)
+    centre, means = records.design.mean(axis=0), np.full(size, np.nan)
+    kept = (records.design - centre) @ np.where(genetic, null.fixed, 0)
+    kept = np.bincount(records.individual, records.weight * kept)[individuals] / total
+    means[individuals] = centre @ null.fixed + kept + residuals
     return fold.transform.undo(means) if fold.transform else means
 
 

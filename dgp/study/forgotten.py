@@ -8,6 +8,7 @@ import numpy as np
 from dgp.errors import InputError
 from dgp.formats import Table
 
+from .design import COLUMNS
 from .roles import describes_design, names_environment
 from .trial import Trial
 
@@ -35,7 +36,8 @@ def refuse_forgotten_column(
         if not suspects or not (np.diff(trial.individual[present]) == 0).any():
             continue
         design, y = trial.design[present], response[present]
-        left = y - design @ np.linalg.lstsq(design.T @ design, design.T @ y)[0]
+        left = _less_levels(y, trial, present)
+        left -= design @ np.linalg.lstsq(design.T @ design, design.T @ left)[0]
         names, share = _culprits(left, {name: own[present] for name, own in suspects.items()})
         if names:
             adjust, ignore = (
@@ -47,6 +49,14 @@ def refuse_forgotten_column(
                 f"{adjust} (in a sweep file, under both `covariates` and `categorical`), or go on "
                 f"without it with {ignore} (`ignore`)."
             )
+
+
+def _less_levels(values: np.ndarray, trial: Trial, present: np.ndarray) -> np.ndarray:
+    """Less the means of each factor that is no part of `trial.design`, in turn."""
+    for name in trial.factors[trial.roles != COLUMNS].tolist():
+        level = trial.coded[name][1][present] + 1
+        values = values - (np.bincount(level, values) / np.maximum(np.bincount(level), 1))[level]
+    return values.copy()
 
 
 def _culprits(values: np.ndarray, suspects: dict[str, np.ndarray]) -> tuple[tuple[str, ...], float]:

@@ -25,7 +25,7 @@ from .importing import distrusting, given_store, import_files
 from .locations import cache_folder, located
 from .matching import positions, shared_ids, spelt_like, warn_of_near_levels
 from .quality import chosen_markers, refuse_traits_among_markers, screen
-from .records import check_first_column_has_the_ids, make_trial, record_ids
+from .records import check_first_column_has_the_ids, make_trial, possible_checks, record_ids
 from .roles import columns_in_use
 from .trial import Trial
 
@@ -108,7 +108,8 @@ def _join(
             key = fingerprint(fingerprints["genotypes"], markers.samples, dataset.qc.seed)
             genotypes, markers = _drawn(genotypes, markers, dataset.qc.seed, store_at(cache, key))
             fingerprints |= {"genotypes": key, "undrawn": fingerprints["genotypes"]}
-    ids = shared_ids(sources | {"phenotypes": row_ids}, exclusions, dropped)
+    checks = possible_checks(table, dataset, row_ids, sources[first])
+    ids = shared_ids(sources | {"phenotypes": row_ids}, exclusions, dropped, checks)
     if markers:
         markers = markers.select(positions(ids, sources["genotypes"]))
     if matrix is not None:
@@ -146,8 +147,8 @@ def _tell_of(trial: Trial, dataset: Dataset) -> None:
         inform(f"A spatial trend across {fields} {rows:,} × {columns:,} plots.")
     if checks := trial.checks:
         inform(
-            f"The {len(checks.individual):,} records of {first_few(checks.ids)} are still trained "
-            "on, as checks that connect the design."
+            f"The {len(checks.individual):,} records of {first_few(checks.ids)}, which have no "
+            "genotypes, are trained on as checks that connect the design."
         )
     for column, labels in trial.groupings().items():
         warn_of_near_levels(column, labels)

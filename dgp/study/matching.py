@@ -12,6 +12,8 @@ from dgp.notices import inform, warn
 
 from .exclusions import Exclusions
 
+FEW_CHECKS = 0.2  # for each individual; more suggest a fault in the files
+
 
 def positions(wanted: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Where each of `wanted` is in `among`, or -1."""
@@ -50,8 +52,12 @@ def shared_ids(
     ids_by_source: Mapping[str, np.ndarray],
     exclusions: Exclusions | None = None,
     dropped: Collection[str] = (),
+    checks: Collection[str] = (),
 ) -> np.ndarray:
-    """The IDs that every source has, in the first one's order, less those already `dropped`."""
+    """The IDs that every source has, in the first one's order, less those already `dropped`.
+
+    `checks` are the phenotypes' IDs that are of use without genotypes. A few are no cause to warn.
+    """
     distinct = {
         source: dict.fromkeys(name for name in ids.tolist() if name not in dropped)
         for source, ids in ids_by_source.items()
@@ -69,6 +75,9 @@ def shared_ids(
             f"No ID is in all the files: {examples}.{hint} "
             f"Check that `id` (--id) names the right column.{pairing}"
         )
+    lacking = alone.get("phenotypes", [])
+    if not hint and len(lacking) <= FEW_CHECKS * len(shared) and set(lacking) <= set(checks):
+        alone["phenotypes"] = []
     # Candidates that have no phenotypes yet are usual, unless phenotypes are left over too.
     tell = warn if hint or alone.get("phenotypes") else inform
     for source, ids in alone.items():
@@ -82,8 +91,8 @@ def shared_ids(
         warn(hint.strip())
     if exclusions:
         names = dict.fromkeys(name for ids in alone.values() for name in ids)
-        lacking = ((source for source, ids in distinct.items() if k not in ids) for k in names)
-        exclusions.add("sample", names, (f"not in the {' or '.join(a)}" for a in lacking))
+        sources = ((source for source, ids in distinct.items() if k not in ids) for k in names)
+        exclusions.add("sample", names, (f"not in the {' or '.join(a)}" for a in sources))
     return np.array(list(shared))
 
 

@@ -1,6 +1,6 @@
 """From the rows of a phenotype table to the records of a trial."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -73,8 +73,7 @@ def make_trial(
     joined = order[(usable & (owner >= 0))[order]]
     if not len(joined):
         raise InputError(f"No record has all of the covariates {first_few(_needed(dataset))}.")
-    others = order[(usable & (owner < 0))[order]]
-    checks = others[_connect(row_ids[others], [at[others] for at in labels.values()], dataset)]
+    checks = _connecting(order[(usable & (owner < 0))[order]], row_ids, labels.values(), dataset)
     rows = np.concatenate([joined, checks])
     levels = {name: column[rows] for name, column in labels.items()}
     check_random_factors(dataset, levels, fixed, dataset.id or table.names[0])
@@ -121,12 +120,26 @@ def _has_covariates(table: Table, dataset: Dataset, joined: np.ndarray) -> np.nd
     return usable
 
 
-def _connect(ids: np.ndarray, levels: Sequence[np.ndarray], dataset: Dataset) -> np.ndarray:
-    """Of sorted records: those whose entry lies in several levels or plots, and so links them."""
-    again = ids[1:] == ids[:-1]
-    moved = np.any([labels[1:] != labels[:-1] for labels in levels], axis=0) | bool(dataset.spatial)
-    entry = np.append(0, np.cumsum(~again))[: len(ids)]
-    return np.isin(entry, entry[1:][again & moved])
+def possible_checks(
+    table: Table, dataset: Dataset, row_ids: np.ndarray, known: np.ndarray
+) -> set[str]:
+    """The IDs that are not among the `known`, and would connect the design."""
+    if not len(rows := np.flatnonzero(positions(row_ids, known) < 0)):
+        return set()
+    labels = (labels_of(table, name) for name in [*fixed_factors(table, dataset), *dataset.random])
+    rows = rows[np.argsort(row_ids[rows], kind="stable")]
+    return set(row_ids[_connecting(rows, row_ids, labels, dataset)].tolist())
+
+
+def _connecting(
+    rows: np.ndarray, row_ids: np.ndarray, labels: Iterable[np.ndarray], dataset: Dataset
+) -> np.ndarray:
+    """Of rows in the order of their IDs: those whose entry lies in several levels or plots."""
+    before, after = rows[:-1], rows[1:]
+    again = row_ids[before] == row_ids[after]
+    moved = np.any([level[before] != level[after] for level in labels], axis=0)
+    entry = np.append(0, np.cumsum(~again))[: len(rows)]
+    return rows[np.isin(entry, entry[1:][again & (moved | bool(dataset.spatial))])]
 
 
 def _traits(

@@ -47,6 +47,7 @@ class Fold:
         train, test, checks = _sides(trial, splits, cell)
         transform = None
         if cell.transform == "ordered_quantile":
+            response = _at_one_level(whole, response, train)
             transform = OrderedQuantile.learn(response[train])
             response = transform.apply(response)
         records, used = records_of(whole, cell.trait), np.concatenate([train, checks])
@@ -56,12 +57,12 @@ class Fold:
         joint, columns = training_set(
             records[used], response[used], held_out, *seeds, design_terms(whole)
         )
-        # A method that fits the design itself has no use for the null fit's errors.
-        asked = replace(joint, held_out=joint.held_out[:0]) if method.repeated_records else joint
-        null = NullFit.of(asked, null_solver(joint))
+        # A final fit, which holds nothing out, lists the adjusted means whatever its method.
+        adjusts = not (method.repeated_records and len(test))
+        null = NullFit.of(joint, null_solver(joint), adjusts=adjusts)
         training, averaging = (joint, None) if method.repeated_records else averaged(joint, null)
         genotyped = joint.records[: len(train)]
-        mean = float(np.average(genotyped.design, axis=0, weights=genotyped.weight) @ null.fixed)
+        mean = float(np.average(null.on(genotyped), weights=genotyped.weight))
         tested = np.isin(trial.individual[test], trial.individual[train])
         return cls(
             training,
@@ -150,6 +151,19 @@ def _sides(trial: Trial, splits: Splits, cell: Cell) -> tuple[np.ndarray, np.nda
         elsewhere = splits.forward | np.isin(of_checks, labels)
         usable &= np.isin(of_checks, labels[masks[0]]) | ~elsewhere
     return train, test, len(response) + np.flatnonzero(usable)
+
+
+def _at_one_level(trial: Trial, response: np.ndarray, train: np.ndarray) -> np.ndarray:
+    """With every trial moved to one mean, or else ranks would mostly tell the trials apart.
+
+    A trial that training lacks is moved by its own mean, which no prediction sees.
+    """
+    if not trial.environment:
+        return response
+    level, used = trial.coded[trial.environment][1], np.zeros(len(response))
+    used[~np.isnan(response) & ~np.isin(level, level[train])] = used[train] = 1
+    sums, counts = (np.bincount(level, used * values) for values in (np.nan_to_num(response), 1))
+    return response - (sums / np.maximum(counts, 1))[level] + response[train].mean()
 
 
 def _notes(lost: list[str], group: np.ndarray) -> list[Note]:

@@ -12,6 +12,7 @@ import dgp
 from dgp.methods.mixed.gblup import GBLUP
 from dgp.models.batch import Batch
 from dgp.models.route import Route
+from dgp.notices import collected_notices
 from dgp.planning.cells import Cell
 from dgp.planning.resources import Limits
 from dgp.relationships.population import Population
@@ -84,7 +85,8 @@ def test_a_joint_fit_is_textbook_reml(tmp_path, monkeypatch, solver, dense_desig
     assert_allclose(found.gebv, G[rows][:, ~HELD] @ expected.dual, atol=2e-3)
     if solver != "krylov":
         cautious = fit.predictor.error_variances
-        V = covariance(*cautious[:2], *parameters[2:4], cautious[2], *parameters[5:])
+        trend = parameters[3] * cautious[0] / parameters[0]  # it pays as the kernel does
+        V = covariance(*cautious[:2], parameters[2], trend, cautious[2], *parameters[5:])
         at = replace(expected, V=V[np.ix_(~HELD, ~HELD)])
         _, error = at.predict(X[rows], V[rows][:, ~HELD], V.diagonal()[rows])
         assert_allclose(found.upper - found.predicted, 1.644854 * np.sqrt(error), rtol=2e-3)
@@ -99,9 +101,11 @@ def test_other_methods_get_means_less_the_design_of_the_training_set(tmp_path):
     at, null = textbook.reml(y[~HELD], X[~HELD], lambda *at: covariance(0, *at)[train], 4, 2)
     of_design = covariance(0, 0, *at[1:3], 0, *at[4:])
     effects = X @ null.fixed + of_design[:, ~HELD] @ null.dual
-    means = (TRIALS.plots.y - effects)[~HELD].groupby(TRIALS.plots.id).mean()
-    ids = TRIALS.G.index[fold.training.records.individual]
-    assert_allclose(fold.training.response, means[ids], atol=2e-3)
+    ids, plots = TRIALS.G.index[fold.training.records.individual], TRIALS.plots.id[~HELD]
+    for name, mean in zip(ids[:8], fold.training.response, strict=False):
+        # A fixed effect of its own takes a line out of the estimates of the design.
+        freed = replace(null, X=np.column_stack([null.X, plots == name]))
+        assert mean == pytest.approx(freed.fixed[-1], abs=2e-3)
     assert_allclose(fold.covariate_effects + fold.mean, effects[rows], atol=2e-3)
     assert not fold.training.terms and len(ids) == 50
 
@@ -116,11 +120,13 @@ def test_a_saved_model_ranks_lines_at_an_average_place(tmp_path, monkeypatch, de
     own = parameters[1] * (TRIALS.G.index.to_numpy()[:, None] == TRIALS.plots.id.to_numpy())
     average = np.tile([0.5, 0.5, 0, 0], (60, 1))
     assert_allclose(found.gebv, G @ expected.dual, atol=2e-3)
-    assert_allclose(found.predicted, expected.predict(average, G + own, 0)[0], atol=2e-3)
+    of_design = covariance(0, 0, *parameters[2:4], 0, *parameters[5:])
+    place = of_design[TRIALS.plots.id.isin(TRIALS.G.index)].mean(axis=0)
+    assert_allclose(found.predicted, expected.predict(average, G + own + place, 0)[0], atol=2e-3)
     effects = model.traits[0].parameters
     assert_allclose(
         [effects["intercept"], effects["effect:env=E2"]],
-        np.diff([0, *expected.fixed[:2]]),
+        np.diff([-place @ expected.dual, *expected.fixed[:2]]),
         atol=2e-3,
     )
     assert found.adjusted_mean.corr(TRIALS.genetic) > TRIALS.plots.groupby("id").y.mean().corr(
@@ -242,3 +248,53 @@ def test_a_trait_without_signal_gains_nothing_from_the_design(tmp_path):
     results = dgp.run(sweep, tmp_path, report=False)
     assert results.read("failures").empty
     assert (results.summary().groupby("method").cor.mean().abs() < 0.08).all()
+
+
+def test_a_rough_trend_in_an_unreplicated_trial_leaves_the_lines_their_values():
+    covered = []
+    for seed in range(12):
+        trials = FieldTrials(seed, lines=200, trials=1, shape=(16, 10), own=0, field=0.3, e=1)
+        plots = trials.plots[trials.plots.id.str.startswith("L")]
+        model = dgp.fit(**trials.keys(phenotypes=plots), method="ridge")
+        assert model.predict().adjusted_mean.std() > 0.9 * np.sqrt(1 + trials.gebv.var())
+        new = model.predict(trials.genotypes).query("not tested").set_index("id")
+        records = (
+            plots.y.mean()
+            + trials.gebv[new.index]
+            + np.random.default_rng(seed).normal(size=len(new))
+        )
+        covered.append(records.between(new.lower, new.upper).mean())
+    assert min(covered) > 0.75 and 0.88 < np.mean(covered) < 0.97
+
+
+def test_a_random_factor_that_the_trials_imply_changes_nothing():
+    plots = LARGER.plots.assign(year=np.where(LARGER.plots.env == "E1", 2020, 2021))
+    keys = LARGER.keys(phenotypes=plots, spatial=None)
+    plain, with_year = (
+        dgp.fit(**keys | {"random": r}).predict() for r in (["env:block"], ["env:block", "year"])
+    )
+    assert_allclose(plain[["predicted", "lower"]], with_year[["predicted", "lower"]], atol=2e-3)
+
+
+def test_neither_weights_nor_a_spare_year_tell_a_sparse_design_from_a_dense_one(monkeypatch):
+    plots = LARGER.plots[LARGER.plots.id.str.startswith("L")]
+    plots = plots.assign(year=2020 + (plots.env > "E1"), w=np.where(plots.env == "E1", 9, 1))
+    keys = LARGER.keys(phenotypes=plots, weights="w", random=[], spatial=None)
+    dense = dgp.fit(**keys).predict()
+    monkeypatch.setattr(design, "MOST_DENSE", 0)
+    columns = ["predicted", "upper", "adjusted_mean"]
+    assert_allclose(dgp.fit(**keys).predict()[columns], dense[columns], atol=2e-3)
+
+
+def test_ranks_are_taken_within_trials():
+    plain, ranked = (
+        dgp.fit(**LARGER.keys(spatial=None, transform=transform)).predict().set_index("id").gebv
+        for transform in ("none", "ordered_quantile")
+    )
+    assert ranked.corr(plain) > 0.97 and ranked.std() == pytest.approx(plain.std(), rel=0.15)
+
+
+def test_a_few_checks_are_no_cause_for_a_warning():
+    with collected_notices() as notices:
+        dgp.fit(**TRIALS.keys())
+    assert "as checks" in str(notices) and "Left out" not in str(notices)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -173,3 +174,12 @@ def test_a_search_that_is_cut_short_gives_no_answer(monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 2)
     with pytest.raises(NotConverged):
         Search(Trials(1).model, SOLVERS[-1]).optimum()
+
+
+def test_the_ridge_between_a_rough_trend_and_the_residual_is_climbed():
+    for seed in range(25):
+        trials = Trials(seed, (1, 0, 0.5, 1, 1, 0.2, 0.1))
+        model = replace(trials.model, kernels=[], unit=np.full(len(trials.y), -1))
+        point = Search(model, Solver("effects first")).optimum().point
+        inside = (point.shares > 1e-3) & (np.abs(point.shares) < 0.99)
+        assert np.abs(point.slope * point.shares)[inside].max() < 0.1

@@ -25,7 +25,9 @@ RESIDUAL_FLOOR = 1e-5  # beside random effects, whose equations lose twice its d
 MOST_CORRELATION = 0.995
 CORRELATION_STEP = 0.25
 MOST_ITERATIONS = 100
-FLAT = 1e-3  # a promise of less than this that cannot be kept ends the search
+# A step that promises less is within 0.03 standard errors of the optimum. On a ridge, as between a
+# rough trend and the residual, that ends a search which gains nothing or has long crept.
+FLAT, PATIENCE = 1e-3, 25
 Slopes = tuple[np.ndarray, np.ndarray, np.ndarray]  # shares, with the slope and curvature there
 
 
@@ -106,6 +108,10 @@ class Search:
         floors[len(self.typical) - 1] = RESIDUAL_FLOOR if model.effects else FLOOR
         floors *= _share_within(self.equations.residuals, model.effects)
         self.floors = np.where(self.is_variance, floors, -MOST_CORRELATION)
+        self.ceilings = np.where(self.is_variance, np.inf, MOST_CORRELATION)
+        for k, effect in enumerate(model.effects, len(model.kernels)):
+            if _is_implied(effect, self.equations):  # any variance would fit as well as none
+                self.ceilings[k] = 1.5 * self.floors[k]
 
     def _start(self) -> np.ndarray:
         if self.solver.pilots:
@@ -122,10 +128,11 @@ class Search:
         """From the parameters `start`, if given, with a `tick` at each step. May not converge."""
         # The deviance that a step promises to gain, and the rounding in what it does gain.
         negligible, rounding = (1e-6, 1e-7) if self.solver.precise else (1e-2, 5e-2)
-        shares = self._start() if start is None else np.maximum(start / self.units, self.floors)
+        shares = self._start() if start is None else start / self.units
+        shares = np.clip(shares, self.floors, self.ceilings)
         point: Point | None = Point(self, shares)
         last, by_slopes = None, self.solver.name == "krylov"
-        for _ in range(MOST_ITERATIONS):
+        for count in range(MOST_ITERATIONS):
             tick()
             assert point
             here = shares, slope, curvature = point.shares, point.slope, point.curvature
@@ -134,18 +141,21 @@ class Search:
             promised, deviance = -slope @ step, 0 if by_slopes else point.deviance
             if by_slopes and promised > negligible:  # a variance near 0 is slow to try
                 step = self._step(shares, slope, bend, least=shares / 10)
-            step = self._stretched(shares, step)
-            for length in (*0.5 ** np.arange(12), 0):
+            # A stretched step may point uphill, so the shorter tries are of the plain one.
+            tries = [self._stretched(shares, step), *(step / 2**k for k in range(1, 12)), 0 * step]
+            for step in tries:
                 point = None  # or two factorisations would be in memory
-                with suppress(*[np.linalg.LinAlgError] * bool(length)):
-                    point = Point(self, shares + length * step)
+                with suppress(*[np.linalg.LinAlgError] * bool(step.any())):
+                    point = Point(self, shares + step)
                     if by_slopes:  # the probes' deviance is too rough to compare
-                        rise = promised > negligible and (slope + point.slope) @ step * length / 2
+                        rise = promised > negligible and (slope + point.slope) @ step / 2
                     else:
                         rise = point.deviance - deviance
                     if rise <= rounding:
                         break
-            if promised < negligible or (promised < FLAT and -rise < negligible):
+            if promised < negligible or (
+                promised < FLAT and (-rise < negligible or count > PATIENCE)
+            ):
                 assert point
                 return Optimum(point, self.covariance(curvature), self._at_bound(point.shares))
         raise NotConverged(f"REML did not converge in {MOST_ITERATIONS} iterations")
@@ -162,11 +172,11 @@ class Search:
         least: np.ndarray | float = 0,
     ) -> np.ndarray:
         """To the minimum of the quadratic model, within the bounds."""
-        lower = np.maximum(shares - CORRELATION_STEP, -MOST_CORRELATION)
-        upper = np.minimum(shares + CORRELATION_STEP, MOST_CORRELATION)
-        lower, upper[self.is_variance] = (
-            np.where(self.is_variance, np.maximum(least, self.floors), lower),
-            np.inf,
+        lower = np.maximum(
+            np.where(self.is_variance, least, shares - CORRELATION_STEP), self.floors
+        )
+        upper = np.minimum(
+            np.where(self.is_variance, np.inf, shares + CORRELATION_STEP), self.ceilings
         )
         # A little damping settles terms that the data cannot tell apart. The average information
         # understates the curvature in the correlations of a term that has little variance.
@@ -178,7 +188,7 @@ class Search:
         """The deviance is closer to quadratic in log θ, so a variance that grows may go further."""
         grows = self.is_variance & (step > 0)
         further = shares * np.expm1(np.minimum(step / np.where(grows, shares, 1), 1.2))
-        return np.where(grows, np.maximum(step, further), step)
+        return np.where(grows, np.clip(further, step, self.ceilings - shares), step)
 
     def covariance(self, curvature: np.ndarray) -> np.ndarray:
         """Of the parameters' estimates. Scaling keeps a tiny variance from hiding the others."""
@@ -190,28 +200,36 @@ class Search:
         """Where to take the errors of predictions, if not at these estimates.
 
         A residual variance near 0 would make the records look exact, however poorly it is known.
-        So each variance of independent noise is raised to its standard error, at the kernels'
-        expense.
+        So each variance of independent noise is raised to its standard error, at the expense of
+        the kernels and of any trend, which can pass for noise.
         """
         point, count = None, len(self.typical)
         estimates, correlations = np.split(parameters, [count])
-        is_dense, is_noise = np.zeros((2, count), bool)
+        pays, is_noise = np.zeros((2, count), bool)
         for k, kernel in enumerate(self.model.kernels):
-            is_dense[k], is_noise[k] = not kernel.is_diagonal, kernel.is_diagonal
-        is_noise[-1], genetic, floor = True, estimates * is_dense, np.zeros(count)
+            pays[k], is_noise[k] = not kernel.is_diagonal, kernel.is_diagonal
+        for k, effect in enumerate(self.model.effects, len(self.model.kernels)):
+            pays[k] = effect.n_correlations > 0
+        is_noise[-1], purse, floor = True, estimates * pays, np.zeros(count)
         for _ in range(6):  # a standard error grows with its variance
             wanted = np.sqrt(covariance.diagonal()[:count]) * is_noise
             if (wanted <= np.maximum(1.2 * floor, estimates)).all():
                 break
             floor = np.maximum(floor, wanted)
             raised = np.maximum(floor - estimates, 0)
-            share = raised @ self.typical / (genetic @ self.typical)
+            share = raised @ self.typical / (purse @ self.typical)
             taken = min(share, 0.5)  # where the data cannot tell them apart, they go halves
-            variances = estimates + raised * taken / share - taken * genetic
+            variances = estimates + raised * taken / share - taken * purse
             del point
             point = Point(self, np.append(variances, correlations) / self.units)
             covariance = self.covariance(point.curvature)
         return point
+
+
+def _is_implied(effect: Effect, equations: Equations) -> bool:
+    """Whether the fixed effects span it, as trials span their years."""
+    values = effect.design @ np.random.default_rng(0).normal(size=(effect.design.shape[1], 1))
+    return bool(np.abs(equations.without_fixed(values)).max() < 1e-6)
 
 
 def _share_within(residuals: np.ndarray, effects: Sequence[Effect]) -> float:
