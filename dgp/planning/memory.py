@@ -13,11 +13,11 @@ from .shape import Shape
 from .working import model_bytes, null_bytes, working_bytes
 from .workload import Workload
 
-BASELINE = 370_000_000  # Python, the libraries that any method may import, and the report
+BASELINE = 380_000_000  # Python, the libraries that any method may import, and the report
 LIBRARY_BYTES: dict[Family, int] = {
     "network": 190_000_000,  # PyTorch
     "external": 50_000_000,  # scikit-learn
-    "gibbs": 120_000_000,  # the compiler, in a first run
+    "gibbs": 150_000_000,  # the compiler, in a first run
 }
 LABEL_BYTES = 300  # of a marker or an individual: its names and statistics
 ENTRY_BYTES = 150  # of the phenotype table: as text, and in the trial and its file

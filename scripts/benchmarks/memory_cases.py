@@ -29,7 +29,16 @@ SHAPES = {
 }
 
 CHAINS = {"iterations": 120, "burn_in": 20}
-SAMPLERS = ["bayesa", "bayesb", "bayesc", "bayesian_lasso", "spike_slab", "bslmm", "bayesian_gblup"]
+SAMPLERS = [
+    "bayesa",
+    "bayesb",
+    "bayesc",
+    "bayesr",
+    "bayesian_lasso",
+    "spike_slab",
+    "bslmm",
+    "bayesian_gblup",
+]
 SETTINGS: dict[str, dict[str, Any]] = dict.fromkeys(SAMPLERS, CHAINS) | {
     "lasso": {"grid": [0.1, 0.05]},
     "elastic_net": {"grid": [0.2, 0.1]},
@@ -114,6 +123,7 @@ CASES = [
     "run traits gblup+ridge 5-folds report",
     "fit traits gblup",
     *_each("run wide {}", ["gblup", "gdblup", "ols", "lasso", "bayesb", "deepgs", "sklearn"]),
+    "run wide bayesr once",
     *_each("fit wide {}", ["gblup", "elastic_net", "bayesc"]),
     *_each("run tall {}", ["gblup", "ridge", "ols", "elastic_net", "bayesa", "deepgs", "sklearn"]),
     *_each("run tall {} 40-cells", ["gblup", "ridge"]),

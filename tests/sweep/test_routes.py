@@ -120,7 +120,7 @@ def test_batches_narrow_to_fit_or_the_shortage_is_named():
     assert narrow.bytes <= SMALL.memory and 1 < narrow.width < route("ridge", wide).width
     assert route("ridge", wide, replace(SMALL, memory=narrow.bytes)).width == narrow.width
     assert route("ridge", wide, replace(SMALL, memory=narrow.bytes - 1)).width == narrow.width - 1
-    assert "needs about 2.45 GB" in shortage(route("bayesian_gblup", wide, SMALL), SMALL)
+    assert "needs about 2.46 GB" in shortage(route("bayesian_gblup", wide, SMALL), SMALL)
 
 
 def test_a_batch_counts_only_the_cells_that_there_are():
