@@ -17,7 +17,7 @@ Genotypes
     write_kernel      Write a genomic relationship matrix, or another kernel.
     simulate          Write a population whose genetic values are known.
 Estimators
-    GBLUP, Ridge, Lasso, BayesB, ...
+    Auto, GBLUP, Ridge, Lasso, BayesB, ...
                       Each method as a scikit-learn regressor on arrays. `dir(dgp)` lists them.
 
 Input that cannot be used raises `InputError`. Names are imported on first use, so that

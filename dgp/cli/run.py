@@ -47,7 +47,7 @@ from .options import (
     "methods",
     multiple=True,
     metavar="NAME",
-    help="From `dgp methods`.  [default: gblup, ridge]",
+    help="From `dgp methods`.  [default: auto, gblup, ridge]",
 )
 @click.option("--folds", metavar="NUMBER|FILE", help="How many, or a table of them.  [default: 5]")
 @click.option("--repeats", type=int, help="Times to draw the folds.  [default: 1]")

@@ -7,6 +7,80 @@ import numpy as np
 
 from .regressors import Estimator
 
+class Auto(Estimator):
+    """Large loci on a background that may be additive or not, with nothing to set.
+
+        y = F b + Σ_l Z β_l + g + e,   g ~ N(0, var_g K)
+
+    Each of up to 60 loci β_l is one normal effect at one marker, and their number and sizes are
+    learnt. The model is fitted with K the additive kernel and with K a Gaussian one, which allows
+    for epistasis and dominance. The prediction averages the two by their likelihoods. Breeding
+    values and reliabilities are those of the additive one, loci included.
+
+    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
+    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
+    candidate's prediction does not depend on the other candidates.
+
+    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
+    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
+    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+
+    Parameters
+    ----------
+    ploidy : default=None
+        Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
+    outliers : default='refuse'
+        Or "drop" or "keep": for values of y that stand far from the rest.
+    random_state : default=0
+        Seeds inner folds and random draws.
+
+    Attributes
+    ----------
+    heritability_ : float
+        The additive model's genetic share of a typical training record's variance.
+    var_g_ : float
+        The variance of that model's background, per unit of the additive kernel.
+    var_e_ : float
+        Its residual variance, for a record of weight 1.
+    large_loci_ : float
+        The number of 95% credible sets, which `fit_.regions` lists.
+    non_additive_ : float
+        The share of the genetic variance that the averaged model finds not to be additive.
+    fit_ : Fit
+        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
+    n_features_in_ : int
+        The number of markers that `fit` was given.
+    n_covariates_ : int
+        The number of covariates that `fit` was given.
+    feature_names_in_ : (markers,) array, optional
+        The markers' names, if X was a pandas table with text as column names.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dgp
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.binomial(2, 0.4, (100, 30))
+    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
+    >>> model = dgp.Auto().fit(X[:80], y[:80])
+    >>> model.large_loci_ > 0 and model.score(X[80:], y[80:]) > 0.5
+    True
+    """
+
+    heritability_: float
+    var_g_: float
+    var_e_: float
+    large_loci_: float
+    non_additive_: float
+
+    def __init__(
+        self,
+        *,
+        ploidy: int | None = None,
+        outliers: Literal['refuse', 'drop', 'keep'] = 'refuse',
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None: ...
+
 class GBLUP(Estimator):
     """Genomic BLUP, with variances by REML: rrBLUP's model.
 

@@ -18,8 +18,8 @@ from .summary import KEYS, TRAIT, is_tiny, with_constants_at_zero
 FOLD = [*TRAIT, "repeat", "fold"]
 LEVEL = 0.05
 WITH_RELIABILITIES = (
-    *("gblup", "gdblup", "geblup", "bayesian_gblup"),
-    *("bayesa", "bayesb", "bayesc", "bayesian_lasso", "spike_slab", "bslmm"),
+    *("auto", "gblup", "gdblup", "geblup", "bayesian_gblup"),
+    *("bayesa", "bayesb", "bayesc", "bayesr", "bayesian_lasso", "spike_slab", "bslmm"),
 )
 BETTER = {"cor": 1, "spearman": 1, "top_overlap": 1, "cor_tested": 1, "cor_untested": 1}
 BETTER |= {"cor_means": 1, "rmse": -1, "mae": -1, "nrmse": -1}

@@ -73,8 +73,11 @@ class Markers:
         return replace(self, samples=self.samples[individuals])
 
     def window(self, start: int, stop: int) -> "Markers":
-        span = slice(start, stop)
-        return replace(self, kept=self.kept[span], mean=self.mean[span], sd=self.sd[span])
+        return self.subset(slice(start, stop))
+
+    def subset(self, markers: np.ndarray | slice) -> "Markers":
+        """Some of the markers, in ascending order."""
+        return replace(self, kept=self.kept[markers], mean=self.mean[markers], sd=self.sd[markers])
 
     @property
     def _step(self) -> int:

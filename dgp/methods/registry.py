@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 # The class's name is also that of its scikit-learn estimator, as in `dgp.GBLUP`.
 METHODS = {
+    "auto": "auto.method.Auto",
     "gblup": "mixed.gblup.GBLUP",
     "gdblup": "mixed.gblup.GDBLUP",
     "geblup": "mixed.gblup.GEBLUP",

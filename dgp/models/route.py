@@ -11,6 +11,7 @@ Family = Literal[
     "spectral",  # the same, shared by all the parts of a cell
     "least_squares",
     "reml",
+    "loci",
     "ridge",
     "kernel_ridge",
     "gibbs",
@@ -27,6 +28,8 @@ Solver = Literal[
     "reml_left_out",
     "reml_terms",  # by `Route.terms`; the others are for one kernel and one record per individual
     "reml_streamed",
+    "loci_eigen",
+    "loci_lanczos",
     "path_eigen",
     "path_lanczos",
 ]

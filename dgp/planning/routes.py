@@ -135,7 +135,7 @@ def _most_in_memory(method: Method, shape: Shape, resources: Resources, rival: H
     limits = resources.limits
     if _on_device(shape, resources):
         return min(limits.most_in_memory, limits.fewest_for_device)
-    reliabilities = shape.final and method.needs().family == "reml"
+    reliabilities = shape.final and method.needs().family in ("reml", "loci")
     if rival != "patterns" or reliabilities or shape.leave_one_out:
         return limits.most_in_memory
     return min(limits.most_in_memory, limits.fewest_for_patterns)

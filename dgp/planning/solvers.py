@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from dgp.models.method import Method, count_parts
-from dgp.models.route import Family, Precision, Route
+from dgp.models.route import Family, Precision, Route, Solver
 from dgp.solvers.neural.layers import training_bytes
 
 from .resources import Resources
@@ -74,6 +74,16 @@ def _reml(route: Route, method: Method, shape: Shape, resources: Resources) -> R
     )
 
 
+def _loci(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
+    """As REML for one kernel on the individuals' means, with one layout's sets at a time."""
+    means = replace(shape, repeats=False, levels=0, random_levels=0, leave_one_out=False)
+    route = _reml(route, method, means, resources)
+    if route.is_streamed:
+        return route
+    solver: Solver = "loci_eigen" if route.solver == "reml_eigen" else "loci_lanczos"
+    return replace(route, solver=solver, width=CELLS)
+
+
 def _path(route: Route, shape: Shape, resources: Resources) -> Route:
     limits = resources.limits
     most = limits.most_for_path_eigen
@@ -103,6 +113,7 @@ CHOOSERS: dict[Family, Chooser] = {
     "spectral": _spectral,
     "least_squares": _least_squares,
     "reml": _reml,
+    "loci": _loci,
     "ridge": _ridge,
     "kernel_ridge": _kernel_ridge,
     "gibbs": _gibbs,

@@ -6,6 +6,7 @@ n counts all individuals, t those in training, and p the markers.
 from collections.abc import Callable
 
 from dgp.genotypes.markers import BLOCK_CALLS
+from dgp.methods.auto.loci import CANDIDATES
 from dgp.methods.penalised.paths import ENOUGH_RECORDS, MOST_TO_FACTORISE
 from dgp.methods.registry import ESTIMATORS
 from dgp.models.route import Family, Solver
@@ -172,6 +173,16 @@ def _reml_lanczos(work: Workload) -> int:
     return max(_lanczos(work, work.sets + probes), factorising, predicting)
 
 
+def _loci(work: Workload) -> int:
+    """Two backgrounds with their factors, an earlier fit's factor, and the shortlist's calls."""
+    t, single = work.shape.training, work.route.precision == "single"
+    matrices = 3.5 if single else 5
+    if work.route.solver == "loci_eigen":
+        matrices += EIGEN_MATRICES
+    shortlist = 8 * 6 * t * min(CANDIDATES, work.shape.markers) + work.decoded_bytes(8, t)
+    return _squares(work, matrices) + max(shortlist, _mixed_predictions(work))
+
+
 def _reml_left_out(work: Workload) -> int:
     return _squares(work, EIGEN_MATRICES) + 8 * 12 * work.shape.individuals * work.sets
 
@@ -285,6 +296,8 @@ WORKING_BYTES: dict[Solver, Formula] = {
     "reml_left_out": _reml_left_out,
     "reml_terms": _reml_terms,
     "reml_streamed": _reml_streamed,
+    "loci_eigen": _loci,
+    "loci_lanczos": _loci,
     "path_eigen": _path_eigen,
     "path_lanczos": _path_lanczos,
 }
@@ -297,7 +310,7 @@ def working_bytes(work: Workload) -> int:
 def model_bytes(work: Workload) -> int:
     """Of a final fit. Reliabilities need a matrix among the training individuals, or draws."""
     p, needs = work.shape.markers, work.method.needs()
-    factorised = needs.family == "reml" and not work.route.is_streamed
+    factorised = needs.family in ("reml", "loci") and not work.route.is_streamed
     if factorised or _name(work) == "bayesian_gblup":
         return _squares(work, 1)
     if needs.family == "network":

@@ -79,6 +79,11 @@ KINDS = {
         "methods.mixed.predictors.MixedPredictor",
         "fixed terms variances units dual errors error_variances doubt column_means",
     ),
+    "auto": Kind(
+        "methods.auto.predictor.AutoPredictor",
+        "fixed kernels duals loci effects interval additive additive_effects effect_errors "
+        "dual_errors loci_variance",
+    ),
     "own_effects": Kind(
         "methods.mixed.predictors.OwnEffectPredictor", "of_markers individuals own_effects"
     ),

@@ -26,7 +26,7 @@ from dgp.study.catalog import catalog, make_datasets
 from dgp.study.dataset import Dataset, Names
 from dgp.study.splits import Validation
 
-DEFAULT_METHODS = ("gblup", "ridge")
+DEFAULT_METHODS = ("auto", "gblup", "ridge")
 MOST_ENTRIES = 10_000
 
 
@@ -42,7 +42,7 @@ class Sweep(Settings):
         Names in the catalog, patterns such as "wheat_*" or "tag:NAME", or mappings with `genotypes`
         (or `relationship`) and `phenotypes`, as files or pandas tables. A mapping may also have
         `name`, `id`, `traits`, `covariates` and the other fields of `dgp.study.dataset.Dataset`.
-    methods : list, default=("gblup", "ridge")
+    methods : list, default=("auto", "gblup", "ridge")
         Names, estimators such as `dgp.Lasso()`, or mappings with `method`, its parameters and a
         `label`, which is what the results call it.
     validation : mapping, default={"scheme": "kfold", "folds": 5, "repeats": 1}

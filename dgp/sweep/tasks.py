@@ -152,6 +152,7 @@ def _fit_units(
             fold = folds.pop(names[position])
             with outcomes.sparing_others(names[position]):
                 keep(names[position], fold, succeeded(outcome))
+            del outcome  # or its matrices would last through the next fit
 
     with monitor.running():
         if len(folds) > 1:

@@ -113,6 +113,8 @@ CASES = [
     *_each("run square {}", ["lasso", "bayesb", "sklearn"]),
     *_each("run square {} once", ["ols", "bayesian_gblup", "ensemble"]),
     "run square gblup eigen",
+    *_each("{} auto", ["run square", "fit square", "run wide", "run middling"]),
+    "run square auto eigen once",
     "run square stalling once",
     "run heritable gblup",
     "run square ridge eigen once",

@@ -24,7 +24,7 @@ BGLR = {
     "bayesian_lasso": "BL",
     "bayesian_gblup": "RKHS",
 }
-MODELS = [*BGLR, "spike_slab", "bslmm"]
+MODELS = [*BGLR, "bayesr", "spike_slab", "bslmm"]
 SELECTING = ["bayesb", "spike_slab", "bslmm"]
 
 

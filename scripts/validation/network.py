@@ -31,7 +31,7 @@ from tests.support import assert_same_results
 DELAY, PARTITION = 0.005, 10  # seconds
 HOSTS = FIRST, SECOND, THIRD = "10.9.0.1", "10.9.0.2", "10.9.0.3"
 TUNSETIFF, BARE_IP_PACKETS = 0x400454CA, 0x1001
-SCHEDULER, OUTPUT, MEMORY = f"tcp://{FIRST}:8786", "s3://runs/network", "500MB"
+SCHEDULER, OUTPUT, MEMORY = f"tcp://{FIRST}:8786", "s3://runs/network", "650MB"
 QUIET = "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
 
@@ -84,7 +84,7 @@ def round_trip_seconds():
 def make_sweep(folder):
     """Chains on a small data set, and a large one whose products the workers share."""
     dgp.simulate(folder / "small", samples=150, markers=300)
-    dgp.simulate(folder / "large", samples=2100, markers=4400)
+    dgp.simulate(folder / "large", samples=5000, markers=10_100)
     datasets = [
         {
             "name": name,

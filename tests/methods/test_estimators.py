@@ -130,7 +130,7 @@ def test_breeding_values_are_centred_and_reliabilities_are_shares(name, data):
     model = quick(name).fit(X[:60], y[:60])
     assert model.breeding_values(X[:60]).mean() == pytest.approx(0, abs=1e-5)
     assert_allclose(model.breeding_values(X[70:]), model.breeding_values(X)[70:], atol=1e-5)
-    if name not in ("GDBLUP", "GEBLUP", "Ensemble"):
+    if name not in ("Auto", "GDBLUP", "GEBLUP", "Ensemble"):
         assert np.ptp(model.predict(X) - model.breeding_values(X)) < 1e-5
     if ESTIMATORS[name] in WITH_RELIABILITIES:
         reliability = model.reliability(X)

@@ -62,6 +62,16 @@ class Factor:
     def inverse_diagonal(self) -> np.ndarray:
         return inverse_diagonal(self.whitener)
 
+    def projected_diagonal(self) -> np.ndarray:
+        """Of P."""
+        return self.inverse_diagonal() - np.vecdot(self._absorbed, self._absorbed)
+
+    def gram(self, vectors: np.ndarray) -> np.ndarray:
+        """vectors' P vectors."""
+        vectors = vectors - self.problem.design @ self.fixed(vectors)
+        white = (self.whitener @ vectors.astype(self.whitener.dtype)).astype(float, copy=False)
+        return white.T @ white
+
     def design_trace(self, image: np.ndarray) -> float:
         """tr(V⁻¹ M) - tr(P M), from `image` = M V⁻¹ X."""
         return float(np.vdot(self.fixed_covariance, self.solved_design.T @ image))

@@ -6,13 +6,15 @@ and expected curvature is y'P dV P dV P y. The search works on shares of the phe
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 from scipy.optimize import lsq_linear
 
+from dgp.solvers.linear.lanczos import Operator, Problem
 from dgp.solvers.linear.mixed import NotConverged
+from dgp.solvers.linear.reml_single import probe_likelihoods
 
 from .choice import Solver
 from .effects_first import EffectsFirst
@@ -25,6 +27,7 @@ RESIDUAL_FLOOR = 1e-5  # beside random effects, whose equations lose twice its d
 MOST_CORRELATION = 0.995
 CORRELATION_STEP = 0.25
 MOST_ITERATIONS = 100
+START_STEPS = 60  # of the Lanczos run that gives a start
 # A step that promises less is within 0.03 standard errors of the optimum. On a ridge, as between a
 # rough trend and the residual, that ends a search which gains nothing or has long crept.
 FLAT, PATIENCE = 1e-3, 25
@@ -115,12 +118,36 @@ class Search:
 
     def _start(self) -> np.ndarray:
         if self.solver.pilots:
-            third = self.model.of_records((self.model.unit < 0) | (self.model.unit % 3 == 0))
-            rough = Solver(self.solver.name, precise=False, pilots=self.solver.pilots - 1)
-            shares = Search(third, rough).optimum().point.parameters / self.units
+            is_lone = [kernel.is_diagonal for kernel in self.model.kernels] == [False, True]
+            by_probes = is_lone and self.solver.name == "units first"
+            shares = (self._by_probes() if by_probes else self._by_pilot()) / self.units
             return np.where(self.is_variance, np.maximum(shares, 0.01), shares)
         count = self.equations.n_variances - 1
         return np.where(np.arange(len(self.units)) < count, 0.5 / max(count, 1), 0.5)
+
+    def _by_pilot(self) -> np.ndarray:
+        third = self.model.of_records((self.model.unit < 0) | (self.model.unit % 3 == 0))
+        rough = Solver(self.solver.name, precise=False, pilots=self.solver.pilots - 1)
+        return Search(third, rough).optimum().point.parameters
+
+    def _by_probes(self) -> np.ndarray:
+        """For a kernel and an own effect: the fit without the kernel, and Lanczos on its means."""
+        kernel, own_effect = self.model.kernels
+        rough = Solver(self.solver.name, precise=False)
+        point = Search(replace(self.model, kernels=[own_effect]), rough).optimum().point
+        var_t, of_means = (
+            point.parameters[0],
+            point.system.prior.var_e / self.equations.total_weight,
+        )
+        noise, n = var_t / 2 + of_means, len(of_means)
+        means = (var_t + of_means) * point.solved.dual[:, 0]
+        problem = Problem(np.arange(n), np.ones((n, 1)), 1 / noise, means)
+        assert isinstance(kernel.values, np.ndarray)
+        operator = Operator.of(kernel.values.astype(np.float32))
+        group = [problem], 0, kernel.mean_diagonal / noise.mean()
+        [likelihood] = probe_likelihoods(operator, n, [group], START_STEPS, rough=True)
+        var_g = likelihood.genetic(ratio := likelihood.best_ratio())
+        return np.append([var_g, np.median(var_g * ratio * noise - of_means)], point.parameters[1:])
 
     def optimum(
         self, start: np.ndarray | None = None, tick: Callable[[], None] = lambda: None

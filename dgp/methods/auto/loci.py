@@ -1,0 +1,148 @@
+"""The loci and one background's variances, each fitted given the other."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+
+import numpy as np
+
+from dgp.genotypes.markers import Markers
+from dgp.solvers.linear.mixed import Factor
+from dgp.solvers.linear.spectral import fixed_effects
+from dgp.solvers.loci.chain import Chain, Posterior
+
+from .background import Background, Variances
+
+CANDIDATES = 500
+ROUNDS, ROUND_SWEEPS, FINAL_SWEEPS = 4, 12, 200
+DRAWS_FOR_VARIANCES = 3
+SETTLED = 0.25  # a change in log ratio that is not worth another factorisation
+SMALL = 0.02  # of the trait's variance; loci that explain less leave the variances as they are
+FAR = 2.5  # root mean squares of the errors
+HEAD_START = 4  # times the ratio, in the first round: a weak background lets the loci be found
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """Candidate markers among the training individuals."""
+
+    markers: np.ndarray  # ascending
+    calls: np.ndarray  # (individuals, candidates): centred dosages over `unit`
+    unit: float  # a typical marker's SD. Each marker's own would give rare alleles large effects
+
+    @classmethod
+    def of(cls, markers: Markers, dual: np.ndarray, kept: np.ndarray) -> "Shortlist":
+        """Those that are `kept`, and those that best explain the residuals whose P y is `dual`."""
+        unit = float(np.sqrt(np.mean(markers.sd**2)))
+        scores = markers.products(dual) ** 2 / (markers.sd**2 + 0.02 * unit**2)
+        # Rounding keeps a marker and its copies in one order.
+        scores = np.round(scores / (scores.max() or 1), 6)
+        scores[kept] = 2
+        chosen = np.sort(np.argsort(-scores, kind="stable")[:CANDIDATES])
+        return cls(chosen, markers.subset(chosen).centred().T / unit, unit)
+
+
+class LociFit:
+    """For a response of variance 1. Without a `shortlist` there are no loci."""
+
+    def __init__(self, background: Background, response: np.ndarray) -> None:
+        self.background, self.response = background, response
+        self.plain = self.variances = background.variances(response[None])
+        self.shortlist = Shortlist(np.empty(0, np.int64), np.empty((len(response), 0)), 1.0)
+        self.posterior = Posterior(np.empty(0), np.empty(0), np.empty((1, 0)))
+        self.excess = np.zeros(len(response))  # what was taken off outliers
+        self._factor: Factor | None = None
+
+    @property
+    def factor(self) -> Factor:
+        """At `variances`, or near enough."""
+        if not self._factor or abs(np.log(self._factor.residual / self.variances.ratio)) > SETTLED:
+            self._factor = None
+            self._factor = self.background.factor(self.variances)
+        return self._factor
+
+    @property
+    def genetic(self) -> float:
+        """The background's variance that suits `factor`."""
+        return self.variances.likelihood.genetic(self.factor.residual)
+
+    @property
+    def remainder(self) -> np.ndarray:
+        return self.response - self.shortlist.calls @ self.posterior.mean
+
+    def search(self, markers: Markers, rng: np.random.Generator) -> None:
+        """From no loci. The shortlist is drawn up again once the largest are out of the way."""
+        self.chain = Chain.empty(markers.n_markers)
+        self._list(markers, self.factor.project(self.response))
+        self._sample(ROUND_SWEEPS, rng)
+        if self._explained() > SMALL:
+            self.variances = Variances(self.plain.likelihood, HEAD_START * self.plain.ratio)
+            self._settle(rng, markers)
+        self._temper_outliers()
+        self._sample(FINAL_SWEEPS, rng)
+
+    def _temper_outliers(self) -> None:
+        """Pull in the records that the others predict worst, as Huber's estimator does."""
+        errors = np.nan_to_num(self.left_out_errors())
+        sizes = np.abs(errors) * np.sqrt(np.abs(self.factor.projected_diagonal()))
+        limit = FAR * np.sqrt(np.mean(sizes**2))
+        excess = errors * (1 - limit / np.maximum(sizes, limit))
+        problem = self.background.problem
+        self.excess = excess - problem.design @ fixed_effects(
+            problem.design, problem.weight, excess
+        )
+        if excess.any():
+            self.response = self.response - self.excess
+            self._update_variances()
+
+    def follow(self, other: "LociFit", rng: np.random.Generator) -> None:
+        """From the loci that another background has."""
+        self.chain, self.shortlist = deepcopy(other.chain), other.shortlist
+        self.posterior, self.response, self.excess = other.posterior, other.response, other.excess
+        if other.variances is not other.plain:
+            self._update_variances()
+        if self._explained() > SMALL:
+            self._settle(rng)
+        self._sample(FINAL_SWEEPS, rng)
+
+    def _settle(self, rng: np.random.Generator, markers: Markers | None = None) -> None:
+        for count in range(ROUNDS):
+            self._sample(ROUND_SWEEPS, rng)
+            ratio = self.variances.ratio
+            self._update_variances()
+            if markers and count == 0:
+                self._list(markers, self.factor.project(self.remainder))
+            elif abs(np.log(self.variances.ratio / ratio)) < SETTLED:
+                return
+
+    def _update_variances(self) -> None:
+        """From draws, since the loci's mean alone would pass their errors off as explained."""
+        draws = self.posterior.draws[::-2][:DRAWS_FOR_VARIANCES]
+        self.variances = self.background.variances(self.response - draws @ self.shortlist.calls.T)
+
+    def _explained(self) -> float:
+        return float(np.var(self.shortlist.calls @ self.posterior.mean))
+
+    def _list(self, markers: Markers, dual: np.ndarray) -> None:
+        old, full = self.shortlist.markers, self.chain.marker >= 0
+        held = old[self.chain.marker[full]]
+        likely = old[np.argsort(-self.posterior.inclusion, kind="stable")[: CANDIDATES // 2]]
+        self.shortlist = Shortlist.of(markers, dual, np.concatenate([held, likely]))
+        self.chain.marker[full] = np.searchsorted(self.shortlist.markers, held)
+
+    def _sample(self, sweeps: int, rng: np.random.Generator) -> None:
+        gram = (
+            self.factor.gram(np.column_stack([self.shortlist.calls, self.response])) / self.genetic
+        )
+        among = np.ascontiguousarray(gram[:-1, :-1])
+        self.posterior = self.chain.run(among, gram[-1, :-1].copy(), sweeps, rng)
+
+    def left_out_errors(self) -> np.ndarray:
+        """Each record's, given the loci. NaN for one that alone decides a fixed effect."""
+        diagonal = self.factor.projected_diagonal()
+        diagonal[diagonal < 1e-4 * self.factor.inverse_diagonal()] = np.nan
+        return self.factor.project(self.remainder) / diagonal + self.excess
+
+    def degrees(self) -> float:
+        """What the loci use up: E (β - mean)' C'PC (β - mean)."""
+        spread = self.shortlist.calls @ (self.posterior.draws[::8] - self.posterior.mean).T
+        return float(np.mean(np.vecdot(spread.T, self.factor.project(spread).T))) / self.genetic

@@ -1,0 +1,51 @@
+"""The fitted `auto`."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dgp.methods.mixed.predictors import MixedPredictor
+from dgp.models.batch import Prediction, Records
+from dgp.models.predictors import ResidualInterval
+from dgp.relationships.genomic.kinds import Kernel
+from dgp.relationships.population import Targets
+
+
+@dataclass(frozen=True)
+class AutoPredictor:
+    """The genetic value averages the backgrounds, each with its loci. The breeding value is the
+    additive one's alone.
+    """
+
+    fixed: np.ndarray
+    kernels: tuple[Kernel, ...]  # the additive one first
+    duals: np.ndarray  # (kernels, individuals), times the backgrounds' weights
+    loci: np.ndarray  # markers
+    effects: np.ndarray  # per allele copy, averaged over the backgrounds
+    interval: ResidualInterval
+    additive: MixedPredictor  # of what the additive model's loci leave
+    additive_effects: np.ndarray
+    # Draws of those effects less their means, and what the background makes up for of each.
+    effect_errors: np.ndarray  # (draws, loci)
+    dual_errors: np.ndarray  # (draws, individuals)
+    loci_variance: float
+
+    def predict(self, targets: Targets, records: Records) -> Prediction:
+        rows, trained = records.individual, self.additive.individuals
+        calls = np.empty((0, len(rows)))
+        if len(self.loci):
+            assert targets.markers
+            calls = targets.markers.subset(self.loci).select(rows).centred()
+        genetic = self.effects @ calls
+        for kernel, dual in zip(self.kernels, self.duals, strict=True):
+            genetic += targets.times(kernel, rows, trained, dual)
+        background = self.additive.predict(targets, records)
+        assert background.pev is not None and background.variance is not None
+        errors = self.effect_errors @ calls
+        errors -= self.dual_errors @ targets.between(self.kernels[0], rows, trained).T
+        return replace(
+            self.interval.around(self.fixed, genetic, records),
+            gebv=background.gebv + self.additive_effects @ calls,
+            pev=background.pev + np.mean(errors**2, axis=0),
+            variance=background.variance + self.loci_variance,
+        )

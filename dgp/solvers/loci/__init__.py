@@ -1,0 +1,1 @@
+"""Large loci beside a background whose covariance is given."""
