@@ -66,4 +66,19 @@ def gblup(bench: Bench) -> Iterator[Row]:
         yield Row(work, "JanusX", janusx.seconds * traits, ours.seconds, target, note)
 
 
-BENCHMARKS = [kernel, ridge, gblup]
+def auto(bench: Bench) -> Iterator[Row]:
+    """The peer is dgp's own `gblup`, of which `auto` may take eight times as long."""
+    datasets: dict[str, Any] = {"wheat": "wheat"}
+    for samples, markers, loci in (2000, 10_000, 30), (5024, 42551, 100):
+        folder = bench.simulated(samples, markers, qtl=loci)
+        datasets[f"{samples:,} × {markers:,}, {loci} loci"] = dataset(folder, 1)
+    for name, entry in datasets.items():
+        plain, ours = (
+            fastest(bench.sweep({"datasets": [entry], "methods": [method]})[0] for _ in range(2))
+            for method in ("gblup", "auto")
+        )
+        note = f"{ours.gigabytes:.2f} GB"
+        yield Row(f"`auto`, 5 folds, {name}", "`gblup`", plain.seconds, ours.seconds, 1 / 8, note)
+
+
+BENCHMARKS = [kernel, ridge, gblup, auto]

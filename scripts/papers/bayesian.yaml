@@ -9,4 +9,5 @@ methods:
   - {method: ridge}
   - {method: lasso}
   - {method: ols}
+  - {method: auto}
 validation: {folds: 5}

@@ -11,4 +11,5 @@ methods:
   - {method: geblup}
   - {method: bayesb, chains: 3, explained: 0.5}
   - {method: deepgs}
+  - {method: auto}
 validation: {folds: 5, repeats: 5}

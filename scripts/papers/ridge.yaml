@@ -20,3 +20,4 @@ methods:
   - {method: gblup, label: rrBLUP}
   - {method: bayesian_gblup, chains: 3, explained: 0.5, label: BGLR}
   - {method: ridge, label: ridge on markers}
+  - {method: auto}
