@@ -13,8 +13,8 @@ class Auto(Estimator):
         y = F b + Σ_l Z β_l + g + e,   g ~ N(0, var_g K)
 
     Each of up to 60 loci β_l is one normal effect at one marker, and their number and sizes are
-    learnt. The model is fitted with K the additive kernel and with K a Gaussian one, which allows
-    for epistasis and dominance. The prediction averages the two by their likelihoods. Breeding
+    learnt. The model is fitted with K the additive kernel and with Gaussian ones, which allow
+    for epistasis and dominance. The prediction averages them by their likelihoods. Breeding
     values and reliabilities are those of the additive one, loci included.
 
     X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among

@@ -178,7 +178,7 @@ def _loci(work: Workload) -> int:
     t, single = work.shape.training, work.route.precision == "single"
     matrices = 3.5 if single else 5
     if work.route.solver == "loci_eigen":
-        matrices += EIGEN_MATRICES
+        matrices += EIGEN_MATRICES + 2  # and a third background
     shortlist = 8 * 6 * t * min(CANDIDATES, work.shape.markers) + work.decoded_bytes(8, t)
     return _squares(work, matrices) + max(shortlist, _mixed_predictions(work))
 

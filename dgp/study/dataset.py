@@ -20,7 +20,7 @@ from pydantic import (
 
 from dgp.formats import Frame, with_frames
 from dgp.formats.source import EVERY_FILE, ReadOptions
-from dgp.io.files import without_secrets
+from dgp.io.redaction import without_secrets
 from dgp.io.settings import Settings, validated
 from dgp.simulation.population import Simulation
 

@@ -38,7 +38,7 @@ def refuse_forgotten_column(
         design, y = trial.design[present], response[present]
         left = _less_levels(y, trial, present)
         left -= design @ np.linalg.lstsq(design.T @ design, design.T @ left)[0]
-        names, share = _culprits(left, {name: own[present] for name, own in suspects.items()})
+        names, share = _culprits(left, {name: at[present] for name, at in suspects.items()})
         if names:
             adjust, ignore = (
                 " ".join(f"--{key} {n}" for n in names) for key in ("categorical", "ignore")
@@ -62,7 +62,7 @@ def _less_levels(values: np.ndarray, trial: Trial, present: np.ndarray) -> np.nd
 def _culprits(values: np.ndarray, suspects: dict[str, np.ndarray]) -> tuple[tuple[str, ...], float]:
     """The column that explains most of `values`, or else the pair, such as a place and a year."""
     shares: dict[tuple[str, ...], float] = {
-        (n,): _explained(values, own) for n, own in suspects.items()
+        (n,): _explained(values, levels) for n, levels in suspects.items()
     }
     if max(shares.values()) <= MOST:
         for a, b in combinations([name for (name,), share in shares.items() if share > 0.1], 2):

@@ -16,10 +16,26 @@ OTHER_BYTES = 8000  # a cell's rows of the small tables
 
 @dataclass(frozen=True)
 class Estimate:
+    """What a run would take, as `dgp.run(..., dry_run=True)` returns it.
+
+    Attributes
+    ----------
+    cells : int
+        The fits in the sweep: one for each data set, trait, method, repeat and fold.
+    done : int
+        Those that the folder already holds.
+    tasks : int
+        The Dask tasks left to run.
+    memory_bytes : int
+        The peak of a worker in the largest task.
+    disk_bytes : int
+        The store, kernels and results.
+    """
+
     cells: int
     done: int
     tasks: int
-    memory_bytes: int  # of the largest task
+    memory_bytes: int
     disk_bytes: int
 
 

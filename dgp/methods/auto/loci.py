@@ -16,7 +16,7 @@ CANDIDATES = 500
 ROUNDS, ROUND_SWEEPS, FINAL_SWEEPS = 4, 12, 200
 DRAWS_FOR_VARIANCES = 3
 SETTLED = 0.25  # a change in log ratio that is not worth another factorisation
-SMALL = 0.02  # of the trait's variance; loci that explain less leave the variances as they are
+SMALL = 0.1  # of the trait's variance; loci that explain less leave the variances as they are
 FAR = 2.5  # root mean squares of the errors
 HEAD_START = 4  # times the ratio, in the first round: a weak background lets the loci be found
 

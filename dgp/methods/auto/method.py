@@ -22,8 +22,13 @@ from .findings import findings
 from .loci import LociFit
 from .predictor import AutoPredictor
 
-BACKGROUNDS = Kernel("additive"), Kernel("gaussian", bandwidth=2.0)
-TEMPER = 2  # the likeliest background is often not the best on new data, so its lead is halved
+# With their prior weights. Large training sets do without the last.
+BACKGROUNDS = {
+    Kernel("additive"): 2,
+    Kernel("gaussian", bandwidth=2.0): 1.5,
+    Kernel("gaussian", bandwidth=1.0): 0.5,
+}
+TEMPER = 1.5  # divides the log-likelihoods: the likeliest background is often not the best
 NEGLIGIBLE = 0.02  # a background's weight
 ERROR_DRAWS = 25
 ONLY_ADDITIVE = Note(
@@ -37,8 +42,8 @@ class Auto(Method):
         y = F b + Σ_l Z β_l + g + e,   g ~ N(0, var_g K)
 
     Each of up to 60 loci β_l is one normal effect at one marker, and their number and sizes are
-    learnt. The model is fitted with K the additive kernel and with K a Gaussian one, which allows
-    for epistasis and dominance. The prediction averages the two by their likelihoods. Breeding
+    learnt. The model is fitted with K the additive kernel and with Gaussian ones, which allow
+    for epistasis and dominance. The prediction averages them by their likelihoods. Breeding
     values and reliabilities are those of the additive one, loci included.
 
     Attributes
@@ -62,7 +67,7 @@ class Auto(Method):
     """
 
     def kernels(self) -> Sequence[Kernel]:
-        return BACKGROUNDS[:1]  # the others are functions of it
+        return [Kernel("additive")]  # the others are functions of it
 
     def needs(self) -> Needs:
         return Needs("loci", products_suffice=True)
@@ -77,9 +82,9 @@ class Auto(Method):
                     else fit,
                 )
             return
-        done = 0
+        kernels, done = list(BACKGROUNDS)[: 2 if batch.route.solver == "loci_lanczos" else None], 0
         for group in batch.by_layout():
-            backgrounds = [Background(batch, batch.sets[group[0]], k) for k in BACKGROUNDS]
+            backgrounds = [Background(batch, batch.sets[group[0]], k) for k in kernels]
             for k in group:
                 try:
                     yield k, _fit(batch, batch.sets[k], backgrounds)
@@ -98,6 +103,7 @@ def _fit(batch: Batch, training: TrainingSet, backgrounds: Sequence[Background])
     fits = [LociFit(background, response.values) for background in backgrounds]
     deviances = np.array([fit.plain.deviance for fit in fits])
     weights = np.exp((deviances.min() - deviances) / 2 / TEMPER)
+    weights *= [BACKGROUNDS[background.kernel] for background in backgrounds]
     weights[weights < NEGLIGIBLE * weights.sum()] = 0
     weights /= weights.sum()
     used = [k for k, weight in enumerate(weights) if weight or not k]

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from dgp.solvers.terms._cholesky import invert
-from dgp.solvers.terms.cholesky import Cholesky
 from dgp.solvers.terms.effects_first import Absorbed
 from dgp.solvers.terms.model import Equations, Model, Prior
 
@@ -20,7 +18,7 @@ def blues(model: Model, parameters: np.ndarray) -> Means:
     average = share @ equations.T - entry_share @ entries
     effects = system.without(equations.residuals[:, None])[0][:, 0] + equations.offset
     with_average = system.factor.solve(average[:, None])[:, 0]
-    variances = entries @ (_inverse_diagonal(system.factor) + 2 * with_average)
+    variances = entries @ (system.factor.inverse_diagonal() + 2 * with_average)
     return Means(entries @ effects + average @ effects, variances + average @ with_average)
 
 
@@ -38,17 +36,7 @@ def against_other_plots(model: Model, parameters: np.ndarray) -> Means:
     system = Absorbed(Prior(equations, halved))
     entries = slice(len(equations.kept), len(equations.kept) + len(weight))
     blups = system.without(equations.residuals[:, None])[0][entries, 0]
-    reliability = 1 - _inverse_diagonal(system.factor)[entries] * weight / half
+    reliability = 1 - system.factor.inverse_diagonal()[entries] * weight / half
     scale = (1 - weight / weight.sum()) / reliability
     mean = np.average(model.response, weights=model.weight)
     return Means(mean + scale * blups, scale * half / weight)
-
-
-def _inverse_diagonal(factor: Cholesky) -> np.ndarray:
-    if not factor.pivots.all():
-        raise np.linalg.LinAlgError("The matrix is not positive definite.")
-    pattern, diagonal = factor.pattern, np.empty(len(factor.pivots))
-    _, diagonal[pattern.order] = invert(
-        pattern.columns, pattern.rows, factor.lower, 1 / factor.pivots
-    )
-    return diagonal

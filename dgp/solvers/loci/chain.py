@@ -12,7 +12,7 @@ import numpy as np
 
 SLOTS = 60
 SLABS = np.array([0.01, 0.03, 0.1])  # a typical marker's share of the trait's variance
-PRIOR_FULL, PRIOR_EMPTY = 2.0, 1.0  # of the beta prior on the share of full slots
+PRIOR_FULL, PRIOR_EMPTY = 1.0, 1.0  # of the beta prior on the share of full slots
 UNNEEDED, CERTAIN = 4, 25  # squares of an effect over its standard error
 LINKED = 0.5  # the least correlation with its lead marker in a credible set
 COVERAGE = 0.95

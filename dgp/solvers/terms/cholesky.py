@@ -70,9 +70,16 @@ class Cholesky:
 
     @property
     def log_determinant(self) -> float:
+        self._require_definite()
+        return float(np.log(self.pivots).sum())
+
+    def inverse_diagonal(self) -> np.ndarray:
+        self._require_definite()
+        return loops.invert(*self._arrays())[1][np.argsort(self.pattern.order)]
+
+    def _require_definite(self) -> None:
         if not self.pivots.all():
             raise np.linalg.LinAlgError("The matrix is not positive definite.")
-        return float(np.log(self.pivots).sum())
 
     def _arrays(self) -> tuple[np.ndarray, ...]:
         inverse = np.divide(1, self.pivots, out=np.zeros(len(self.pivots)), where=self.pivots > 0)
