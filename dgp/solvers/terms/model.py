@@ -169,7 +169,8 @@ class Equations:
 
     def among_effects(self, blocks: Sequence[sparse.csr_array]) -> sparse.csr_array:
         """A matrix among all of s, from one for each random effect."""
-        return sparse.block_diag([sparse.csr_array((len(self.kept),) * 2), *blocks], "csr")
+        fixed = sparse.csr_array((len(self.kept),) * 2)
+        return sparse.block_diag([fixed, *blocks], "csr") if blocks else fixed
 
     @cached_property
     def within(self) -> np.ndarray:
