@@ -92,32 +92,41 @@ class LociFit:
         )
         if excess.any():
             self.response = self.response - self.excess
-            self._update_variances()
+            self.variances = self._given_loci()
+
+    def adopt(self, other: "LociFit") -> Variances:
+        """Take the loci of the first background, and give the variances that suit them."""
+        self.shortlist, self.posterior = other.shortlist, other.posterior
+        self.response, self.excess = other.response, other.excess
+        if self._explained() <= SMALL:
+            return self.plain
+        found = self._given_loci()
+        self.variances = self.variances if self is other else found
+        return found
 
     def follow(self, other: "LociFit", rng: np.random.Generator) -> None:
-        """From the loci that another background has."""
-        self.chain, self.shortlist = deepcopy(other.chain), other.shortlist
-        self.posterior, self.response, self.excess = other.posterior, other.response, other.excess
-        if other.variances is not other.plain:
-            self._update_variances()
+        """Go on from the loci that were adopted."""
+        self.chain = deepcopy(other.chain)
         if self._explained() > SMALL:
             self._settle(rng)
+        elif self.excess.any():
+            self.variances = self._given_loci()
         self._sample(FINAL_SWEEPS, rng)
 
     def _settle(self, rng: np.random.Generator, markers: Markers | None = None) -> None:
         for count in range(ROUNDS):
             self._sample(ROUND_SWEEPS, rng)
             ratio = self.variances.ratio
-            self._update_variances()
+            self.variances = self._given_loci()
             if markers and count == 0:
                 self._list(markers, self.factor.project(self.remainder))
             elif abs(np.log(self.variances.ratio / ratio)) < SETTLED:
                 return
 
-    def _update_variances(self) -> None:
+    def _given_loci(self) -> Variances:
         """From draws, since the loci's mean alone would pass their errors off as explained."""
         draws = self.posterior.draws[::-2][:DRAWS_FOR_VARIANCES]
-        self.variances = self.background.variances(self.response - draws @ self.shortlist.calls.T)
+        return self.background.variances(self.response - draws @ self.shortlist.calls.T)
 
     def _explained(self) -> float:
         return float(np.var(self.shortlist.calls @ self.posterior.mean))

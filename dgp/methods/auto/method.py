@@ -101,18 +101,18 @@ def _fit(batch: Batch, training: TrainingSet, backgrounds: Sequence[Background])
     if not response.values.any():
         raise FitError(NOTHING_LEFT)
     fits = [LociFit(background, response.values) for background in backgrounds]
-    deviances = np.array([fit.plain.deviance for fit in fits])
+    rng, markers = np.random.default_rng(training.seed), batch.population.markers
+    if markers:
+        fits[0].search(markers.select(training.records.individual), rng)
+    # Given the loci, since large ones would make any trait look additive.
+    deviances = np.array([fit.adopt(fits[0]).deviance for fit in fits])
     weights = np.exp((deviances.min() - deviances) / 2 / TEMPER)
     weights *= [BACKGROUNDS[background.kernel] for background in backgrounds]
     weights[weights < NEGLIGIBLE * weights.sum()] = 0
-    weights /= weights.sum()
     used = [k for k, weight in enumerate(weights) if weight or not k]
-    fits, weights = [fits[k] for k in used], weights[used]
-    if markers := batch.population.markers:
-        rng = np.random.default_rng(training.seed)
-        fits[0].search(markers.select(training.records.individual), rng)
-        for fit in fits[1:]:
-            fit.follow(fits[0], rng)
+    fits, weights = [fits[k] for k in used], weights[used] / weights.sum()
+    for fit in fits[1:] if markers else ():
+        fit.follow(fits[0], rng)
     predictor = _predictor(batch, training, response, fits, weights)
     route = "lanczos" if batch.route.solver == "loci_lanczos" else "eigen"
     return Fit(predictor, route, **findings(batch, training, response.sd, fits, weights))
