@@ -128,13 +128,13 @@ def test_the_commands_print_an_estimate_and_a_status(study):
     files = [f"--{key}={study.folder / key}.csv" for key in ("genotypes", "phenotypes")]
     run = ["run", *files, "--trait=height", "-o", output := str(study.folder / "out")]
     assert (
-        "Cells:   10, of which 0 are done" in CliRunner().invoke(main, [*run, "--dry-run"]).stdout
+        "Cells:   15, of which 0 are done" in CliRunner().invoke(main, [*run, "--dry-run"]).stdout
     )
     assert CliRunner().invoke(main, ["status", output]).exit_code == 2
     CliRunner().invoke(main, [*run, "--no-report"])
-    assert "10 cells: 10 done, 0 running" in CliRunner().invoke(main, ["status", output]).stdout
+    assert "15 cells: 15 done, 0 running" in CliRunner().invoke(main, ["status", output]).stdout
     status = json.loads(CliRunner().invoke(main, ["status", output, "--json"]).stdout)
-    assert (status["state"], status["done"]) == ("finished", 10)
+    assert (status["state"], status["done"]) == ("finished", 15)
 
 
 def test_tables_can_be_written_elsewhere_while_a_run_holds_the_folder(study):

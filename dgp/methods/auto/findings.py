@@ -44,7 +44,7 @@ def findings(
     parameters = {"var_g": var_g} | {name: float(draws[0]) for name, draws in shares.items()}
     parameters["large_loci"] = float(len(sets))
     parameters["non_additive"] = float(weights @ (curved * backgrounds) / (weights @ genetic))
-    regions = _regions(fits[0], sets, inclusion, mean, float(weights @ genetic))
+    regions = _regions(fits[0], sets, inclusion, mean, float(genetic[0]))
     return {
         "parameters": parameters,
         "effects": effects if len(listed) else None,
