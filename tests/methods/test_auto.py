@@ -64,7 +64,7 @@ def test_a_credible_set_gathers_linked_markers_only():
     rng = np.random.default_rng(0)
     calls = np.repeat(rng.normal(size=(200, 3)), 3, axis=1) + 0.2 * rng.normal(size=(200, 9))
     inclusion = np.array([0.3, 0.02, 0.68, 0.3, 0.3, 0.2, 0, 0.99, 0.01])
-    assert [found.tolist() for found in credible_sets(inclusion, calls)] == [[7], [2, 0]]
+    assert [found.tolist() for found in credible_sets(inclusion, calls, 1000)] == [[7], [2, 0]]
 
 
 X = linked(900, 700, 0)
@@ -159,3 +159,10 @@ def test_a_saved_model_has_its_loci_and_predicts_as_it_did(tmp_path):
     assert "m100" in pd.read_csv(tmp_path / "model/regions.csv").members[0].split(",")
     effects = pd.read_csv(tmp_path / "model/effects.csv", index_col="marker")
     assert effects.inclusion.idxmax() == "m100" and effects.sd["m100"] < effects.effect["m100"] / 4
+
+
+@pytest.mark.parametrize("n", [3, 6, 12, 25])
+def test_a_handful_of_individuals_gives_no_credible_set(n):
+    rng = np.random.default_rng(n)
+    model = dgp.Auto(outliers="keep").fit(rng.binomial(2, 0.4, (n, 300)), rng.normal(size=n))
+    assert model.large_loci_ == 0

@@ -21,6 +21,7 @@ def findings(
 ) -> dict[str, Any]:
     """The `parameters`, `effects`, `regions` and `model_size` of a `Fit`."""
     rows, shortlist = training.records.individual, fits[0].shortlist
+    markers = batch.population.markers
     backgrounds = np.array(
         [fit.genetic * batch.population.variance(fit.background.kernel, rows) for fit in fits]
     )
@@ -33,7 +34,7 @@ def findings(
     inclusion = weights @ [fit.posterior.inclusion for fit in fits]
     mean = weights @ [fit.posterior.mean for fit in fits]
     squares = weights @ [np.mean(fit.posterior.draws**2, axis=0) for fit in fits]
-    sets = credible_sets(inclusion, shortlist.calls)
+    sets = credible_sets(inclusion, shortlist.calls, markers.n_markers) if markers else []
     listed, unit = np.flatnonzero(inclusion >= LISTED), sd / shortlist.unit
     effects = {
         "marker": shortlist.markers[listed],

@@ -16,6 +16,7 @@ PRIOR_FULL, PRIOR_EMPTY = 1.0, 1.0  # of the beta prior on the share of full slo
 UNNEEDED, CERTAIN = 4, 25  # squares of an effect over its standard error
 LINKED = 0.5  # the least correlation with its lead marker in a credible set
 COVERAGE = 0.95
+MOST_BY_CHANCE = 0.3  # loci that as many markers hold elsewhere
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Chain:
         return np.bincount(self.marker[full], self.effect[full], size)
 
 
-def credible_sets(inclusion: np.ndarray, calls: np.ndarray) -> list[np.ndarray]:
+def credible_sets(inclusion: np.ndarray, calls: np.ndarray, n_markers: int) -> list[np.ndarray]:
     """Sets of linked markers that hold a locus with probability COVERAGE, the likeliest first.
 
     `calls` are (individuals, candidates). Where linked markers hold several loci, one set has
@@ -96,9 +97,10 @@ def credible_sets(inclusion: np.ndarray, calls: np.ndarray) -> list[np.ndarray]:
         linked = np.abs(scaled[:, order[0]] @ scaled)[order] >= LINKED
         linked[0] = True
         totals = inclusion[order[linked]].cumsum()
-        if totals[-1] >= COVERAGE:
-            found.append(
-                order[linked][: np.searchsorted(totals, COVERAGE * max(totals[-1], 1)) + 1]
-            )
+        size = int(np.searchsorted(totals, COVERAGE * max(totals[-1], 1))) + 1
+        # Among very few individuals, enough markers correlate to hold a locus by the prior alone.
+        by_chance = size * (inclusion.sum() - totals[-1]) / max(n_markers - len(totals), 1)
+        if totals[-1] >= COVERAGE and by_chance < MOST_BY_CHANCE:
+            found.append(order[linked][:size])
         order = order[~linked]
     return found
