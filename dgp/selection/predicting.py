@@ -24,7 +24,7 @@ from .candidates import check_ploidy, open_candidates, written_ploidy
 from .contents import Contents
 from .folder import MANIFEST, read_contents, write_contents, write_frame
 from .frequencies import check_frequencies
-from .ranking import Choices, check_output, ranked_list
+from .ranking import Choices, Matching, check_output, ranked_list
 from .scoring import Scorer, Scores, score_bed, score_individuals, score_store
 
 Scored = tuple[np.ndarray, Alignment, Scores]  # with the candidates' IDs first
@@ -51,7 +51,7 @@ def rank(
     if genotypes is None:
         ranked = _of_individuals(model, choices)
     else:
-        path = genotypes.path if isinstance(genotypes, Genotypes) else _located(genotypes)
+        path = located_input(genotypes)
         elsewhere = client is not None or cluster != "threads"
         # Beside the output, since that is where the workers are known to reach.
         beside = next(filter(Path.exists, target.parents)) if target and elsewhere else None
@@ -116,9 +116,11 @@ def _warn_of_namesakes(model: Contents, ids: np.ndarray, scores: Scores, found: 
         )
 
 
-def _located(genotypes: str | Path | pd.DataFrame) -> Input:
-    is_file = isinstance(genotypes, str | Path)
-    return located(absolute(str(genotypes), Path.cwd()) if is_file else genotypes)
+def located_input(given: str | Path | Genotypes | pd.DataFrame) -> Input:
+    """What the readers take, by a path that any worker can follow."""
+    if isinstance(given, Genotypes):
+        return given.path
+    return located(absolute(str(given), Path.cwd()) if isinstance(given, str | Path) else given)
 
 
 def _from_bed(model: Contents, path: Input, choices: Choices, executor: Executor) -> Scored | None:
@@ -142,14 +144,10 @@ def _from_bed(model: Contents, path: Input, choices: Choices, executor: Executor
     return file.sample_id, found, score_bed(model, file, found, executor)
 
 
-def _from_store(
-    model: Contents,
-    path: Input,
-    choices: Choices,
-    executor: Executor,
-    scratch: Path,
-    elsewhere: bool,
-) -> Scored:
+def matched_store(
+    model: Contents, path: Input, choices: Matching, scratch: Path
+) -> tuple[Genotypes, int, Alignment]:
+    """The candidates' store, the ploidy of its calls, and where it has the model's markers."""
     store = open_candidates(path, model.panel, choices, scratch / "store")
     inform(f"{store.describe()}.")
     labels, statistics = {name: store.read(name) for name in LABELS}, store.statistics
@@ -159,6 +157,18 @@ def _from_store(
     if choices.ambiguous == "check":
         frequencies = np.where(statistics.called > 0, statistics.mean / ploidy, np.nan)
         check_frequencies(model.panel, found, frequencies.take, store.n_samples)
+    return store, ploidy, found
+
+
+def _from_store(
+    model: Contents,
+    path: Input,
+    choices: Choices,
+    executor: Executor,
+    scratch: Path,
+    elsewhere: bool,
+) -> Scored:
+    store, ploidy, found = matched_store(model, path, choices, scratch)
     if elsewhere:
         write_contents(scratch / "model", model)
         executor.require_visible(scratch / "model" / MANIFEST)
@@ -168,7 +178,7 @@ def _from_store(
     return store.sample_id, found, score_store(scorer, store, ploidy, found, known, executor)
 
 
-def _aligned(model: Contents, labels: Labels, choices: Choices) -> Alignment:
+def _aligned(model: Contents, labels: Labels, choices: Matching) -> Alignment:
     found = align(model.panel, labels)
     if choices.ambiguous == "drop":
         inform(f"Dropped {found.ambiguous.sum():,} markers whose alleles are ambiguous.")

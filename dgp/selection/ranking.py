@@ -22,16 +22,22 @@ RECORDS = ("tested", "n_records", "adjusted_mean")
 UNCERTAINTY = ("reliability", "lower", "upper", "pev")
 
 
-class Choices(Reading):
-    """How candidates are scored and ranked."""
+class Matching(Reading):
+    """How a file's markers are matched with a model's."""
 
-    scores_only: bool = False
-    lower_is_better: Names = ()
-    rank_by: Literal["predicted", "gebv"] = "predicted"
-    index: dict[str, float] | None = None
     min_overlap: float = Field(0.5, ge=0, le=1)
-    min_call_rate: float | None = Field(None, ge=0, le=1)
+    """The share of the model's markers that the file must have."""
     ambiguous: Literal["check", "keep", "drop"] = "check"
+    """What to do with A/T and C/G markers, and those without alleles."""
+
+
+class Goal(Matching):
+    """Which way the traits are to move."""
+
+    lower_is_better: Names = ()
+    """The traits whose lowest values are the best."""
+    index: dict[str, float] | None = None
+    """Weights per unit of some traits, whose weighted sum is one more trait."""
 
     def check_traits(self, names: Sequence[str]) -> None:
         for name in *self.lower_is_better, *(self.index or ()):
@@ -44,6 +50,14 @@ class Choices(Reading):
                 raise InputError(
                     f"Lower {name} is better, but a higher index is: give it a negative weight."
                 )
+
+
+class Choices(Goal):
+    """How candidates are scored and ranked."""
+
+    scores_only: bool = False
+    rank_by: Literal["predicted", "gebv"] = "predicted"
+    min_call_rate: float | None = Field(None, ge=0, le=1)
 
 
 def check_output(path: Path) -> None:
