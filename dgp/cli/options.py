@@ -116,6 +116,7 @@ data_options = _together(
         "--genotypes", multiple=True, metavar="FILE", help="A file or store. Several are joined."
     ),
     plot_options,
+    _data("--map", metavar="FILE", help="Marker, chromosome and cM, kept for `dgp cross`."),
     _data(
         "--transform", type=click.Choice(["ordered_quantile"]), metavar=None, help="Of each trait."
     ),

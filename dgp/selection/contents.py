@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from dgp.study.transforms import OrderedQuantile
 from .panel import Panel
 
 if TYPE_CHECKING:
+    from dgp.formats.tables.maps import MarkerMap
     from dgp.models.batch import Predictor
 
 
@@ -74,6 +75,7 @@ class Contents:
     panel: Panel
     training_calls: np.ndarray | None  # (markers, individuals), if a predictor needs a kernel
     individuals: Individuals | None  # None in a model that was saved without IDs
+    marker_map: MarkerMap | None = field(default=None, kw_only=True)  # the data set's `map`
 
     def __post_init__(self) -> None:
         by_marker = [

@@ -13,6 +13,7 @@ import numpy as np
 
 from dgp.cluster import Executor
 from dgp.errors import InputError
+from dgp.formats.tables.maps import read_map
 from dgp.io.files import file_name
 from dgp.methods.candidates import for_candidates, training_values
 from dgp.methods.mixed.predictors import ProductPredictor
@@ -27,6 +28,7 @@ from dgp.planning.cells import Cell
 from dgp.relationships.population import Population, Targets
 from dgp.study.dataset import FILE_KEYS, Dataset
 from dgp.study.loading import Loaded, load
+from dgp.study.locations import located
 from dgp.study.splits import NEVER, Splits
 from dgp.study.trial import Trial
 from dgp.sweep.fold import Fold
@@ -68,6 +70,7 @@ def fit_model(
 ) -> Model:
     """Fit a model to all records. `methods` is one method for all traits, or one by trait."""
     dataset = dataset.model_copy(update={"folds": None})
+    marker_map = read_map(located(dataset.map), dataset.read_options()) if dataset.map else None
     with tempfile.TemporaryDirectory(prefix="dgp-") as cache:
         loaded = load(dataset, Path(cache))
         by_trait = {
@@ -91,7 +94,7 @@ def fit_model(
         "inputs": loaded.fingerprints,
         "refused": tuple(refused),
     }
-    return _assembled(provenance, traits, by_trait, data)
+    return replace(_assembled(provenance, traits, by_trait, data), marker_map=marker_map)
 
 
 def _trait_models(

@@ -77,7 +77,7 @@ def _errors(fields: Fields) -> State:
 
 
 _CLASSES: dict[str, Callable[[Fields], State]] = {
-    "Model": _as("model", individuals=None),
+    "Model": _as("model", individuals=None, marker_map=None),
     "TraitModel": _trait,
     "Panel": _as("panel"),
     "OrderedQuantile": _as("ordered_quantile"),

@@ -45,7 +45,11 @@ class Kind:
 
 KINDS = {
     "model": Kind(
-        "selection.contents.Contents", "provenance traits panel training_calls individuals"
+        "selection.contents.Contents",
+        "provenance traits panel training_calls individuals marker_map",
+    ),
+    "marker_map": Kind(
+        "formats.tables.maps.MarkerMap", "marker_id chromosome centimorgans base_pairs"
     ),
     "individuals": Kind("selection.contents.Individuals", "ids called squares"),
     "trait": Kind(

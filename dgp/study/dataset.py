@@ -26,7 +26,7 @@ from dgp.simulation.population import Simulation
 
 from .locations import IN_MEMORY, absolute
 
-FILE_KEYS = ("genotypes", "phenotypes", "relationship", "folds")
+FILE_KEYS = ("genotypes", "phenotypes", "relationship", "folds", "map")
 LAYOUT_KEYS = ("separator", "header_line", "encoding")
 STANDARD_ERROR, HERITABILITY = "SE_", "H2_"  # before a trait's name, in a table of means
 SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -166,6 +166,8 @@ class Dataset(Reading):
     """A table of IDs with a column of folds per repeat. It replaces the sweep's `validation`."""
     published_folds: Location | None = None
     """The folds that `folds: published` stands for."""
+    map: Location | None = None
+    """A table of marker, chromosome and cM, which a fitted model keeps for `dgp cross`."""
     simulated: Simulation | None = None
     """The options of `dgp simulate`, for a simulated population in place of files."""
     qc: QualityControl | None = None

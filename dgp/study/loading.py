@@ -62,6 +62,7 @@ def load(dataset: Dataset, cache: Path, groups: Sequence[str] = ()) -> Loaded:
     with distrusting(location for key in FILE_KEYS for location in dataset.locations(key)):
         paths, options = _paths(dataset, cache), dataset.read_options()
         fingerprints = {key: _fingerprint_of(key, files) for key, files in paths.items()}
+        fingerprints.pop("map", None)  # no fit depends on it
         table = read_table(paths["phenotypes"][0], dataset.phenotype_table, options)
         if isinstance(dataset.phenotypes, Frame):
             write_text(copy_of_phenotypes(cache, fingerprints), table.to_csv())

@@ -41,6 +41,11 @@ def _records(file: TextFile, names: list[str], needed: set[str]) -> Iterator[dic
             yield record
 
 
+def variants(pvar: TextFile) -> Iterator[dict[str, str]]:
+    """The rows of a .pvar or .bim file, by column name."""
+    return _records(pvar, BIM, set(BIM_WITHOUT_CM))
+
+
 class Source:
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self._pgen, pvar, psam = companions(path)
@@ -59,7 +64,7 @@ class Source:
         self.reading = f"PLINK pgen, {'counts' if self._whole else 'dosages'} of non-REF alleles"
 
     def _markers(self) -> Iterator[Marker]:
-        for a in _records(self._pvar, BIM, set(BIM_WITHOUT_CM)):
+        for a in variants(self._pvar):
             alt, ref = labels.plink_allele(a["ALT"]), labels.plink_allele(a["REF"])
             yield a["ID"], a["CHROM"], labels.base_pairs(a["POS"]) or 0, alt, ref
 
