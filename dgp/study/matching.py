@@ -65,7 +65,7 @@ def shared_ids(
     first, *others = distinct.values()
     shared = dict.fromkeys(name for name in first if all(name in other for other in others))
     alone = {source: [k for k in ids if k not in shared] for source, ids in distinct.items()}
-    hint = _near_matches(alone)
+    hint = near_matches(alone)
     if not shared:
         _refuse_names_in_fid(alone)
         examples = "; ".join(f"the {source} have {first_few(ids)}" for source, ids in alone.items())
@@ -110,7 +110,7 @@ def _refuse_names_in_fid(alone: Mapping[str, list[str]]) -> None:
             )
 
 
-def _near_matches(alone: Mapping[str, list[str]]) -> str:
+def near_matches(alone: Mapping[str, list[str]]) -> str:
     spellings: dict[str, dict[str, str]] = {}
     for source, ids in alone.items():
         for name in ids:

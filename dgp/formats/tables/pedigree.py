@@ -1,0 +1,130 @@
+"""A pedigree's rows, with or without a header: an individual and its two parents."""
+
+import re
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from dgp.errors import InputError, first_few
+from dgp.formats import labels
+from dgp.formats.files import R_SUFFIXES, SHEET_SUFFIXES, require, suffix
+from dgp.formats.frames import Frame, Input
+from dgp.formats.lines import TextFile
+from dgp.formats.source import NO_OPTIONS, ReadOptions
+from dgp.formats.text import MISSING_WORDS, NUMBER, Header, Row, TextTable
+from dgp.notices import inform, warn
+
+from .table import Table, read_table
+
+_ENDING = r"(id|no|nr|num|number|code|name|accession)?"
+_OFFSPRING = re.compile(rf"(progeny|offspring|child|calf|tree|cow|fish|self|anim|indiv){_ENDING}")
+_SIRE = re.compile(
+    rf"(id)?(sire|father|dad|pat|(male|pollen)(parent)?|(p|par|parent)(1|a)){_ENDING}"
+)
+_DAM = re.compile(
+    rf"(id)?(dam|mother|m[ou]m|mat|(female|seed)(parent)?|(p|par|parent)(2|b)){_ENDING}"
+)
+_UNKNOWN = re.compile(r"0+([.,]0+)?|unk(nown)?|none|missing|\*|-9+")
+_GROUP = re.compile(r"[-−]\d+([.,]0+)?")
+LAYOUT = "It needs an ID, a sire and a dam: as its first three columns, or under those headings."
+
+
+class Parents(NamedTuple):
+    """A pedigree's rows as text. An unknown parent is empty."""
+
+    path: Path
+    ids: list[str]
+    sires: list[str]
+    dams: list[str]
+
+
+def read_parents(given: Input, options: ReadOptions = NO_OPTIONS) -> Parents:
+    table = _table(given, options)
+    names = _columns(table)
+    ids, *parents = (table.text(name).tolist() for name in names)
+    if unknown := _unknown_among(set(ids)):
+        at = next(at for at, name in enumerate(ids) if name in unknown)
+        raise InputError(
+            f"Line {table.lines[at]} of {table.path} has no ID: {ids[at]!r} means an unknown "
+            "parent, which needs no row."
+        )
+    meant = _meanings(table.path, set(chain(*parents)).difference(ids))
+    sires, *dams = ([meant.get(name, name) for name in side] for side in parents)
+    return Parents(table.path, ids, sires, dams[0] if dams else [""] * len(ids))
+
+
+def has_parent_columns(names: Sequence[str]) -> bool:
+    return all(_headed(names, role) for role in (_SIRE, _DAM))
+
+
+def _unknown_among(cells: set[str]) -> set[str]:
+    short = (cell for cell in cells if len(cell) < 8 or cell[0] == "0")
+    return {a for a in short if (word := a.lower()) in MISSING_WORDS or _UNKNOWN.fullmatch(word)}
+
+
+def _meanings(path: Path, without_row: set[str]) -> dict[str, str]:
+    """Of the parents that have no row: nobody, or 12 where a column with gaps was saved as 12.0."""
+    unknown = _unknown_among(without_row)
+    if groups := sorted(filter(_GROUP.fullmatch, without_row - unknown)):
+        warn(f"{path}: the genetic groups {first_few(groups)} are read as unknown parents.")
+    whole = {a: a[:-2] for a in without_row if a[-2:] in (".0", ",0") and a[:-2].isdecimal()}
+    return whole | dict.fromkeys([*unknown, *groups], "")
+
+
+def _table(given: Input, options: ReadOptions) -> Table:
+    if isinstance(given, Frame) or suffix(Path(given)) in R_SUFFIXES:
+        return read_table(given, options=options)
+    require(path := Path(given))
+    if suffix(path) in SHEET_SUFFIXES:
+        from dgp.formats.readers import sheet
+
+        header, rows = sheet.read_rows(path, None, options)
+    else:
+        text = TextTable(TextFile(path, options))
+        header, rows = text.header, text.rows()
+    body = list(rows)
+    if _is_record(header.names, body):
+        if above := [cells for cells in header.above if all(cells[:3]) and len(cells) > 2]:
+            raise InputError(
+                f"{path} has no header, and {first_few(above[0])} may be a title or an individual. "
+                "Add the header id, sire, dam."
+            )
+        body.insert(0, (header.line, header.names))
+        first = ["FID", "IID"] if suffix(path) == ".fam" else ["id"]
+        further = (f"column {k + 1}" for k in range(len(first) + 2, len(header.names)))
+        header = Header(0, [*first, "sire", "dam", *further][: len(header.names)])
+    return Table.from_rows(path, header, body)
+
+
+def _is_record(cells: list[str], body: list[Row]) -> bool:
+    """Whether the first row names individuals, and so is no header."""
+    if _headed(cells, _SIRE) or _headed(cells, _DAM) or not cells[0]:
+        return False
+    first = set(cells[:3])
+    if _unknown_among(first) or any(map(NUMBER.fullmatch, first)):
+        return True
+    return any(row != cells and not first.isdisjoint(row[:3]) for _, row in body)
+
+
+def _headed(names: Sequence[str], role: re.Pattern[str]) -> list[str]:
+    return [name for name in names if role.fullmatch(labels.plain(name))]
+
+
+def _columns(table: Table) -> list[str]:
+    """The ID's, and then one or two of parents."""
+    sires, dams = (_headed(table.names, role) for role in (_SIRE, _DAM))
+    others = [name for name in table.names if name not in sires + dams]
+    if len(sires) > 1 or len(dams) > 1:
+        raise InputError(
+            f"{table.path} has {first_few(sires + dams, 6)}. Keep one for each parent."
+        )
+    if others and (len(sires + dams) == 2 or len(table.names) == len(sires + dams) + 1 == 2):
+        named = (a for a in others if labels.is_sample_heading(a) or _headed([a], _OFFSPRING))
+        return [next(named, others[0]), *sires, *dams]
+    if not (sires or dams) and len(first := table.names[:3]) == 3:
+        ids, *parents = (set(table.text(name).tolist()) for name in first)
+        if not any(map(ids.isdisjoint, parents)):
+            inform(f"{table.path}: {first_few(first)} are read as the ID and its two parents.")
+            return first
+    raise InputError(f"{table.path} has the columns {first_few(table.names, 6)}. {LAYOUT}")

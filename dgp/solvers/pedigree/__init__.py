@@ -1,0 +1,1 @@
+"""Relationships from a pedigree, alone or with genotypes, as products that form no matrix."""

@@ -1,0 +1,123 @@
+"""A pedigree, checked and put in an order that does not depend on its file's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from dgp.errors import InputError, first_few
+from dgp.formats import Input, ReadOptions
+from dgp.formats.source import NO_OPTIONS
+from dgp.formats.tables.pedigree import Parents, read_parents
+from dgp.notices import warn
+from dgp.solvers.pedigree.numerator import Numerator
+
+from .matching import near_matches, spelt_like
+
+MOST_GENERATIONS = 1000
+
+
+@dataclass(frozen=True)
+class Pedigree:
+    """Individuals by generation and then by ID. A parent is a position, or -1 if unknown."""
+
+    ids: np.ndarray
+    sire: np.ndarray
+    dam: np.ndarray
+    ploidy: int = 2
+
+    @cached_property
+    def numerator(self) -> Numerator:
+        """A, with the inbreeding."""
+        return Numerator.of(self.sire, self.dam, self.ploidy)
+
+    def with_founders(self, ids: Sequence[str]) -> "Pedigree":
+        """With further individuals, who are related to no one."""
+        unknown = np.full(len(ids), -1)
+        parents = (np.append(side, unknown) for side in (self.sire, self.dam))
+        return _in_order([*self.ids.tolist(), *ids], *parents, self.ploidy) if len(ids) else self
+
+    def extended(self, rows: Parents) -> "Pedigree":
+        """With descendants. Those that it has must keep their parents, or be given none."""
+        names = np.array([*self.ids.tolist(), ""])
+        ids, sires, dams = (spelt_like(np.array(side), names) for side in rows[1:])
+        new = (sires != "") | (dams != "") | ~np.isin(ids, names)
+        sides = (names[:-1], ids), (names[self.sire], sires), (names[self.dam], dams)
+        joined = (np.append(ours, theirs[new]).tolist() for ours, theirs in sides)
+        source = f"{rows.path}, with the model's pedigree,"
+        return pedigree_of(Parents(Path(source), *joined), self.ploidy)
+
+
+def read_pedigree(given: Input, options: ReadOptions = NO_OPTIONS, ploidy: int = 2) -> Pedigree:
+    """Inbred lines that are coded 0 and 1 have a `ploidy` of 1, and count as diploid."""
+    return pedigree_of(read_parents(given, options), max(ploidy, 2))
+
+
+def pedigree_of(rows: Parents, ploidy: int = 2) -> Pedigree:
+    """A parent that has no row is a founder."""
+    names = list(dict.fromkeys(rows.ids))
+    place = dict(zip(chain([""], names), range(-1, len(names)), strict=True))
+    if rowless := sorted(set(chain(rows.sires, rows.dams)).difference(place)):
+        spelt = spelt_like(np.array(rowless), np.array(names)).tolist()
+        founders = [name for name in spelt if name not in place]
+        if hint := founders and near_matches({"rows": names, "parents": founders}):
+            warn(f"{rows.path}: parents that have no row of their own are founders.{hint}")
+        place |= {name: k for k, name in enumerate(founders, len(names))}
+        place |= {name: place[same] for name, same in zip(rowless, spelt, strict=True)}
+        names += founders
+    child, *given = (np.fromiter(map(place.__getitem__, side), np.int32) for side in rows[1:])
+    sire, dam = np.full((2, len(names)), -1, np.int32)
+    sire[child], dam[child] = given
+    _check_repeats(rows, child, np.sort(given, axis=0), np.sort([sire, dam], axis=0))
+    swapped = child[given[0] != sire[child]]  # in another of its rows, so that neither may decide
+    for k in swapped.tolist():
+        sire[k], dam[k] = sorted((sire[k], dam[k]), key=lambda at: names[at] if at >= 0 else "")
+    return _in_order(names, sire, dam, ploidy, rows.path)
+
+
+def _check_repeats(rows: Parents, child: np.ndarray, given: np.ndarray, kept: np.ndarray) -> None:
+    if not len(differing := np.flatnonzero((given != kept[:, child]).any(axis=0))):
+        return
+    pairs = dict.fromkeys(
+        f"{rows.sires[k] or 'unknown'} × {rows.dams[k] or 'unknown'}"
+        for k in np.flatnonzero(child == child[differing[0]])
+    )
+    names = dict.fromkeys(rows.ids[k] for k in differing)
+    raise InputError(
+        f"{rows.path} gives more than one set of parents to {first_few(names)}. The first has "
+        f"{first_few(pairs)}. Keep one row for each."
+    )
+
+
+def _in_order(
+    names: list[str], sire: np.ndarray, dam: np.ndarray, ploidy: int, path: Path | None = None
+) -> Pedigree:
+    from dgp.solvers.pedigree._loops import generations
+
+    ids, depth = np.array(names), generations(sire.astype(np.int32), dam.astype(np.int32))
+    if depth.min() < 0:
+        cycle = ids[_cycle(sire, dam, depth < 0)]
+        line = f": the line of parents runs through {first_few(cycle[1:], 10)}" * (len(cycle) > 1)
+        kind = "ancestor" if line else "parent"
+        raise InputError(f"In {path}, {str(cycle[0])!r} is its own {kind}{line}. Correct its row.")
+    if depth.max() > MOST_GENERATIONS:
+        raise InputError(
+            f"{path} has {depth.max():,} generations, and the limit is {MOST_GENERATIONS:,}."
+        )
+    order = np.array(sorted(range(len(names)), key=names.__getitem__))
+    order = order[np.argsort(depth[order], kind="stable")]
+    place = np.full(len(ids) + 1, -1, np.int32)
+    place[order] = np.arange(len(ids))
+    return Pedigree(ids[order], place[sire[order]], place[dam[order]], ploidy)
+
+
+def _cycle(sire: np.ndarray, dam: np.ndarray, stuck: np.ndarray) -> list[int]:
+    """From offspring to parent. Each of the `stuck` has offspring among them."""
+    offspring = {int(side[k]): k for side in (sire, dam) for k in np.flatnonzero(stuck).tolist()}
+    line, at = {}, int(stuck.argmax())
+    while at not in line:
+        line[at], at = len(line), offspring[at]
+    return list(line)[line[at] :][::-1]
