@@ -5,13 +5,17 @@ from __future__ import annotations
 import shutil
 import tempfile
 import weakref
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from dgp.cluster import open_executor
+from dgp.cluster.executors import map_on
 from dgp.errors import InputError
 from dgp.formats import Input
 from dgp.genotypes.store import Genotypes, is_store
+from dgp.genotypes.writing import imports_split_by
 from dgp.io.files import as_path, is_remote
 from dgp.io.settings import listing_options, validated
 from dgp.study.dataset import Reading
@@ -59,7 +63,7 @@ def open_genotypes(path: Files, *, known_ids: Collection[str] = (), **reading: A
         return store
     folder = Path(tempfile.mkdtemp(prefix="dgp-"))
     try:
-        with distrusting(locations):
+        with distrusting(locations), imports_split_by(_map_on_cores):
             genotypes = import_files(
                 paths, folder / f"{Path(str(paths[0])).name}.zarr", options, known_ids
             )
@@ -72,7 +76,15 @@ def open_genotypes(path: Files, *, known_ids: Collection[str] = (), **reading: A
 
 
 @listing_options(Reading)
-def import_genotypes(path: Files, output: str | Path, **reading: Any) -> Genotypes:
+def import_genotypes(
+    path: Files,
+    output: str | Path,
+    *,
+    client: Any = None,
+    cluster: str | Path = "threads",
+    workers: int | None = None,
+    **reading: Any,
+) -> Genotypes:
     """Convert genotypes to a store, which every function of dgp takes in place of a file.
 
     Parameters
@@ -84,6 +96,9 @@ def import_genotypes(path: Files, output: str | Path, **reading: Any) -> Genotyp
         same samples, and by sample otherwise.
     output : str or Path
         The store's folder or URL. An older store there is replaced, and anything else is refused.
+    client, cluster, workers
+        Where to run, as for `dgp.run`. A large .bed or .pgen file is split over the workers that
+        see both it and `output`. The store is the same wherever it was written.
     **reading
         The options below, which settle a file that could be read in more than one way.
 
@@ -108,8 +123,17 @@ def import_genotypes(path: Files, output: str | Path, **reading: Any) -> Genotyp
         raise InputError(f"{paths[0]} is already a store.")
     if is_remote(store) and store in paths:
         raise InputError(f"{store} is one of the files to join. Write to a new store.")
-    with distrusting(locations):
+    with (
+        distrusting(locations),
+        open_executor(cluster, workers, client) as executor,
+        imports_split_by(partial(map_on, executor)),
+    ):
         return import_files(paths, store, options, overwrite=True)
+
+
+def _map_on_cores(function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
+    with open_executor() as executor:
+        return map_on(executor, function, calls)
 
 
 def _found(files: Files) -> tuple[list[str], list[Input]]:

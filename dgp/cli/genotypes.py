@@ -7,19 +7,20 @@ import click
 import dgp
 
 from .command import Command
-from .options import given, quality_options, reading_options, table_options
+from .options import cluster_options, given, quality_options, reading_options, table_options
 
 
 @click.command("import", cls=Command)
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.option("-o", "--output", required=True, metavar="STORE", help="Such as genotypes.zarr.")
+@cluster_options
 @reading_options
-def import_command(files: tuple[str, ...], output: str, **reading: Any) -> None:
+def import_command(files: tuple[str, ...], output: str, **options: Any) -> None:
     """Convert genotypes to a store, which later commands open at once.
 
     Several files are joined: chromosomes of the same samples, batches of samples, or both.
     """
-    genotypes = dgp.import_genotypes(files, output, **given(reading))
+    genotypes = dgp.import_genotypes(files, output, **given(options))
     click.echo(f"{output}: {genotypes.describe()}", err=True)
 
 

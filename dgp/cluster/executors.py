@@ -3,9 +3,11 @@
 import os
 import subprocess
 import threading
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+import uuid
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, Self
 
@@ -47,6 +49,23 @@ class Executor(Protocol):
         Tasks in `on_gpu` go only to workers with the resource GPU. A task that keeps killing its
         worker is an error, unless there is `lost` to hear of it: then its result is None.
         """
+
+
+def map_on(
+    executor: Executor, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]
+) -> list[Any]:
+    """The results of `function` for each tuple of arguments, a task to each."""
+    return each(executor, function.__name__.strip("_"), (partial(function, *c) for c in calls))
+
+
+def each(
+    executor: Executor, name: str, calls: Iterable[Callable[[], Any]], **listeners: Any
+) -> list[Any]:
+    from dask.task_spec import Task
+
+    name = f"{name}-{uuid.uuid4().hex[:8]}"
+    graph: dict[Hashable, Task] = {(name, k): Task((name, k), f) for k, f in enumerate(calls)}
+    return executor.compute(graph, list(graph), **listeners)
 
 
 def run_program(command: Sequence[str], **options: Any) -> subprocess.CompletedProcess[str]:

@@ -10,16 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import zarr
-from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
+from zarr.codecs import Crc32cCodec, ZstdCodec
 
 from dgp.errors import InputError
 from dgp.formats.files import DamagedFile
-from dgp.formats.source import MISSING, CodingFacts, GenotypeSource, MarkerBlock, coding_facts_of
+from dgp.formats.source import CodingFacts, GenotypeSource, coding_facts_of
 from dgp.io.files import write_text, written_whole
 from dgp.version import __version__
 
 from .chunks import CheckedArray, damaged
 from .markers import Markers, MarkerStatistics
+from .writing import LABELS, with_nan, write_dosage
 
 if TYPE_CHECKING:
     import dask.array as da
@@ -27,9 +28,9 @@ if TYPE_CHECKING:
 
 FORMAT = "dgp-genotypes"
 FORMAT_VERSION = 2
-LABELS = [field.name for field in fields(MarkerBlock) if field.name != "dosage"]
 STATISTICS = [field.name for field in fields(MarkerStatistics)]
 SAMPLES_PER_CHUNK = 2048
+FEWEST_CALLS_PER_CHUNK = 2**21
 METADATA = "zarr.json"
 
 
@@ -155,7 +156,7 @@ class Genotypes:
         """Samples × markers, NaN where missing."""
         import dask.array as da
 
-        return da.from_zarr(self.calls).map_blocks(_with_nan, dtype=np.float32).T
+        return da.from_zarr(self.calls).map_blocks(with_nan, dtype=np.float32).T
 
     @property
     def standardized(self) -> da.Array:
@@ -181,10 +182,6 @@ def _from_format_1(attributes: dict[str, Any]) -> dict[str, Any]:
         "was_centred": " and shifted by " in attributes["reading"],
         "ploidy_is_guess": ", taken as ploidy 1" in attributes["reading"],
     }
-
-
-def _with_nan(calls: np.ndarray) -> np.ndarray:
-    return np.where(calls == MISSING, np.float32(np.nan), calls)
 
 
 def is_store(path: Path) -> bool:
@@ -220,7 +217,7 @@ def write_store(
     chunks = chunks or _chunks_for(len(source.sample_id))
     with written_whole(path, replace_folder=overwrite) as partial:
         group = zarr.open_group(str(partial), mode="w", zarr_format=3)
-        for name, values in _write_dosage(source, group, chunks).items():
+        for name, values in write_dosage(source, partial.absolute(), chunks).items():
             array = group.create_array(
                 name,
                 shape=values.shape,
@@ -244,41 +241,13 @@ def write_store(
 
 
 def _chunks_for(n_samples: int) -> tuple[int, int]:
-    """A chunk's (markers, samples): large for BLAS, with at most 64 million calls in a row."""
-    n_columns = -(-n_samples // SAMPLES_PER_CHUNK)
+    """A chunk's (markers, samples): large for BLAS, with at most 64 million calls in a row.
+
+    Many samples leave a row few markers. Its chunks are then wider, or they would be tiny files.
+    """
     markers = max(min(2**22 // n_samples, 8192), min(2**26 // n_samples, 2048))
-    return max(markers // 64, 1) * 64, -(-n_samples // n_columns)
-
-
-def _write_dosage(
-    source: GenotypeSource, group: zarr.Group, chunks: tuple[int, int]
-) -> dict[str, np.ndarray]:
-    """Write `dosage`, and return the one-dimensional arrays that describe it."""
-    labels, statistics, dosage = [], [], None
-    for block in source.blocks(chunks[0]):
-        hard = block.dosage.dtype == np.int8
-        calls = block.dosage if hard else _with_nan(block.dosage)
-        if dosage is None:
-            dosage = group.create_array(
-                "dosage",
-                shape=(0, calls.shape[1]),
-                dtype=calls.dtype,
-                chunks=chunks,
-                fill_value=MISSING if hard else np.nan,
-                compressors=[
-                    BloscCodec(cname="lz4", clevel=1, shuffle="bitshuffle"),
-                    Crc32cCodec(),
-                ],
-                dimension_names=["markers", "samples"],
-                config={"write_empty_chunks": True},
-            )
-        dosage.append(calls)
-        statistics.append(MarkerStatistics.of(calls))
-        labels.append([getattr(block, name) for name in LABELS])
-    if dosage is None:
-        raise InputError("The genotype file holds no markers.")
-    return (
-        {"sample_id": np.asarray(source.sample_id)}
-        | dict(zip(LABELS, map(np.concatenate, zip(*labels, strict=True)), strict=True))
-        | vars(MarkerStatistics.concatenate(statistics))
-    )
+    markers = max(markers // 64, 1) * 64
+    if (widening := -(-FEWEST_CALLS_PER_CHUNK // (markers * SAMPLES_PER_CHUNK))) > 1:
+        return markers, widening * SAMPLES_PER_CHUNK
+    n_columns = -(-n_samples // SAMPLES_PER_CHUNK)
+    return markers, -(-n_samples // n_columns)

@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 
 from dgp.cluster import Executor
+from dgp.cluster.executors import map_on
 from dgp.errors import InputError
 from dgp.formats.tables.maps import read_map
+from dgp.genotypes.writing import imports_split_by
 from dgp.io.files import file_name
 from dgp.methods.candidates import for_candidates, training_values
 from dgp.methods.mixed.predictors import ProductPredictor
@@ -72,7 +74,8 @@ def fit_model(
     dataset = dataset.model_copy(update={"folds": None})
     marker_map = read_map(located(dataset.map), dataset.read_options()) if dataset.map else None
     with tempfile.TemporaryDirectory(prefix="dgp-") as cache:
-        loaded = load(dataset, Path(cache))
+        with imports_split_by(partial(map_on, executor)):
+            loaded = load(dataset, Path(cache))
         by_trait = {
             name: methods if isinstance(methods, Method) else methods[name]
             for name in loaded.trial.traits.tolist()

@@ -4,7 +4,7 @@ import logging
 import platform
 import tempfile
 import uuid
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from dask.task_spec import DataNode, Task
+from dask.task_spec import DataNode
 
 from dgp.cluster import Executor
-from dgp.cluster.executors import ClusterError
+from dgp.cluster.executors import ClusterError, each
 from dgp.errors import InputError, first_few
 from dgp.evaluation import summary
+from dgp.genotypes.writing import imports_split_by
 from dgp.io.files import as_path, remove, write_text, written_whole
 from dgp.io.redaction import without_credentials
 from dgp.io.shortages import DiskFull, OutOfMemory, explained
@@ -34,6 +35,7 @@ from dgp.runs.results import REPORT, SUMMARY
 from dgp.study.dataset import Dataset
 
 from .config import Sweep
+from .dispatch import dispatcher_for
 from .estimate import Estimate, estimate
 from .graph import SweepGraph
 from .rows import failure_rows
@@ -68,7 +70,7 @@ def fit_sweep(
             graph = SweepGraph(plans, sweep.seed, resources)
             any_lost = _fit(graph, permitted, lease, executor, progress)
         lease.confirm()
-        _each(executor, "account", (partial(_account, *_left(plan), any_lost) for plan in plans))
+        each(executor, "account", (partial(_account, *_left(plan), any_lost) for plan in plans))
         remove(permitted.running)
 
 
@@ -95,7 +97,7 @@ def _check_cache(folder: RunFolder, executor: Executor, progress: Progress) -> N
         return
     count = min(len(paths), 4 * executor.workers)
     calls = (partial(repair.discard_unsound, paths[k::count]) for k in range(count))
-    found = _each(executor, "check", calls, done=_counter(progress, "Checking the cache", count))
+    found = each(executor, "check", calls, done=_counter(progress, "Checking the cache", count))
     if damaged := sorted(path for of_task in found for path in of_task):
         log.warning("Rebuilding what was damaged: %s.", first_few(damaged))
 
@@ -135,14 +137,6 @@ def estimate_sweep(
         return estimate(plans, SweepGraph(plans, sweep.seed, resources))
 
 
-def _each(
-    executor: Executor, name: str, calls: Iterable[Callable[[], Any]], **listeners: Any
-) -> list[Any]:
-    name = f"{name}-{uuid.uuid4().hex[:8]}"
-    graph: dict[Hashable, Task] = {(name, k): Task((name, k), f) for k, f in enumerate(calls)}
-    return executor.compute(graph, list(graph), **listeners)
-
-
 def _plan(
     sweep: Sweep, folder: RunFolder, executor: Executor, resources: Resources, progress: Progress
 ) -> list[Planned]:
@@ -152,8 +146,9 @@ def _plan(
     check_cell_count(drawn * len(sweep.methods) * validation.repeats)
     done = _counter(progress, "Reading data", len(sweep.datasets))
     shared = sweep.methods, validation, sweep.seed, resources
-    calls = (partial(_plan_or_excuse, folder, dataset, *shared) for dataset in sweep.datasets)
-    results = _each(executor, "plan", calls, done=done, lost=done)
+    importers = -(-executor.workers // len(sweep.datasets))
+    calls = (partial(_plan_or_excuse, folder, d, importers, *shared) for d in sweep.datasets)
+    results = each(executor, "plan", calls, done=done, lost=done)
     planned: list[Planned] = [
         result or Planned(dataset.name, error=f"{dataset.name} cannot be read. {KILLS_WORKERS}")
         for dataset, result in zip(sweep.datasets, results, strict=True)
@@ -171,9 +166,9 @@ def _plan(
     return planned
 
 
-def _plan_or_excuse(folder: RunFolder, dataset: Dataset, *shared: Any) -> Planned:
+def _plan_or_excuse(folder: RunFolder, dataset: Dataset, workers: int, *shared: Any) -> Planned:
     try:
-        with explained(f"reading {dataset.name}"):
+        with explained(f"reading {dataset.name}"), imports_split_by(dispatcher_for(workers).map):
             planned = plan_dataset(folder, dataset, *shared)
     except (DiskFull, ConnectionError):  # no fault of one data set
         raise
@@ -259,11 +254,11 @@ def write_results(
         _remove_results(target)
         target.write_manifest(**manifest)
     datasets: Sequence[tuple[str, Any]] = manifest["datasets"].items()
-    found = _each(executor, "schemas", (partial(tables.schemas_of, folder, *d) for d in datasets))
+    found = each(executor, "schemas", (partial(tables.schemas_of, folder, *d) for d in datasets))
     schemas = tables.unified(found)
     confirm()
     calls = (partial(tables.write_tables, folder, *d, schemas, target) for d in datasets)
-    summaries = [table for table in _each(executor, "tables", calls) if len(table)]
+    summaries = [table for table in each(executor, "tables", calls) if len(table)]
     confirm()
     tables.write_empty_tables(target, schemas)
     rows = pd.concat(summaries or [pd.DataFrame(columns=summary.COLUMNS)], ignore_index=True)

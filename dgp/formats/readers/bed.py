@@ -1,6 +1,7 @@
 """PLINK 1 binary files: .bed with its .bim and .fam."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from dgp.errors import InputError
 from dgp.formats import labels
 from dgp.formats.files import DamagedFile, beside, decoding
 from dgp.formats.lines import TextFile
+from dgp.formats.seekable import SeekableSource
 from dgp.formats.source import MISSING, MarkerBlock, ReadOptions
 
 from . import plink
@@ -33,7 +35,36 @@ def _unpack(packed: np.ndarray) -> np.ndarray:
     return calls.view(np.int8)
 
 
-class Source:
+@dataclass(frozen=True)
+class Calls:
+    path: Path
+    n_markers: int
+    n_samples: int
+    is_marker_major: bool
+    dtype: type = np.int8
+
+    @property
+    def row_bytes(self) -> int:
+        return -(-(self.n_samples if self.is_marker_major else self.n_markers) // 4)
+
+    def __call__(self, start: int, count: int) -> np.ndarray:
+        """The (count, samples) calls from marker `start` on."""
+        n_samples, width = self.n_samples, self.row_bytes
+        if self.is_marker_major:
+            packed = np.fromfile(self.path, np.uint8, count * width, offset=3 + start * width)
+            calls = _unpack(packed.reshape(count, width))[:, :n_samples]
+        else:
+            packed = np.memmap(self.path, np.uint8, "r", offset=3, shape=(n_samples, width))
+            calls = _unpack(packed[:, start // 4 : -(-(start + count) // 4)])
+            calls = calls[:, start % 4 : start % 4 + count].T
+        return np.ascontiguousarray(calls)
+
+    def blocks(self, starts: range) -> Iterator[np.ndarray]:
+        return (self(start, min(starts.step, self.n_markers - start)) for start in starts)
+
+
+class Source(SeekableSource):
+    calls: Calls
     reading = "PLINK bed, counts of allele A1"
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
@@ -52,8 +83,9 @@ class Source:
         if layout not in (MARKER_MAJOR, SAMPLE_MAJOR):
             raise InputError(f"{self.path} is not a PLINK bed file: its first bytes are wrong.")
         self.is_marker_major = layout == MARKER_MAJOR
-        rows, columns = (self._n_markers, len(self.sample_id))[:: 1 if self.is_marker_major else -1]
-        self.row_bytes = -(-columns // 4)
+        shape = self._n_markers, len(self.sample_id)
+        self.calls = Calls(self.path.absolute(), *shape, self.is_marker_major)
+        rows, self.row_bytes = shape[0 if self.is_marker_major else 1], self.calls.row_bytes
         self._check_size(3 + rows * self.row_bytes)
 
     def _check_size(self, expected: int) -> None:
@@ -69,25 +101,7 @@ class Source:
 
     def markers(self) -> MarkerBlock:
         """Every marker's labels, for no samples: the calls are not read."""
-        no_calls = np.empty((self._n_markers, 0), np.int8)
-        return labels.marker_block(list(self._markers()), no_calls, 0)
-
-    def blocks(self, n_markers: int) -> Iterator[MarkerBlock]:
-        for number, batch in enumerate(labels.batches(self._markers(), n_markers)):
-            start = number * n_markers
-            yield labels.marker_block(batch, self.calls(start, len(batch)), start)
-
-    def calls(self, start: int, count: int) -> np.ndarray:
-        """The (count, samples) calls from marker `start` on."""
-        n_samples, width = len(self.sample_id), self.row_bytes
-        if self.is_marker_major:
-            packed = np.fromfile(self.path, np.uint8, count * width, offset=3 + start * width)
-            calls = _unpack(packed.reshape(count, width))[:, :n_samples]
-        else:
-            packed = np.memmap(self.path, np.uint8, "r", offset=3, shape=(n_samples, width))
-            calls = _unpack(packed[:, start // 4 : -(-(start + count) // 4)])
-            calls = calls[:, start % 4 : start % 4 + count].T
-        return np.ascontiguousarray(calls)
+        return next(self.labels(self._n_markers))
 
 
 open_source = Source
