@@ -17,7 +17,7 @@ from dgp.planning.resources import LIMITS
 from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.coding import dominance_obstacle
 from dgp.relationships.genomic.export import export, writer_for
-from dgp.relationships.genomic.kinds import Kernel, MarkerKind
+from dgp.relationships.genomic.kinds import Kernel, MarkerKind, is_coding
 from dgp.study.dataset import Reading
 from dgp.study.quality import markers_in_use
 
@@ -92,7 +92,7 @@ def write_kernel(
     reading = {key: options.pop(key) for key in Reading.model_fields if key in options}
     kernel = Kernel(**vars(validated(KernelChoice, {"kind": kind, **options}, "the kernel")))
     base, path = kernel.base(has_markers=True, has_matrix=False), Path(output).absolute()
-    assert base != "supplied"
+    assert is_coding(base)
     writer_for(path)
     nearest = next(folder for folder in path.parents if folder.exists())
     with (

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 import click
 from pydantic import BaseModel
 
-from dgp.study.dataset import LAYOUT_KEYS, STANDARD_ERROR, Reading, Thresholds
+from dgp.study.dataset import BLENDING, LAYOUT_KEYS, STANDARD_ERROR, Reading, Thresholds
 
 from .command import Option
 
@@ -121,8 +121,20 @@ data_options = _together(
         "--transform", type=click.Choice(["ordered_quantile"]), metavar=None, help="Of each trait."
     ),
 )
-relationship_option = _data(
-    "--relationship", metavar="FILE", help="A labelled relationship matrix."
+pedigree_option = _data("--pedigree", metavar="FILE", help="A table of ID, sire and dam.")
+single_step_options = _together(
+    pedigree_option,
+    _data(
+        "--blending",
+        type=float,
+        metavar="SHARE",
+        help=f"The pedigree's, among the genotyped.  [default: {BLENDING}]",
+    ),
+    _data("--no-tune", "tune", flag_value=False, default=None, help="Leave G's scale as it is."),
+)
+relationship_option = _together(
+    _data("--relationship", metavar="FILE", help="A labelled relationship matrix."),
+    single_step_options,
 )
 cluster_options = _together(
     _where(

@@ -13,6 +13,7 @@ import click
 import dgp
 from dgp.cluster.executors import tasks_still_run
 from dgp.io.yamlfile import read_yaml
+from dgp.study.dataset import RELATING_KEYS
 
 from .command import DEFAULT_FOLDER, Command
 from .display import progress_bars, show_estimate, show_results
@@ -129,9 +130,10 @@ def _sweep_from(
     seed: int | None = None,
     **keys: Any,
 ) -> dict[str, Any]:
-    if not datasets and not ("phenotypes" in keys and {"genotypes", "relationship"} & set(keys)):
+    if not datasets and not ("phenotypes" in keys and set(RELATING_KEYS) & set(keys)):
         raise dgp.InputError(
-            "Say what to run: a sweep file, --dataset NAME, or --genotypes with --phenotypes."
+            "Say what to run: a sweep file, --dataset NAME, or --phenotypes with --genotypes or "
+            "--pedigree."
         )
     if folds and not folds.lstrip("-").isdigit():
         if repeats:

@@ -99,9 +99,11 @@ class GBLUP(Estimator):
     Parameters
     ----------
     kernel : default='relationship'
-        The covariance of the genetic values. The default is the supplied matrix, else additive.
+        Of the genetic values. By default the supplied matrix, a pedigree's H or A, or additive.
     bandwidth : default=1.0
         Of the gaussian kernel: a number, or a list to choose from by REML.
+    variances : default=None
+        To use in place of REML's, such as {g: 1, e: 2}, with one for each random term.
     ploidy : default=None
         Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
     outliers : default='refuse'
@@ -165,8 +167,9 @@ class GBLUP(Estimator):
     def __init__(
         self,
         *,
-        kernel: Literal['relationship', 'additive', 'standardized', 'squared', 'epistatic', 'gaussian', 'cosine'] = 'relationship',
+        kernel: Literal['relationship', 'additive', 'standardized', 'squared', 'epistatic', 'gaussian', 'cosine', 'pedigree', 'single_step'] = 'relationship',
         bandwidth: float | Sequence[float] | np.ndarray = 1.0,
+        variances: Mapping[str, float] | None = None,
         ploidy: int | None = None,
         outliers: Literal['refuse', 'drop', 'keep'] = 'refuse',
         random_state: int | np.random.RandomState | None = 0,
@@ -817,7 +820,7 @@ class KernelRidge(Estimator):
         grid: Literal['relative'] | float | Sequence[float] | np.ndarray = 'relative',
         grid_size: int = 30,
         inner_folds: int = 10,
-        kernel: Literal['additive', 'standardized', 'dominance', 'epistatic', 'polynomial', 'gaussian', 'cosine', 'sigmoid', 'relationship', 'squared'] = 'gaussian',
+        kernel: Literal['additive', 'standardized', 'dominance', 'epistatic', 'polynomial', 'gaussian', 'cosine', 'sigmoid', 'pedigree', 'single_step', 'relationship', 'squared'] = 'gaussian',
         bandwidth: float | Sequence[float] | np.ndarray = ...,
         ploidy: int | None = None,
         outliers: Literal['refuse', 'drop', 'keep'] = 'refuse',

@@ -96,12 +96,12 @@ class Scored:
         owner = np.unique(self.individual, return_inverse=True)[1]
         total = np.bincount(owner, self.weight)
         means = [np.bincount(owner, self.weight * side) / total for side in self._centred()]
-        return float(np.corrcoef(np.array(means)).flat[1]) if all(map(_varies, means)) else np.nan
+        return float(np.corrcoef(np.array(means)).flat[1]) if all(map(varies, means)) else np.nan
 
-    def metrics_apart(self, tested: np.ndarray) -> dict[str, float]:
-        """Of the individuals that have other records in training, and of those that have none."""
+    def metrics_apart(self, marked: np.ndarray, what: str = "tested") -> dict[str, float]:
+        """Of the records that are `marked`, and of the others, which are un-`what`."""
         values: dict[str, float] = {}
-        for kind, rows in ("tested", tested), ("untested", ~tested):
+        for kind, rows in (what, marked), (f"un{what}", ~marked):
             part = {name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
             metrics = replace(self, **part).metrics(with_nrmse=False) if rows.any() else {}
             values |= {f"{name}_{kind}": metrics.get(name, np.nan) for name in ("cor", "rmse")}
@@ -111,10 +111,10 @@ class Scored:
     def moments(self) -> dict[str, float]:
         """What the correlation over all folds of a repeat needs from this one."""
         observed, predicted = self._centred()
-        if not _varies(np.append(predicted, self.training_mean)):
+        if not varies(np.append(predicted, self.training_mean)):
             predicted[:] = self.training_mean
         (oo, op), (_, pp) = np.cov(observed, predicted, ddof=0)
-        if not _varies(predicted):
+        if not varies(predicted):
             op = pp = 0.0
         return {
             "n": len(observed),
@@ -128,8 +128,8 @@ class Scored:
 
 
 def _agreement(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    if not (_varies(observed) and _varies(predicted)):
-        return {"constant": _varies(observed)}
+    if not (varies(observed) and varies(predicted)):
+        return {"constant": varies(observed)}
     covariance, top = np.cov(observed, predicted), max(round(len(observed) / 10), 1)
     best = [np.argsort(-side, kind="stable")[:top] for side in (observed, predicted)]
     return {
@@ -147,7 +147,7 @@ def deviations(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return values - (np.bincount(owner, values) / counts)[owner]
 
 
-def _varies(values: np.ndarray) -> bool:
+def varies(values: np.ndarray) -> bool:
     """Differences of the size of rounding do not count: a constant has no correlation."""
     return bool(np.ptp(values) > 1e-12 * np.abs(values).max())
 

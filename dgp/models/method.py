@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from dgp.io.settings import Settings
 from dgp.relationships.genomic.kinds import Kernel
@@ -35,6 +35,11 @@ class Method(Settings):
         if self.needs_markers and population.markers is None:
             return "it needs markers, and the data set has only a relationship matrix"
         return next(filter(None, map(population.obstacle, self.kernels())), None)
+
+    def on_pedigree(self) -> Self | None:
+        """As it is fitted to everyone in a pedigree. None if it can only take the genotyped."""
+        suited = all(kernel.suits_pedigree for kernel in self.kernels())
+        return self if suited and self.kernels() and not self.needs_markers else None
 
     def needs(self) -> Needs:
         """What the planner must know to choose its route.

@@ -34,7 +34,7 @@ Solver = Literal[
     "path_lanczos",
 ]
 Precision = Literal["single", "double"]
-Holding = Literal["memory", "tiles", "patterns", "store"]
+Holding = Literal["memory", "tiles", "patterns", "store", "pedigree"]
 
 
 @dataclass(frozen=True)
@@ -73,4 +73,5 @@ class Route:
     @property
     def place(self) -> str:
         """Where its products are taken, to follow a solver's name in the results."""
-        return {"memory": "", "tiles": " on tiles"}.get(self.holding, " on markers")
+        places = {"memory": "", "tiles": " on tiles", "pedigree": " on the pedigree"}
+        return places.get(self.holding, " on markers")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,10 +23,12 @@ from dgp.runs.archive import finished_cells
 from dgp.runs.folder import RunFolder
 from dgp.runs.prepared import Prepared
 from dgp.study.dataset import Dataset, Transform
-from dgp.study.loading import load
+from dgp.study.loading import Loaded, load
+from dgp.study.records import FEWEST_RECORDS
 from dgp.study.splits import Splits, Validation, read_splits
 from dgp.study.trial import Trial
 
+from .parts import genotyped_part, needing_markers, obstacle
 from .resources import Resources, shortage
 from .routes import choose_route, merged, narrowed
 from .shape import Shape
@@ -48,6 +51,7 @@ class Cell(NamedTuple):
     fold: int
     transform: Transform
     training: TrainingSize = TrainingSize(0, False)
+    scores_genotyped: bool = False  # whether it is compared on its genotyped records alone
 
 
 @dataclass(frozen=True)
@@ -59,12 +63,22 @@ class Work:
     # By `Cell.training`, so that no cell's solver depends on the others.
     routes: dict[TrainingSize, Route]
     ingredients: list["Work"]
+    prepared: Prepared  # the data set, or its genotyped part
 
     def by_route(self, cells: Sequence[Cell]) -> dict[Route, list[Cell]]:
         groups: dict[Route, list[Cell]] = {}
         for cell in cells:
             groups.setdefault(self.routes[cell.training], []).append(cell)
         return groups
+
+
+class _Part(NamedTuple):
+    """What a method is given of a data set."""
+
+    prepared: Prepared
+    population: Population
+    shape: Shape
+    grid: list[Cell]
 
 
 @dataclass(frozen=True)
@@ -113,21 +127,23 @@ def _plan(
     trial = loaded.trial
     splits = read_splits(loaded.folds, trial) if loaded.folds else validation.draw(loaded, seed)
     check_cell_count(len(splits.pairs()) * len(trial.traits) * len(methods))
-    tiles = resources.limits.tile, resources.limits.tile_dtype(len(trial.ids))
-    prepared = Prepared.save(folder, dataset.name, loaded, splits, *tiles)
-    population = prepared.individuals(loaded.markers, trial)
-    grid = list(_grid(prepared, dataset, trial, splits, seed))
+    make_part = partial(_part, folder, dataset, seed, resources)
+    whole, parts = make_part(loaded, splits), dict[str, _Part]()
+    if labels := needing_markers(methods, loaded):
+        whole, part = _compared(whole, make_part(*genotyped_part(loaded, splits, labels)))
+        parts = dict.fromkeys(labels, part)
+    if loaded.herd:
+        methods = {label: method.on_pedigree() or method for label, method in methods.items()}
     _explain_empty_nrmse(dataset, trial)
-    work, skipped = _applicable(
-        methods, population, _shape(population, trial, splits), grid, resources
-    )
+    work, skipped = _applicable(methods, dict.fromkeys(methods, whole) | parts, resources)
+    prepared, markers = whole.prepared, loaded.herd.markers if loaded.herd else loaded.markers
     entry = {
         "inputs": loaded.fingerprints,
         "individuals": prepared.size,
         "records": int(trial.measured.sum()),
         "has_matrix": prepared.has_matrix,
         "tile": prepared.tile,
-        "markers": loaded.markers.n_markers if loaded.markers else 0,
+        "markers": markers.n_markers if markers else 0,
         "population": prepared.population,
         "trial": prepared.trial,
         "plan": _save_cell_list(folder, trial, work),
@@ -137,8 +153,50 @@ def _plan(
         "store": prepared.store_name,
         "exclusions": _save_exclusions(folder, loaded.exclusions),
     }
+    if pedigree := whole.shape.pedigree:
+        entry |= {"pedigree": pedigree.size, "genotyped": pedigree.genotyped}
     done = finished_cells(folder.cells(dataset.name))
     return DatasetPlan(prepared, list(work.values()), done, entry)
+
+
+def _part(
+    folder: RunFolder,
+    dataset: Dataset,
+    seed: int,
+    resources: Resources,
+    loaded: Loaded,
+    splits: Splits,
+) -> _Part:
+    trial = loaded.trial
+    tiles = resources.limits.tile, resources.limits.tile_dtype(len(trial.ids))
+    prepared = Prepared.save(folder, dataset.name, loaded, splits, *tiles)
+    population = prepared.individuals(loaded.herd.markers if loaded.herd else loaded.markers, trial)
+    grid = list(_grid(prepared, dataset, trial, splits, seed))
+    return _Part(prepared, population, _shape(population, trial, splits), grid)
+
+
+def _compared(whole: _Part, part: _Part) -> tuple[_Part, _Part]:
+    """A pedigree's cells and its genotyped part's, on the folds that both can predict."""
+    if part.prepared.size == whole.prepared.size:
+        return whole, part
+    kept = [cell for cell in part.grid if cell.training.individuals >= FEWEST_RECORDS]
+    shared = {(cell.trait, cell.repeat, cell.fold) for cell in kept}
+    cells = [
+        cell._replace(key=f"{cell.key} on the genotyped", scores_genotyped=True)
+        for cell in whole.grid
+        if (cell.trait, cell.repeat, cell.fold) in shared
+    ]
+    if not cells:
+        raise InputError(
+            "No fold has genotyped records both to train on and to predict. Leave out the methods "
+            "that need markers."
+        )
+    if dropped := len(whole.grid) - len(cells):
+        warn(
+            f"Left out {dropped:,} of each method's {len(whole.grid):,} fits, which lack genotyped "
+            "records to train on or to predict. Without the methods that need markers, all are run."
+        )
+    return whole._replace(grid=cells), part._replace(grid=kept)
 
 
 def check_cell_count(count: int) -> None:
@@ -156,6 +214,7 @@ def _shape(population: Population, trial: Trial, splits: Splits) -> Shape:
     return replace(
         Shape.of(population, whole),
         leave_one_out=len(np.unique(held_out)) == len(held_out) and not splits.forward,
+        refits=refits(trial, splits),
         traits=len(trial.traits),
         factors=len(records.level) + len(trial.groups),
         null=null_solver(whole),
@@ -185,6 +244,11 @@ def _grid(
             yield Cell(traits[trait][0] + split, trait, repeat, fold, traits[trait][1], size)
 
 
+def refits(trial: Trial, splits: Splits) -> bool:
+    """Whether mixed models are fitted again for Legarra and Reverter's statistics."""
+    return bool(splits.forward and len(trial.genotyped))
+
+
 def _explain_empty_nrmse(dataset: Dataset, trial: Trial) -> None:
     traits = zip(trial.traits, trial.responses, strict=True)
     if names := [name for name, y in traits if is_centred(y, dataset.transform_of(name))]:
@@ -192,17 +256,13 @@ def _explain_empty_nrmse(dataset: Dataset, trial: Trial) -> None:
 
 
 def _applicable(
-    methods: Mapping[str, Method],
-    population: Population,
-    shape: Shape,
-    grid: list[Cell],
-    resources: Resources,
+    methods: Mapping[str, Method], parts: Mapping[str, _Part], resources: Resources
 ) -> tuple[dict[str, Work], dict[str, str]]:
     """The work of each method that can run, and the reason of each that cannot."""
     work, skipped = {}, {}
     for label, method in methods.items():
-        if not (reason := method.obstacle(population)):
-            planned = _work(method, shape, grid, resources)
+        if not (reason := obstacle(method, parts[label].population)):
+            planned = _work(method, parts[label], resources)
             hungriest = max(all_routes([planned]), key=lambda route: route.bytes, default=Route())
             if not (reason := shortage(hungriest, resources)):
                 work[label] = planned
@@ -214,17 +274,18 @@ def _applicable(
     return work, skipped
 
 
-def _work(method: Method, shape: Shape, grid: list[Cell], resources: Resources) -> Work:
+def _work(method: Method, part: _Part, resources: Resources) -> Work:
+    prepared, _, shape, grid = part
     identity = fingerprint(name_of(method), method.identity())
     cells = [cell._replace(key=fingerprint(identity + cell.key)) for cell in grid]
     shapes = _shapes(shape, grid)
     if isinstance(method, BlendedMethod):  # a sweep only blends its ingredients' predictions
-        members = [_work(m, shape, grid, resources) for m in method.ingredients(shape.has_matrix)]
+        members = [_work(m, part, resources) for m in method.ingredients(shape.has_matrix)]
         blend = Route(width=CELLS_PER_BLEND)
         routes = [narrowed(blend, method, sized, resources) for sized in shapes.values()]
     else:
         members, routes = [], [choose_route(method, sized, resources) for sized in shapes.values()]
-    return Work(method, cells, dict(zip(shapes, merged(routes), strict=True)), members)
+    return Work(method, cells, dict(zip(shapes, merged(routes), strict=True)), members, prepared)
 
 
 def _shapes(shape: Shape, grid: list[Cell]) -> dict[TrainingSize, Shape]:
@@ -232,7 +293,10 @@ def _shapes(shape: Shape, grid: list[Cell]) -> dict[TrainingSize, Shape]:
     counted = replace(shape, cells=len(grid), layouts=len(layouts))
     return {
         size: replace(
-            counted, training=size.individuals, repeats=size.repeats, held_out=size.held_out
+            counted,
+            training=min(size.individuals + size.held_out * shape.refits, shape.individuals),
+            repeats=size.repeats,
+            held_out=size.held_out,
         )
         for size in {size for _, _, size in layouts}
     }

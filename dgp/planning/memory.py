@@ -7,8 +7,10 @@ from dataclasses import replace
 
 from dgp.models.method import BlendedMethod, Method
 from dgp.models.route import Family
+from dgp.relationships.genomic.kinds import is_coding
 from dgp.relationships.genomic.product import tile_spans
 
+from .pedigrees import pedigree_bytes
 from .shape import Shape
 from .working import model_bytes, null_bytes, working_bytes
 from .workload import Workload
@@ -40,6 +42,7 @@ def peak_bytes(work: Workload) -> int:
     """What lasts, and the largest of the stages that follow one another."""
     shape = work.shape
     lasting = BASELINE + _libraries(work) + _data(shape) + _reading(shape)
+    lasting += pedigree_bytes(shape, streamed=work.route.is_streamed)
     stages = max(null_bytes(work), *map(working_bytes, _members(work)))
     fitting = _holding(work) + _cells(work) + _models(work) + stages
     return lasting + max(_building(work), _supplied(shape), fitting)
@@ -91,7 +94,7 @@ def _supplied(shape: Shape) -> int:
 def _building(work: Workload) -> int:
     """A kernel's tiles. Whole calls wait for them at two bits each, shared among the workers."""
     route, shape, resources = work.route, work.shape, work.resources
-    if route.holding not in ("memory", "tiles") or not set(route.bases) - {"supplied"}:
+    if route.holding not in ("memory", "tiles") or not any(map(is_coding, route.bases)):
         return 0
     side = _tile_side(work)
     packed = (1 / 4 + 4 * shape.missing_share) * shape.individuals * shape.markers
@@ -111,6 +114,8 @@ def _holding(work: Workload) -> int:
             squared = any(kernel.kind == "squared" for kernel in work.method.kernels())
             supplied = {"supplied"} if shape.final and shape.has_matrix else set()
             return matrix_bytes(shape.individuals, len({*route.bases, *supplied}) + squared)
+        case "pedigree":
+            return 0
         case "tiles":
             return matrix_bytes(_tile_side(work), 2)
         case "patterns":

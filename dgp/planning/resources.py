@@ -16,6 +16,8 @@ class Limits:
     fewest_for_device: int = 5000  # below this the exact routes on the processor are as fast
     most_for_leave_one_out: int = 2500  # beyond this, kernel ridge is much faster on inner folds
     most_in_double: int = 8192  # larger matrices are kept on disk in single precision
+    most_in_pedigree: int = 5000  # beyond this, products through it are faster than A or H
+    most_pedigree_entries: int = 2**27  # between them or the genotyped, and the whole pedigree
     tile: int = TILE
 
     # Individuals in the training set.

@@ -11,6 +11,7 @@ from dgp.models.route import Holding, Route
 from dgp.relationships.population import Population
 
 from .memory import BASELINE, peak_bytes, record_bytes
+from .pedigrees import suits_memory
 from .resources import LIMITS, Limits, Resources
 from .shape import Shape
 from .solvers import CHOOSERS
@@ -25,6 +26,9 @@ def choose_route(method: Method, shape: Shape, resources: Resources) -> Route:
     whole = _in_memory(method, shape, resources)
     if not (resources.may_stream and _can_stream(method, shape)):
         return whole
+    if shape.pedigree:
+        held = whole.bytes <= resources.memory and suits_memory(shape, resources.limits)
+        return whole if held else _streamed(method, shape, resources, "pedigree")
     holding = _fastest_stream(method, shape, resources)
     most = _most_in_memory(method, shape, resources, holding)
     if whole.bytes <= resources.memory and shape.individuals <= most:
@@ -89,8 +93,10 @@ def _in_memory(method: Method, shape: Shape, resources: Resources) -> Route:
 
 def _streamed(method: Method, shape: Shape, resources: Resources, holding: Holding) -> Route:
     small = min(resources.limits.small_patterns, _room_for_patterns(resources))
-    whole_copy = holding == "patterns" and shape.pattern_bytes <= small
-    route = replace(_with_solver(method, shape, resources, holding), self_contained=whole_copy)
+    alone = holding == "patterns" and shape.pattern_bytes <= small
+    if shape.pedigree:  # only the products with its genotypes can be shared
+        alone = shape.pedigree.genotyped * shape.pedigree.markers // 4 <= small
+    route = replace(_with_solver(method, shape, resources, holding), self_contained=alone)
     return narrowed(route, method, shape, resources)
 
 
@@ -98,7 +104,8 @@ def _can_stream(method: Method, shape: Shape) -> bool:
     if shape.final and "supplied" in shape.bases(method.kernels()):  # it is in memory already
         return False
     needs = method.needs()
-    return needs.products_suffice and not (shape.final and needs.terms > 1)  # no marker effects
+    lacks_effects = shape.final and needs.terms > 1 and not shape.pedigree
+    return needs.products_suffice and not lacks_effects
 
 
 def _on_device(shape: Shape, resources: Resources) -> bool:

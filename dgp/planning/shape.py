@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,8 +12,21 @@ from dgp.models.terms import count_levels
 from dgp.relationships.genomic.kinds import Base, Kernel
 from dgp.relationships.genomic.marker_blocks import pattern_bytes
 from dgp.relationships.layout import Fields
+from dgp.relationships.pedigree.kinship import Kinship
 from dgp.relationships.population import Population
 from dgp.solvers.terms.choice import EXACT, Solver
+
+
+class PedigreeShape(NamedTuple):
+    size: int
+    genotyped: int
+    markers: int
+    default: Base
+
+    @classmethod
+    def of(cls, kinship: Kinship) -> "PedigreeShape":
+        ancestry, markers = kinship.ancestry, kinship.markers.n_markers if kinship.markers else 0
+        return cls(ancestry.numerator.size, len(ancestry.genotyped), markers, kinship.default)
 
 
 @dataclass(frozen=True)
@@ -25,8 +38,10 @@ class Shape:
     effects: int = 1  # fixed columns
     repeats: bool = False  # whether an individual may have several records
     leave_one_out: bool = False  # whether each fold holds out a single record
+    refits: bool = False  # whether a fold is fitted again with its held-out records
     final: bool = False  # whether the fits are kept, to predict candidates
     has_matrix: bool = False
+    pedigree: PedigreeShape | None = None  # where the individuals are known by one
     levels: int = 0  # of the design's terms
     random_levels: int = 0  # of those that are random
     pattern_bytes: int = 0  # of the markers as patterns; 0 if they cannot be held so
@@ -57,6 +72,7 @@ class Shape:
             records.design.shape[1],
             records.are_replicated,
             has_matrix=population.has_matrix,
+            pedigree=PedigreeShape.of(population.kinship) if population.kinship else None,
             levels=levels,
             random_levels=random_levels,
             factors=len(records.level),
@@ -97,7 +113,11 @@ class Shape:
 
     def bases(self, kernels: Sequence[Kernel]) -> tuple[Base, ...]:
         """The matrices behind `kernels`."""
-        bases = (k.base(has_markers=self.markers > 0, has_matrix=self.has_matrix) for k in kernels)
+        default = self.pedigree.default if self.pedigree else None
+        bases = (
+            k.base(has_markers=self.markers > 0, has_matrix=self.has_matrix, of_pedigree=default)
+            for k in kernels
+        )
         return tuple(dict.fromkeys(bases))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dgp.genotypes.markers import Markers
-from dgp.relationships.genomic.kinds import Base, Kernel
+from dgp.relationships.genomic.kinds import Base, Kernel, is_coding
 from dgp.relationships.genomic.product import cross_kernel, kernel_diagonal
 
 from .population import Population, derived
@@ -33,7 +33,7 @@ class Candidates:
         if base == "supplied":
             assert self.supplied
             return self.supplied
-        assert self.markers and self.training.markers
+        assert self.markers and self.training.markers and is_coding(base)
         cross = cross_kernel(self.markers, self.training.markers, base)
         return cross, kernel_diagonal(self.markers, base)
 

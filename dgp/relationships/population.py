@@ -8,9 +8,10 @@ import numpy as np
 
 from dgp.genotypes.markers import Markers
 from dgp.relationships.genomic.coding import divisor, dominance_obstacle
-from dgp.relationships.genomic.kinds import Base, Kernel, Margins
+from dgp.relationships.genomic.kinds import PEDIGREE_BASES, Base, Kernel, Margins, is_coding
 from dgp.relationships.genomic.product import marker_kernel
 from dgp.relationships.genomic.streamed import Streamed, Tiles
+from dgp.relationships.pedigree.kinship import Kinship
 from dgp.solvers.linear.lanczos import Operator
 
 Places = tuple[np.ndarray, np.ndarray]  # each marker's chromosome and position
@@ -40,7 +41,7 @@ class Targets(Protocol):
 
 @dataclass
 class Population:
-    """Individuals 0 … n - 1, with markers, a supplied relationship matrix, or both.
+    """Individuals 0 … n - 1, with markers, a supplied relationship matrix, both, or a `kinship`.
 
     Base matrices that are not given in `bases` are computed on first use. A population that is
     too large for that has `streams` instead, and offers only `operator`, `times` and `diagonal`.
@@ -53,6 +54,7 @@ class Population:
     device: str = "cpu"  # the name of a `Device`
     streams: dict[Base, Streamed] = field(default_factory=dict)
     read_places: Callable[[], Places] | None = None  # on demand, since few methods need them
+    kinship: Kinship | None = None  # their pedigree, with the genotypes of any in it
     _margins: dict[Base, Margins] = field(default_factory=dict)
     _squares: dict[Base, np.ndarray] = field(default_factory=dict)
     _row_sums: dict[Kernel, np.ndarray] = field(default_factory=dict)
@@ -70,17 +72,27 @@ class Population:
         )
 
     def base_of(self, kernel: Kernel) -> Base:
+        if self.kinship:
+            return self.kinship.base_of(kernel)
         return kernel.base(has_markers=self.markers is not None, has_matrix=self.has_matrix)
 
     def obstacle(self, kernel: Kernel) -> str | None:
         """Why this population has no such kernel, if it has none."""
+        if self.kinship:
+            return self.kinship.obstacle(kernel)
+        if kernel.kind in PEDIGREE_BASES:
+            return (
+                f"the kernel {kernel.kind} needs a `pedigree`, and no kernel of markers beside it"
+            )
         if kernel.kind != "dominance":
             return None
         return dominance_obstacle(self.markers) if self.markers else "dominance needs markers"
 
     def matrix(self, base: Base) -> np.ndarray:
-        if base not in self.bases:
-            assert self.markers is not None and base != "supplied" and not self.streams
+        if base not in self.bases and self.kinship:
+            self.bases[base] = self.kinship.matrix(base)
+        elif base not in self.bases:
+            assert self.markers is not None and is_coding(base) and not self.streams
             self.bases[base] = marker_kernel(self.markers, base)
         return self.bases[base]
 
@@ -95,7 +107,7 @@ class Population:
     def divisor(self, kernel: Kernel) -> float:
         """What a linear kernel's cross-product of markers was divided by."""
         base = self.base_of(kernel)
-        return 1.0 if base == "supplied" or not self.markers else divisor(self.markers, base)
+        return divisor(self.markers, base) if self.markers and is_coding(base) else 1.0
 
     def kernel(self, kernel: Kernel, dtype: type = np.float64) -> np.ndarray:
         """The whole n × n kernel. It may be shared with other tasks: do not write to it."""

@@ -16,7 +16,7 @@ from dgp.runs import tables
 from dgp.runs.folder import RunFolder
 
 RANGED = ["cor", "nrmse", "rmse", "mae", "coverage", "model_size"]
-APART = ["cor_means", "cor_tested", "cor_untested"]
+APART = ["cor_means", "cor_tested", "cor_untested", "cor_genotyped", "cor_ungenotyped"]
 SHARES = {"heritability": "Heritability", "heritability_of_means": "Heritability of means"}
 FINDINGS = ["large_loci", "non_additive"]
 VARIANCES = {

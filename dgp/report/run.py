@@ -134,6 +134,7 @@ def compare_methods(
     metric : str
         "cor", "spearman", "top_overlap", "rmse", "mae" or "nrmse". With repeated records, also
         "cor_means", and "cor_tested" or "cor_untested" if a split parts an individual's records.
+        With a pedigree and genotypes, also "cor_genotyped" and "cor_ungenotyped".
     against : str, optional
         The label of the method to compare with; by default each trait's best.
 

@@ -1,7 +1,7 @@
 """A data set, joined and split, in the files that its tasks read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,17 @@ from dgp.io.fingerprints import fingerprint
 from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.kinds import Base
 from dgp.relationships.genomic.product import TILE
+from dgp.relationships.pedigree.kinship import Kinship
 from dgp.relationships.population import Places, Population
+from dgp.study.ancestry import Ancestry
 from dgp.study.loading import Loaded
 from dgp.study.splits import Splits
 from dgp.study.trial import Trial
 from dgp.version import __version__
 
 from .folder import RunFolder
+
+ANCESTRY = "ancestry."  # before the names of its arrays, among those of the markers
 
 
 @dataclass(frozen=True)
@@ -36,13 +40,17 @@ class Prepared:
     has_matrix: bool
     tile: int = TILE
     dtype: type = np.float64  # in which tiles are written
+    has_pedigree: bool = False  # its `markers` are then those of anyone in the pedigree
 
     @classmethod
     def save(
         cls, folder: RunFolder, name: str, loaded: Loaded, splits: Splits, tile: int, dtype: type
     ) -> "Prepared":
         markers, trial, inputs = loaded.markers, loaded.trial, loaded.fingerprints
+        markers = loaded.herd.markers if loaded.herd else markers
         kept = {k: v for k, v in vars(markers).items() if k != "calls"} if markers else {}
+        if loaded.herd:
+            kept |= {ANCESTRY + k: v for k, v in loaded.herd.ancestry.arrays().items()}
         sources = [inputs.get("genotypes"), loaded.relationship]
         population = fingerprint(__version__, *sources, trial.ids, *kept.values())
         records = trial.arrays() | vars(splits)
@@ -52,6 +60,7 @@ class Prepared:
         prepared = cls(
             folder, name, population, key, len(trial.ids), store, has_matrix, tile, dtype
         )
+        prepared = replace(prepared, has_pedigree=bool(loaded.herd))
         write_arrays(folder.population_file(population), kept)
         write_arrays(folder.trial_file(key), records)
         if loaded.relationship is not None:
@@ -73,6 +82,7 @@ class Prepared:
             store,
             entry["has_matrix"],
             entry.get("tile", TILE),
+            has_pedigree="pedigree" in entry,
         )
 
     @property
@@ -93,10 +103,21 @@ class Prepared:
     def markers(self) -> Markers | None:
         if not (genotypes := self.genotypes()):
             return None
-        return Markers(genotypes.calls, **_read(self.folder.population_file(self.population)))
+        arrays = _read(self.folder.population_file(self.population))
+        return Markers(genotypes.calls, **{k: v for k, v in arrays.items() if ANCESTRY not in k})
+
+    def kinship(self, markers: Markers | None) -> Kinship:
+        arrays = _read(self.folder.population_file(self.population))
+        ancestry = {k.removeprefix(ANCESTRY): v for k, v in arrays.items() if ANCESTRY in k}
+        return Kinship(Ancestry.from_arrays(**ancestry), markers)
+
+    def pedigree_matrix(self, base: Base, markers: Markers | None) -> np.ndarray:
+        return self.kinship(markers).matrix(base)
 
     def individuals(self, markers: Markers | None, trial: Trial) -> Population:
         """The data set's population, without its kernel matrices."""
+        if self.has_pedigree:
+            return Population(None, np.argsort(trial.ids), kinship=self.kinship(markers))
         return Population(markers, np.argsort(trial.ids), self.has_matrix, read_places=self.places)
 
     def places(self) -> Places:

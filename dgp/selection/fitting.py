@@ -71,6 +71,8 @@ def fit_model(
     device: str = "cpu",
 ) -> Model:
     """Fit a model to all records. `methods` is one method for all traits, or one by trait."""
+    if dataset.pedigree:
+        raise InputError("A model with a pedigree cannot be saved yet. `dgp run` takes one.")
     dataset = dataset.model_copy(update={"folds": None})
     marker_map = read_map(located(dataset.map), dataset.read_options()) if dataset.map else None
     with tempfile.TemporaryDirectory(prefix="dgp-") as cache:

@@ -11,6 +11,8 @@ from dgp.version import __version__
 from .dataset import LAYOUT_KEYS, Dataset, Reading
 from .locations import IN_MEMORY
 
+COPIED = ("phenotypes", "pedigree")  # where they are pandas tables
+
 
 def reading_key(dataset: Dataset) -> dict[str, Any]:
     """The options that a store depends on."""
@@ -23,8 +25,8 @@ def store_at(cache: Path, key: str) -> Path:
     return cache / f"{fingerprint(key, __version__)}.zarr"
 
 
-def copy_of_phenotypes(cache: Path, fingerprints: Mapping[str, str]) -> Path:
-    return cache / f"phenotypes-{fingerprints['phenotypes']}.csv"
+def copy_of_table(cache: Path, key: str, fingerprints: Mapping[str, str]) -> Path:
+    return cache / f"{key}-{fingerprints[key]}.csv"
 
 
 def with_copies(dataset: Dataset, cache: Path, fingerprints: Mapping[str, str]) -> Dataset:
@@ -34,10 +36,10 @@ def with_copies(dataset: Dataset, cache: Path, fingerprints: Mapping[str, str]) 
         copies["genotypes"] = store_at(
             cache, fingerprints.get("undrawn", fingerprints["genotypes"])
         )
-    if IN_MEMORY in dataset.locations("phenotypes"):
-        copies["phenotypes"] = path = copy_of_phenotypes(cache, fingerprints)
+    for table in (key for key in COPIED if IN_MEMORY in dataset.locations(key)):
+        copies[table] = path = copy_of_table(cache, table, fingerprints)
         for key, value in zip(LAYOUT_KEYS, (",", 1, "utf-8"), strict=True):
-            update[key] = (getattr(dataset, key) or {}) | {path.name: value}
+            update[key] = (update.get(key) or getattr(dataset, key) or {}) | {path.name: value}
     if gone := [key for key, path in copies.items() if not path.exists()]:
         raise InputError(
             f"The run's {gone[0]} were a pandas table, and its cache has no copy that this dgp "

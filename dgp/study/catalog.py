@@ -127,6 +127,6 @@ def _has_files(entry: Any) -> bool:
 
 
 def _default_name(keys: Mapping[str, Any]) -> str:
-    location = keys.get("genotypes") or keys.get("relationship") or "data"
+    location = keys.get("genotypes") or keys.get("relationship") or keys.get("pedigree") or "data"
     first = location[0] if isinstance(location, list | tuple) else location
     return file_name(str(getattr(first, "path", first))).partition(".")[0] or "data"

@@ -26,7 +26,9 @@ from dgp.simulation.population import Simulation
 
 from .locations import IN_MEMORY, absolute
 
-FILE_KEYS = ("genotypes", "phenotypes", "relationship", "folds", "map")
+FILE_KEYS = ("genotypes", "phenotypes", "relationship", "pedigree", "folds", "map")
+RELATING_KEYS = ("genotypes", "relationship", "pedigree")  # a data set needs one of them
+BLENDING = 0.05
 LAYOUT_KEYS = ("separator", "header_line", "encoding")
 STANDARD_ERROR, HERITABILITY = "SE_", "H2_"  # before a trait's name, in a table of means
 SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -132,6 +134,8 @@ class Thresholds(Settings):
     """Drop markers with a lower Hardy–Weinberg p-value. Not for inbred lines."""
     duplicates: float | None = Field(None, ge=0.5, le=1)
     """List samples that are this similar to another, such as 0.95."""
+    parent_conflicts: float | None = Field(None, ge=0, le=1)
+    """List parents that a larger share of their offspring's calls contradict. 0.01 if unset."""
 
 
 class QualityControl(Thresholds):
@@ -162,6 +166,12 @@ class Dataset(Reading):
     """A table with IDs, traits and covariates, and a row for each record."""
     relationship: Location | None = None
     """A labelled square matrix of relationships, beside the genotypes or in their place."""
+    pedigree: Location | None = None
+    """A table of ID, sire and dam. Individuals without genotypes are then used too."""
+    blending: float = Field(BLENDING, ge=0, le=1)
+    """In single-step, the pedigree's share of the relationships among the genotyped."""
+    tune: bool = True
+    """Whether single-step first gives G the pedigree's mean diagonal and mean."""
     folds: Location | None = None
     """A table of IDs with a column of folds per repeat. It replaces the sweep's `validation`."""
     published_folds: Location | None = None
@@ -215,8 +225,11 @@ class Dataset(Reading):
     def _has_data(self) -> Self:
         if not self.simulated and not self.phenotypes:
             raise ValueError("'phenotypes' is missing")
-        if not (self.simulated or self.genotypes or self.relationship):
-            raise ValueError("it needs 'genotypes', or a 'relationship' matrix")
+        if not (self.simulated or self.genotypes or self.relationship or self.pedigree):
+            raise ValueError("it needs 'genotypes', a 'pedigree', or a 'relationship' matrix")
+        if self.pedigree:
+            for key in filter(vars(self).get, ("relationship", "components", "by_position")):
+                raise ValueError(f"a 'pedigree' cannot be used with {key!r}")
         if self.simulated and (self.genotypes or self.phenotypes):
             raise ValueError("'simulated' makes its own genotypes and phenotypes")
         if (self.qc or self.components) and not (self.simulated or self.genotypes):

@@ -16,7 +16,8 @@ from dgp.io.fingerprints import fingerprint, of_files
 from dgp.notices import inform
 from dgp.simulation.population import simulate
 
-from .cached import copy_of_phenotypes, reading_key, store_at
+from .ancestry import Herd, herd_of
+from .cached import COPIED, copy_of_table, reading_key, store_at
 from .dataset import FILE_KEYS, Dataset
 from .declared import with_declared_roles
 from .exclusions import Exclusions
@@ -24,6 +25,8 @@ from .forgotten import refuse_forgotten_column
 from .importing import distrusting, given_store, import_files
 from .locations import cache_folder, located
 from .matching import positions, shared_ids, spelt_like, warn_of_near_levels
+from .parentage import list_parent_conflicts
+from .pedigree import read_pedigree
 from .quality import chosen_markers, refuse_traits_among_markers, screen
 from .records import check_first_column_has_the_ids, make_trial, possible_checks, record_ids
 from .roles import columns_in_use
@@ -34,7 +37,10 @@ Paths = Mapping[str, Sequence[Input]]  # by key; only genotypes can have several
 
 @dataclass(frozen=True)
 class Loaded:
-    """`markers` and `relationship` hold the individuals of `trial.ids`, in that order."""
+    """`markers` and `relationship` hold the individuals of `trial.ids`, in that order.
+
+    With a pedigree those are all who have records, and only `herd` has markers.
+    """
 
     trial: Trial
     genotypes: Genotypes | None
@@ -46,6 +52,15 @@ class Loaded:
     folds: Table | None = None  # of IDs and their folds
     # (components, markers): `markers.scores(loadings).T` gives the design's last columns.
     loadings: np.ndarray | None = None
+    herd: Herd | None = None
+
+    def genotyped_part(self) -> "Loaded":
+        """Those who have both records and genotypes, as a data set without a pedigree."""
+        assert self.herd and self.herd.markers
+        samples = self.herd.samples
+        kept = np.argsort(samples)[np.count_nonzero(samples < 0) :]
+        markers = self.herd.markers.select(samples[kept])
+        return replace(self, trial=self.trial.of_individuals(kept), markers=markers, herd=None)
 
 
 @dataclass(frozen=True)
@@ -55,6 +70,7 @@ class _Opened:
     genotypes: Genotypes | None
     relationship: Input | None
     fingerprints: Mapping[str, str]
+    pedigree: Input | None = None
 
 
 def load(dataset: Dataset, cache: Path, groups: Sequence[str] = ()) -> Loaded:
@@ -64,10 +80,13 @@ def load(dataset: Dataset, cache: Path, groups: Sequence[str] = ()) -> Loaded:
         fingerprints = {key: _fingerprint_of(key, files) for key, files in paths.items()}
         fingerprints.pop("map", None)  # no fit depends on it
         table = read_table(paths["phenotypes"][0], dataset.phenotype_table, options)
-        if isinstance(dataset.phenotypes, Frame):
-            write_text(copy_of_phenotypes(cache, fingerprints), table.to_csv())
+        for key in COPIED:
+            if isinstance(frame := getattr(dataset, key), Frame):
+                write_text(copy_of_table(cache, key, fingerprints), read_table(frame).to_csv())
         row_ids = record_ids(table, dataset)
         opened = _open(dataset, paths, fingerprints, cache, set(row_ids.tolist()))
+        if "pedigree" in paths:
+            opened = replace(opened, pedigree=paths["pedigree"][0])
         loaded = _join(dataset, opened, table, row_ids, cache, groups)
         if "folds" in paths:
             from .positional_folds import folds_by_id
@@ -87,6 +106,11 @@ def _join(
 ) -> Loaded:
     genotypes, fingerprints, exclusions = opened.genotypes, dict(opened.fingerprints), Exclusions()
     markers, matrix, sources, dropped = None, None, {}, set()
+    pedigree = herd = None
+    if opened.pedigree is not None:
+        ploidy = genotypes.ploidy if genotypes else dataset.ploidy or 2
+        pedigree = read_pedigree(opened.pedigree, dataset.read_options(), ploidy)
+        sources["pedigree"] = pedigree.ids
     if genotypes:
         inform(f"{genotypes.describe()}.")
         sources["genotypes"] = genotypes.sample_id
@@ -109,8 +133,14 @@ def _join(
             key = fingerprint(fingerprints["genotypes"], markers.samples, dataset.qc.seed)
             genotypes, markers = _drawn(genotypes, markers, dataset.qc.seed, store_at(cache, key))
             fingerprints |= {"genotypes": key, "undrawn": fingerprints["genotypes"]}
-    checks = possible_checks(table, dataset, row_ids, sources[first])
-    ids = shared_ids(sources | {"phenotypes": row_ids}, exclusions, dropped, checks)
+    if pedigree:
+        genotyped = sources.get("genotypes", row_ids[:0])
+        herd = herd_of(pedigree, row_ids, genotyped, markers, dataset.blending, dataset.tune)
+        list_parent_conflicts(herd, dataset.qc.parent_conflicts if dataset.qc else None, exclusions)
+        ids, markers = herd.recorded, None
+    else:
+        checks = possible_checks(table, dataset, row_ids, sources[first])
+        ids = shared_ids(sources | {"phenotypes": row_ids}, exclusions, dropped, checks)
     if markers:
         markers = markers.select(positions(ids, sources["genotypes"]))
     if matrix is not None:
@@ -120,10 +150,14 @@ def _join(
     trial, records, refused = make_trial(table, dataset, row_ids, ids, groups)
     in_use = {*columns_in_use(table, dataset), *groups, *trial.traits.tolist(), *refused}
     refuse_forgotten_column(table, records, trial, in_use)
-    if genotypes and markers:
-        refuse_traits_among_markers(trial, genotypes, markers)
+    trial = replace(trial, genotyped=herd.samples >= 0) if herd else trial
+    left_out = exclusions.columns()
+    loaded = Loaded(trial, genotypes, markers, matrix, fingerprints, left_out, refused, herd=herd)
+    part = loaded.genotyped_part() if trial.genotyped.any() else loaded
+    if genotypes and part.markers:
+        refuse_traits_among_markers(part.trial, genotypes, part.markers)
     _tell_of(trial, dataset)
-    return Loaded(trial, genotypes, markers, matrix, fingerprints, exclusions.columns(), refused)
+    return loaded
 
 
 def _tell_of(trial: Trial, dataset: Dataset) -> None:
@@ -242,7 +276,7 @@ def _imported(
 def _can_stand_for_markers(files: Sequence[Input], dataset: Dataset) -> bool:
     """Whether the genotype file holds a relationship matrix, and nothing needs markers."""
     declined = "relationship" in dataset.model_fields_set and not dataset.relationship
-    if declined or dataset.qc or dataset.components or len(files) > 1:
+    if declined or dataset.pedigree or dataset.qc or dataset.components or len(files) > 1:
         return False
     try:
         read_matrix(files[0], dataset.relationship_matrix)

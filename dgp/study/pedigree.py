@@ -37,8 +37,8 @@ class Pedigree:
     def with_founders(self, ids: Sequence[str]) -> "Pedigree":
         """With further individuals, who are related to no one."""
         unknown = np.full(len(ids), -1)
-        parents = (np.append(side, unknown) for side in (self.sire, self.dam))
-        return _in_order([*self.ids.tolist(), *ids], *parents, self.ploidy) if len(ids) else self
+        sire, dam = (np.append(side, unknown) for side in (self.sire, self.dam))
+        return _in_order([*self.ids.tolist(), *ids], sire, dam, self.ploidy) if len(ids) else self
 
     def extended(self, rows: Parents) -> "Pedigree":
         """With descendants. Those that it has must keep their parents, or be given none."""
@@ -117,7 +117,7 @@ def _in_order(
 def _cycle(sire: np.ndarray, dam: np.ndarray, stuck: np.ndarray) -> list[int]:
     """From offspring to parent. Each of the `stuck` has offspring among them."""
     offspring = {int(side[k]): k for side in (sire, dam) for k in np.flatnonzero(stuck).tolist()}
-    line, at = {}, int(stuck.argmax())
+    line, at = dict[int, int](), int(stuck.argmax())
     while at not in line:
         line[at], at = len(line), offspring[at]
     return list(line)[line[at] :][::-1]

@@ -31,7 +31,8 @@ def clusters_of_relatives(loaded: Loaded, threshold: float, largest: int) -> np.
             joined.merge(*pair)
     cluster = np.unique([joined[k] for k in range(n)], return_inverse=True)[1]
     inform(
-        f"{len(left):,} pairs have a genomic correlation of {threshold:g} or more. They make "
+        f"{len(left):,} pairs have a {'pedigree' if loaded.herd else 'genomic'} "
+        f"correlation of {threshold:g} or more. They make "
         f"{cluster.max() + 1:,} clusters, the largest of {np.bincount(cluster).max():,}."
     )
     if (parted := cluster[left] != cluster[right]).any():
@@ -60,9 +61,12 @@ def _close_pairs(loaded: Loaded, threshold: float) -> Iterator[tuple[np.ndarray,
 
 
 def _relationships(loaded: Loaded, rows: np.ndarray, columns: np.ndarray | None) -> np.ndarray:
-    """A tile of ZZ', or of the supplied matrix. Without `columns`, it lies on the diagonal."""
+    """A tile of ZZ', A or the supplied matrix. Without `columns`, it lies on the diagonal."""
     both = rows if columns is None else np.concatenate([rows, columns])
     others = slice(0 if columns is None else len(rows), None)
+    if loaded.herd:
+        ancestry = loaded.herd.ancestry
+        return ancestry.numerator.between(ancestry.members[rows], ancestry.members[both[others]])
     if loaded.markers is None:
         assert loaded.relationship is not None
         return loaded.relationship[np.ix_(rows, both[others])]

@@ -35,11 +35,25 @@ class Trial:
     plot: np.ndarray  # (records,) places in the fields, or -1
     fields: np.ndarray = field(default_factory=lambda: np.empty((0, 2), int))  # rows and columns
     environment: str = ""  # the factor that names the trials, if one does
+    # (individuals,) in a data set with a pedigree, and empty in any other.
+    genotyped: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
     # Records of ungenotyped entries, whose `individual` is -1. They are only ever trained on.
     checks: "Trial | None" = None
 
     def __getitem__(self, rows: np.ndarray) -> "Trial":
         return replace(self, **{k: getattr(self, k).take(rows, at) for k, at in _BY_RECORD.items()})
+
+    def of_individuals(self, kept: np.ndarray) -> "Trial":
+        """Their records alone, with them as the individuals, in that order."""
+        place = np.full(len(self.ids), -1)
+        place[kept] = np.arange(len(kept))
+        part = self[np.flatnonzero(place[self.individual] >= 0)]
+        return replace(
+            part,
+            ids=self.ids[kept],
+            individual=place[part.individual],
+            genotyped=self.genotyped[kept],
+        )
 
     def arrays(self) -> dict[str, Any]:
         """All of it, by name."""

@@ -8,7 +8,9 @@ from itertools import cycle
 from typing import Any
 
 from dgp.models.route import Route
+from dgp.relationships.genomic.kinds import is_coding
 from dgp.relationships.genomic.streamed import Dispatcher, MarkerSpace
+from dgp.relationships.pedigree.kinship import ThroughPedigree
 from dgp.relationships.population import Population
 
 
@@ -58,7 +60,11 @@ def dispatcher_for(workers: int) -> Dispatcher:
 def in_marker_space(population: Population, route: Route, dispatcher: Dispatcher) -> Population:
     """A copy whose linear kernels are products with the markers, held as `route` says."""
     streamed, resident = replace(population, streams={}), route.holding == "patterns"
+    if kinship := population.kinship:
+        streamed.kinship = kinship = kinship.shared_by(dispatcher)
+        streamed.streams = {base: ThroughPedigree(kinship, base) for base in route.bases}
+        return streamed
     for base in route.bases:
-        assert population.markers and base != "supplied"
+        assert population.markers and is_coding(base)
         streamed.streams[base] = MarkerSpace(population.markers, base, dispatcher, resident)
     return streamed

@@ -60,11 +60,16 @@ def _memory(plan: DatasetPlan) -> int:
 def _disk(plan: DatasetPlan) -> int:
     """The store, the kernels and the results."""
     prepared = plan.prepared
-    tiled = [route for route in all_routes(plan.work) if route.holding in ("memory", "tiles")]
-    bases = {base for route in tiled for base in route.bases}
+    tiled = {
+        work.prepared.kernel(base)
+        for work in all_work(plan.work)
+        for route in work.routes.values()
+        for base in route.bases
+        if route.holding in ("memory", "tiles") and not work.prepared.has_pedigree
+    }
     files = prepared.store.rglob("*") if prepared.store else ()
     store = sum(path.stat().st_size for path in files if path.is_file())
-    kernels = sum(prepared.kernel(base).bytes for base in bases)
+    kernels = sum(kernel.bytes for kernel in tiled)
     return store + kernels + sum(_results(plan, work) for work in all_work(plan.work))
 
 

@@ -15,7 +15,7 @@ from dgp.models.method import BlendedMethod, FannedMethod, count_parts
 from dgp.models.route import Route
 from dgp.planning.cells import Cell, DatasetPlan, Work, all_work
 from dgp.planning.resources import Resources
-from dgp.relationships.genomic.kinds import Base
+from dgp.relationships.genomic.kinds import Base, is_coding
 from dgp.relationships.genomic.product import Graph
 
 from . import tasks
@@ -68,6 +68,7 @@ class SweepGraph:
         for plan in plans:
             self._plan, self._producer = plan, dict[str, Hashable]()
             for work in plan.work:
+                self._prepared = work.prepared
                 self._add_work(work, work.cells)
 
     def _shared(self, key: str, function: Callable[..., Any], *arguments: Any) -> TaskRef:
@@ -77,14 +78,14 @@ class SweepGraph:
         return TaskRef(key)
 
     def _markers(self) -> TaskRef:
-        prepared = self._plan.prepared
+        prepared = self._prepared
         return self._shared(f"markers-{prepared.population}", prepared.markers)
 
     def _tiles(self, base: Base) -> TaskRef:
         """A task that ends when the base's tiles are on disk."""
-        prepared = self._plan.prepared
+        prepared = self._prepared
         name = f"tiles-{base}-{prepared.population}"
-        if base != "supplied" and name not in self._tiles_of:
+        if is_coding(base) and name not in self._tiles_of:
             graph, tiles = prepared.kernel(base).graph(self._markers().key, base, self._device)
             self._tiles_of[name] = tiles
             self.graph |= graph
@@ -94,8 +95,10 @@ class SweepGraph:
         return self._shared(name, tasks.wait, *map(TaskRef, self._tiles_of.get(name, ())))
 
     def _matrix(self, base: Base) -> TaskRef:
-        prepared = self._plan.prepared
+        prepared = self._prepared
         name = f"matrix-{base}-{prepared.population}"
+        if prepared.has_pedigree:
+            return self._shared(name, prepared.pedigree_matrix, base, self._markers())
         return self._shared(name, prepared.kernel(base).load, self._tiles(base))
 
     def _drives(self, route: Route) -> bool:
@@ -104,7 +107,7 @@ class SweepGraph:
 
     def _context(self, route: Route) -> Task:
         """Made inside each task, so that workers exchange plain arrays whose size Dask knows."""
-        prepared, holding = self._plan.prepared, route.holding
+        prepared, holding = self._prepared, route.holding
         records = self._shared(f"records-{prepared.trial}", prepared.records)
         inputs = prepared, self._seed, self._device.name, route, self._markers(), records
         if not route.is_streamed:

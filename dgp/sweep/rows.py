@@ -1,6 +1,6 @@
 """One cell's rows of each result table."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -20,6 +20,9 @@ from dgp.runs.tables import COLUMNS, KEYS
 from dgp.study.trial import Trial
 
 from .fold import Fold
+from .pedigrees import scored_on_genotyped
+
+Scores = Callable[[Prediction], dict[str, float]]
 
 
 def failure_rows(reason: str) -> Tables:
@@ -31,39 +34,54 @@ class RowMaker:
     prepared: Prepared
     trial: Trial
     population: Population
+    genotyped_fold: Callable[[Cell], Fold]  # as a method that needs markers has it
 
     def of_prediction(
         self, cell: Cell, fold: Fold, prediction: Prediction, route: str, model_size: float | None
     ) -> dict[str, Columns]:
         trial, scored = self.trial, fold.scored(prediction)
         centred = is_centred(trial.responses[cell.trait], cell.transform)
-        metrics = scored.metrics(with_nrmse=not centred) | {
+        compared = scored
+        if cell.scores_genotyped:
+            compared = scored_on_genotyped(trial, fold, self.genotyped_fold(cell), prediction)
+        metrics = compared.metrics(with_nrmse=not centred) | {
             "model_size": np.nan if model_size is None else float(model_size),
             "n_train": len(fold.unaveraged.records),
-            "n_test": len(fold.rows),
+            "n_test": len(compared.observed),
             "route": route,
         }
-        reserved = {*KEYS, *COLUMNS["predictions"], "cell", "tested"}
+        reserved = {*KEYS, *COLUMNS["predictions"], "cell", "tested", "genotyped"}
         groups = {
             f"{name}_" if name in reserved else name: levels[fold.rows]
             for name, levels in trial.groupings().items()
         }
         if trial.has_repeats:
-            metrics["cor_means"] = scored.correlation_of_means()
+            metrics["cor_means"] = compared.correlation_of_means()
         if fold.tested is not None:
-            metrics |= scored.metrics_apart(fold.tested)
+            tested = np.isin(compared.individual, scored.individual[fold.tested])
+            metrics |= compared.metrics_apart(tested)
             groups["tested"] = fold.tested
+        if trial.genotyped.any():
+            groups["genotyped"] = trial.genotyped[scored.individual]
+            metrics |= scored.metrics_apart(groups["genotyped"], "genotyped")
         sides = {name: vars(scored)[name] for name in ("observed", "predicted", "lower", "upper")}
         who = {"id": trial.ids[trial.individual[fold.rows]], "record": trial.record[fold.rows]}
         return {
             "metrics": {name: [value] for name, value in metrics.items()},
-            "moments": {name: [value] for name, value in scored.moments().items()},
+            "moments": {name: [value] for name, value in compared.moments().items()},
             "predictions": who | sides | groups,
         }
 
-    def of_fit(self, cell: Cell, fold: Fold, fit: Fit) -> dict[str, Columns]:
+    def of_fit(
+        self, cell: Cell, fold: Fold, fit: Fit, further: Scores | None = None
+    ) -> dict[str, Columns]:
         prediction = fold.predict(fit, self.population)
         tables = self.of_prediction(cell, fold, prediction, fit.route, fit.model_size)
+        if further:
+            tables["metrics"] = {
+                **tables["metrics"],
+                **{k: [v] for k, v in further(prediction).items()},
+            }
         parameters = fold.fixed_effects(self.trial, fit) | dict(fit.parameters)
         notes = [*fold.notes, *fit.notes]
         optional: dict[str, Columns | None] = {

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,8 @@ from dgp.io.shortages import OutOfMemory, explained
 from dgp.models.batch import Batch, Columns, FitError
 from dgp.models.method import BlendedMethod, FannedMethod, Method, succeeded
 from dgp.models.route import Route
-from dgp.planning.cells import Cell
+from dgp.planning.cells import Cell, refits
+from dgp.planning.parts import genotyped_records
 from dgp.relationships.genomic.streamed import Tiles
 from dgp.relationships.population import Population
 from dgp.runs.archive import Tables, finished_cells, write_archive
@@ -30,6 +31,7 @@ from dgp.study.trial import Trial
 
 from .dispatch import dispatcher_for, in_marker_space
 from .fold import Fold
+from .pedigrees import stability
 from .rows import RowMaker, as_tables, failure_rows
 
 log = logging.getLogger(__name__)
@@ -52,8 +54,11 @@ class Context:
     def fold(self, cell: Cell, method: Method) -> Fold:
         return Fold.of(self.trial, self.splits, cell, self.seed, method)
 
-    def row_maker(self) -> RowMaker:
-        return RowMaker(self.prepared, self.trial, self.population)
+    def row_maker(self, method: Method) -> RowMaker:
+        def genotyped_fold(cell: Cell) -> Fold:
+            return Fold.of(*genotyped_records(self.trial, self.splits), cell, self.seed, method)
+
+        return RowMaker(self.prepared, self.trial, self.population, genotyped_fold)
 
     def pending(self, cells: Sequence[Cell]) -> list[Cell]:
         """The cells that are not finished. Dask repeats a finished task if its worker is lost."""
@@ -164,11 +169,16 @@ def _fit_units(
 
 
 def fit_cells(context: Context, method: Method, cells: Sequence[Cell]) -> None:
-    outcomes, rows = Outcomes(), context.row_maker()
+    outcomes, rows = Outcomes(), context.row_maker(method)
     units = {cell.key: (cell, 0) for cell in context.pending(cells)}
 
     def keep(key: str, fold: Fold, fit: Any) -> None:
-        outcomes.columns[key] = rows.of_fit(units[key][0], fold, fit)
+        cell, further = units[key][0], None
+        if refits(context.trial, context.splits) and method.repeated_records:
+            whole = context.fold(cell._replace(fold=cell.fold + 1), method)
+            batch = Batch(context.population, [], route=context.route)
+            further = partial(stability, batch, method, fold, whole)
+        outcomes.columns[key] = rows.of_fit(cell, fold, fit, further)
 
     _fit_units(context, method, units, method.fit, keep, outcomes)
     outcomes.write(context.prepared)
@@ -201,7 +211,7 @@ def fit_parts(context: Context, method: FannedMethod, units: Sequence[Unit]) -> 
 def combine_parts(
     context: Context, method: FannedMethod, cells: Sequence[Cell], *written: None
 ) -> None:
-    folder, outcomes, rows = context.prepared.folder, Outcomes(), context.row_maker()
+    folder, outcomes, rows = context.prepared.folder, Outcomes(), context.row_maker(method)
     files = {c: [folder.part_file(c.key, k) for k in range(method.n_parts)] for c in cells}
     for cell in context.pending(cells):
         with outcomes.sparing_others(cell.key):
@@ -223,7 +233,7 @@ def blend_cells(
     context: Context, method: BlendedMethod, recipes: dict[Cell, list[str]], *written: None
 ) -> None:
     """Score the blend of each cell's ingredients, whose keys are its recipe."""
-    prepared, outcomes, rows = context.prepared, Outcomes(), context.row_maker()
+    prepared, outcomes, rows = context.prepared, Outcomes(), context.row_maker(method)
     ingredients = {key for keys in recipes.values() for key in keys}
     finished = read_finished(prepared.folder.cells(prepared.name), ingredients)
     for cell in context.pending(list(recipes)):

@@ -79,11 +79,10 @@ def _table(given: Input, options: ReadOptions) -> Table:
     if suffix(path) in SHEET_SUFFIXES:
         from dgp.formats.readers import sheet
 
-        header, rows = sheet.read_rows(path, None, options)
+        header, body = sheet.read_rows(path, None, options)
     else:
         text = TextTable(TextFile(path, options))
-        header, rows = text.header, text.rows()
-    body = list(rows)
+        header, body = text.header, list(text.rows())
     if _is_record(header.names, body):
         if above := [cells for cells in header.above if all(cells[:3]) and len(cells) > 2]:
             raise InputError(

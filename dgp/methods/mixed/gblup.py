@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
 
 from dgp.models.batch import Batch, Fit, FitError, TrainingSet
 from dgp.models.method import Fits, Method
@@ -68,10 +68,16 @@ class Mixed(Method):
         return enumerate(map(Pending, finishes))
 
 
-def _fit_terms(batch: Batch, training: TrainingSet, terms: list[Term | LevelTerm]) -> Fitted:
+def _fit_terms(
+    batch: Batch,
+    training: TrainingSet,
+    terms: list[Term | LevelTerm],
+    given: dict[str, float] | None = None,
+) -> Fitted:
     from .general import TermsFit
 
-    return TermsFit(batch, training, terms).fitted()
+    fit = TermsFit(batch, training, terms)
+    return fit.at_given(given) if given else fit.fitted()
 
 
 def _finished(pending: Pending) -> Fitted | FitError:
@@ -135,11 +141,33 @@ class GBLUP(Mixed):
     """
 
     kernel: Literal[
-        "relationship", "additive", "standardized", "squared", "epistatic", "gaussian", "cosine"
+        "relationship",
+        "additive",
+        "standardized",
+        "squared",
+        "epistatic",
+        "gaussian",
+        "cosine",
+        "pedigree",
+        "single_step",
     ] = "relationship"
-    """The covariance of the genetic values. The default is the supplied matrix, else additive."""
+    """Of the genetic values. By default the supplied matrix, a pedigree's H or A, or additive."""
     bandwidth: PositiveFloat | Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = 1.0
     """Of the gaussian kernel: a number, or a list to choose from by REML."""
+    variances: dict[str, PositiveFloat] | None = None
+    """To use in place of REML's, such as {g: 1, e: 2}, with one for each random term."""
+
+    @model_validator(mode="after")
+    def _can_choose(self) -> Self:
+        if self.variances and len(self.kernels()) > 1:
+            raise ValueError("REML chooses among bandwidths, so give one with `variances`")
+        return self
+
+    def _pending(self, batch: Batch) -> Iterator[tuple[int, Pending]]:
+        if not self.variances:
+            return super()._pending(batch)
+        fits = (partial(_fit_terms, batch, s, self.terms(s), self.variances) for s in batch.sets)
+        return enumerate(map(Pending, fits))
 
     def kernels(self) -> Sequence[Kernel]:
         if self.kernel != "gaussian":

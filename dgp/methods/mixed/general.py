@@ -1,11 +1,12 @@
 """REML for any list of terms, by the solver that the route names."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from dgp.errors import InputError, first_few
 from dgp.models.batch import Batch, Predictor, TrainingSet
 from dgp.models.levels import LevelDesign, LevelErrors, units_of
 from dgp.models.predictors import ResidualInterval
@@ -49,15 +50,30 @@ class TermsFit:
         return Covariance(self.batch.monitor.watching(operator), float(diagonal.mean()))
 
     def fitted(self, start: np.ndarray | None = None) -> Fitted:
-        optimum = self.search.optimum(start, partial(self.batch.monitor.advance, 0))
+        return self._fitted(self.search.optimum(start, partial(self.batch.monitor.advance, 0)))
+
+    def at_given(self, variances: Mapping[str, float]) -> Fitted:
+        """With no search, and so no standard errors. A name may lack its `var_`."""
+        given = {name.removeprefix("var_"): value for name, value in variances.items()}
+        names = [name.removeprefix("var_") for name in self._names]
+        if set(names) != set(given):
+            raise InputError(
+                f"`variances` needs {first_few(names, 12)}, not {first_few(given, 12)}."
+            )
+        point = Point(self.search, np.array([given[name] for name in names]) / self.search.units)
+        known = np.zeros((len(names),) * 2)
+        found = self._fitted(Optimum(point, known, np.zeros(len(names), bool)))
+        return replace(found, covariance=known * np.nan)
+
+    @property
+    def _names(self) -> list[str]:
         variances, correlations = self.design.parameter_names
         genetic = [f"var_{term.name}" for term in self.terms]
         variances = [name + "_" * (name in (*genetic, "var_e")) for name in variances]
-        names, point, route = (
-            [*genetic, *variances, "var_e", *correlations],
-            optimum.point,
-            self.batch.route,
-        )
+        return [*genetic, *variances, "var_e", *correlations]
+
+    def _fitted(self, optimum: Optimum) -> Fitted:
+        names, point, route = self._names, optimum.point, self.batch.route
         return Fitted(
             self._predictor(optimum),
             "average information" if self.solver.name != "krylov" else f"krylov{route.place}",

@@ -2,16 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeGuard, get_args
 
 import numpy as np
 
 from .coding import Coding
 
 MarkerKind = Literal[Coding, "epistatic", "polynomial", "gaussian", "cosine", "sigmoid"]
-# `relationship` is the supplied matrix, or else the additive kernel, and `squared` is its square.
-Kind = Literal[MarkerKind, "relationship", "squared"]
-Base = Coding | Literal["supplied"]
+PedigreeKind = Literal["pedigree", "single_step"]  # A and H
+# `relationship` is the supplied matrix, the pedigree's H or A, or else the additive kernel.
+Kind = Literal[MarkerKind, PedigreeKind, "relationship", "squared"]  # the last is its square
+Base = Coding | PedigreeKind | Literal["supplied"]
+PEDIGREE_BASES: tuple[PedigreeKind, ...] = ("pedigree", "single_step")
+
+
+def is_coding(base: Base) -> TypeGuard[Coding]:
+    """Whether it is a cross-product of markers."""
+    return base in get_args(Coding)
 
 
 @dataclass(frozen=True)
@@ -52,7 +59,12 @@ class Kernel:
     offset: float = 1.0
     bandwidth: float = 1.0
 
-    def base(self, *, has_markers: bool, has_matrix: bool) -> Base:
+    def base(self, *, has_markers: bool, has_matrix: bool, of_pedigree: Base | None = None) -> Base:
+        """`of_pedigree` is the default where the individuals are known by a pedigree."""
+        if self.kind == "pedigree" or self.kind == "single_step":
+            return self.kind
+        if of_pedigree:
+            return of_pedigree
         if self.kind == "dominance":
             return "dominance"
         if not has_markers or (has_matrix and self.kind in ("relationship", "squared")):
@@ -62,7 +74,12 @@ class Kernel:
     @property
     def is_linear(self) -> bool:
         """Whether it is its base matrix, unchanged."""
-        return self.kind in ("additive", "standardized", "dominance", "relationship")
+        return self.kind in ("additive", "standardized", "dominance") or self.suits_pedigree
+
+    @property
+    def suits_pedigree(self) -> bool:
+        """Whether it covers those of a pedigree who have no genotypes."""
+        return self.kind in ("relationship", *PEDIGREE_BASES)
 
     def derive(
         self, values: np.ndarray, left: np.ndarray, right: np.ndarray, margins: Margins

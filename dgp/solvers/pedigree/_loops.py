@@ -127,3 +127,71 @@ def _columns(
             s, d, own = row[sire[i]], row[dam[i]], variance[i]
             for j in range(LANES):
                 x[k, j] = own * x[k, j] + (x[s, j] + x[d, j]) / 2
+
+
+@njit(nogil=True, cache=True)
+def eliminate(
+    sire: np.ndarray, dam: np.ndarray, variance: np.ndarray, hidden: np.ndarray
+) -> np.ndarray:
+    """The precision of each `hidden` value, given its parents' and the known ones below it."""
+    below = np.zeros(len(sire) + 1)
+    for i in range(len(sire) - 1, -1, -1):
+        told = below[i] / (1 + variance[i] * below[i]) if hidden[i] else 1 / variance[i]
+        share = 1 / 2 if sire[i] == dam[i] else 1 / 4
+        below[sire[i]] += share * told
+        below[dam[i]] += share * told
+    return below[:-1] + 1 / variance
+
+
+@njit(nogil=True, cache=True)
+def solve_eliminated(
+    sire: np.ndarray, dam: np.ndarray, shares: np.ndarray, pivots: np.ndarray, right: np.ndarray
+) -> np.ndarray:
+    x = np.append(right, 0.0)
+    for i in range(len(sire) - 1, -1, -1):
+        x[sire[i]] += shares[i] * x[i]
+        x[dam[i]] += shares[i] * x[i]
+    x[-1] = 0
+    for i in range(len(sire)):
+        x[i] = x[i] / pivots[i] + shares[i] * (x[sire[i]] + x[dam[i]])
+    return x[:-1]
+
+
+@njit(nogil=True, cache=True)
+def propagate(
+    parents: np.ndarray,
+    family: np.ndarray,
+    variance: np.ndarray,
+    share: np.ndarray,
+    own: np.ndarray,
+    silent: np.ndarray,
+    rounds: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each value's variance given all but its descendants, and its precision from them and `own`.
+
+    A value is √`share` × the sum of its `parents`', plus a deviation of `variance`. A full-sib
+    family speaks to its parents as one. Those that are `silent` tell their family nothing.
+    """
+    n = len(own)
+    prior, below = np.ones(n + 1), np.append(own, 0.0)
+    prior[n] = 0  # of an unknown parent
+    told, heard = np.zeros(n), np.zeros(family.max() + 1)
+    passed = np.zeros((len(heard), 2))  # from each family to its sire and its dam
+    for step in range(2 * rounds + 1):
+        upward = step % 2 == 1
+        for k in range(n):
+            i = n - 1 - k if upward else k
+            f, s, d = family[i], parents[i, 0], parents[i, 1]
+            of_sire = share[i] * prior[s] / (1 + prior[s] * (below[s] - passed[f, 0]))
+            of_dam = share[i] * prior[d] / (1 + prior[d] * (below[d] - passed[f, 1]))
+            if not upward:
+                both = of_sire + of_dam
+                prior[i] = variance[i] + both / (1 + both * (heard[f] - told[i]))
+            elif not silent[i]:
+                news = below[i] / (1 + variance[i] * below[i]) - told[i]
+                told[i], heard[f] = told[i] + news, heard[f] + news
+                for side, parent, of_mate in ((0, s, of_dam), (1, d, of_sire)):
+                    message = share[i] * heard[f] / (1 + heard[f] * of_mate)
+                    below[parent] += message - passed[f, side]
+                    passed[f, side] = message
+    return prior[:n], below[:n]

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from scipy import sparse
 
 LEAST_VARIANCE = 1e-9  # long selfing leaves no Mendelian variance, and A⁻¹ must stay finite
-BLOCK_ENTRIES = 2**22  # in the vectors that are multiplied at once
+BLOCK_ENTRIES = 2**21  # in the vectors that are multiplied at once
+Product = Callable[[np.ndarray], np.ndarray]  # a block of (vectors, n) times a symmetric matrix
 
 
 @dataclass(frozen=True)
@@ -104,10 +105,16 @@ class Numerator:
         return np.flatnonzero(marked)
 
     def among(self, kept: np.ndarray) -> "Numerator":
-        """The pedigree of `kept`, which `ancestors` gave."""
+        """The pedigree of `kept`, which are in order. Any other parent becomes unknown."""
         place = _places(kept, self.size)
         parents = place[self.sire[kept]], place[self.dam[kept]]
         return Numerator(*parents, self.inbreeding[kept], self.ploidy)
+
+    def cut_above(self, rows: np.ndarray) -> "Numerator":
+        """With `rows` as founders of variance 1, and the others' deviations as they are."""
+        sire, dam = self.sire.copy(), self.dam.copy()
+        sire[rows] = dam[rows] = -1
+        return Numerator(sire, dam, self.inbreeding, self.ploidy)
 
     def between(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """A block of A."""
@@ -147,15 +154,20 @@ def spread(block: np.ndarray, places: np.ndarray, size: int) -> np.ndarray:
     return out
 
 
-def entries(
-    times: Callable[[np.ndarray], np.ndarray], size: int, rows: np.ndarray, columns: np.ndarray
-) -> np.ndarray:
+def unit_vectors(places: np.ndarray, size: int) -> np.ndarray:
+    return spread(np.eye(len(places)), places, size)
+
+
+def bands(count: int, size: int) -> list[slice]:
+    """Ranges of `count` vectors of `size`, each few enough to multiply at once."""
+    step = int(np.clip(BLOCK_ENTRIES // size, 1, 256))
+    return [slice(top, top + step) for top in range(0, count, step)]
+
+
+def entries(times: Product, size: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """A block of a symmetric matrix, from its products with unit vectors on the shorter side."""
-    if len(rows) > len(columns):
-        return np.ascontiguousarray(entries(times, size, columns, rows).T)
-    out, step = np.empty((len(rows), len(columns))), int(np.clip(BLOCK_ENTRIES // size, 1, 256))
-    for top in range(0, len(rows), step):
-        units = np.zeros((len(band := rows[top : top + step]), size))
-        units[np.arange(len(band)), band] = 1
-        out[top : top + step] = times(units)[:, columns]
+    out = np.empty((len(rows), len(columns)))
+    few, many, view = (rows, columns, out) if len(rows) <= len(columns) else (columns, rows, out.T)
+    for band in bands(len(few), size):
+        view[band] = times(unit_vectors(few[band], size))[:, many]
     return out

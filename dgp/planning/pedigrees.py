@@ -1,0 +1,29 @@
+"""Routes for the kernels of a pedigree, and the memory that those take."""
+
+from dgp.relationships.pedigree.kinship import MOST_DENSE
+from dgp.solvers.pedigree.numerator import BLOCK_ENTRIES
+
+from .resources import Limits
+from .shape import Shape
+
+ANCESTOR_BYTES = 400  # of each in the pedigree: its ID, its rows of A⁻¹ and of their factor
+COPIES_OF_BLOCK = 6  # in a product with H
+
+
+def suits_memory(shape: Shape, limits: Limits) -> bool:
+    """Whether the entries are worth finding. Each row of them takes a pass over the pedigree."""
+    assert shape.pedigree
+    entries = (shape.individuals + shape.pedigree.genotyped) * shape.pedigree.size
+    return shape.individuals <= limits.most_in_pedigree and entries <= limits.most_pedigree_entries
+
+
+def pedigree_bytes(shape: Shape, *, streamed: bool) -> int:
+    """Beside the matrix among the individuals. A final fit values the whole pedigree."""
+    if not (pedigree := shape.pedigree):
+        return 0
+    calls = pedigree.genotyped * pedigree.markers
+    dense = 8 * pedigree.genotyped**2 * (2 + shape.final)
+    genomic = dense if pedigree.genotyped <= MOST_DENSE else calls // 4
+    blocks = 8 * COPIES_OF_BLOCK * max(BLOCK_ENTRIES, 4 * pedigree.size)
+    everyone = 8 * pedigree.size * shape.individuals * (not streamed)
+    return ANCESTOR_BYTES * pedigree.size + genomic + blocks + (calls + everyone) * shape.final

@@ -1,0 +1,1 @@
+"""Kernels from a pedigree, alone or with the genotypes of some of it."""

@@ -1,0 +1,105 @@
+"""A data set with a pedigree: who in it has records, and who has genotypes."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dgp.errors import InputError, first_few
+from dgp.genotypes.markers import Markers
+from dgp.notices import inform, warn
+from dgp.solvers.pedigree.numerator import Numerator
+
+from .dataset import BLENDING
+from .matching import near_matches, positions
+from .pedigree import Pedigree
+
+
+@dataclass(frozen=True)
+class Ancestry:
+    """All that A and H need, apart from the genotypes."""
+
+    numerator: Numerator
+    members: np.ndarray  # the places in it of the individuals that have records
+    genotyped: np.ndarray  # and of the markers' individuals
+    blending: float = BLENDING
+    tune: bool = True
+
+    def arrays(self) -> dict[str, Any]:
+        of_pedigree = ("sire", "dam", "inbreeding", "ploidy")
+        others = {name: value for name, value in vars(self).items() if name != "numerator"}
+        return {name: getattr(self.numerator, name) for name in of_pedigree} | others
+
+    @classmethod
+    def from_arrays(
+        cls, sire: np.ndarray, dam: np.ndarray, inbreeding: np.ndarray, ploidy: int, **others: Any
+    ) -> "Ancestry":
+        return cls(Numerator(sire, dam, inbreeding, ploidy), **others)
+
+
+class Herd(NamedTuple):
+    """Everyone in a data set with a pedigree."""
+
+    pedigree: Pedigree
+    ancestry: Ancestry
+    markers: Markers | None  # of `ancestry.genotyped`, with or without records
+
+    @property
+    def recorded(self) -> np.ndarray:
+        return self.pedigree.ids[self.ancestry.members]
+
+    @property
+    def samples(self) -> np.ndarray:
+        """Each recorded individual's position in `markers`, or -1."""
+        sample = np.full(self.ancestry.numerator.size, -1)
+        sample[self.ancestry.genotyped] = np.arange(len(self.ancestry.genotyped))
+        return sample[self.ancestry.members]
+
+
+def herd_of(
+    pedigree: Pedigree,
+    recorded: np.ndarray,
+    genotyped: np.ndarray,
+    markers: Markers | None,
+    blending: float = BLENDING,
+    tune: bool = True,
+) -> Herd:
+    """Anyone whom the pedigree lacks joins it as a founder."""
+    sources = {"phenotypes": recorded, "genotypes": genotyped}
+    places = {source: positions(ids, pedigree.ids) for source, ids in sources.items()}
+    absent = [_absent(pedigree, name, ids, places[name] < 0) for name, ids in sources.items()]
+    if founders := sorted(set().union(*absent)):
+        pedigree = pedigree.with_founders(founders)
+        places = {source: positions(ids, pedigree.ids) for source, ids in sources.items()}
+    members = np.unique(places["phenotypes"])
+    ancestry = Ancestry(pedigree.numerator, members, places["genotypes"], blending, tune)
+    _tell_of(ancestry)
+    return Herd(pedigree, ancestry, markers)
+
+
+def _absent(pedigree: Pedigree, source: str, ids: np.ndarray, lacking: np.ndarray) -> list[str]:
+    if not (absent := list(dict.fromkeys(ids[lacking].tolist()))):
+        return []
+    unmatched = np.setdiff1d(pedigree.ids, ids).tolist()
+    hint = near_matches({"pedigree": unmatched, source: absent})
+    if lacking.all():
+        raise InputError(
+            f"No ID of the {source} is in the pedigree: they have {first_few(absent)}, and it has "
+            f"{first_few(pedigree.ids)}.{hint} Check that the files spell their IDs alike."
+        )
+    warn(
+        f"The pedigree lacks {len(absent):,} IDs of the {source}, whose parents count as unknown: "
+        f"{first_few(absent)}.{hint}"
+    )
+    return absent
+
+
+def _tell_of(ancestry: Ancestry) -> None:
+    pedigree, seen = ancestry.numerator, len(ancestry.genotyped)
+    founders = np.count_nonzero((pedigree.sire < 0) & (pedigree.dam < 0))
+    both = np.isin(ancestry.genotyped, ancestry.members).sum()
+    recorded = f", and {both:,} of those have records" * bool(len(ancestry.members))
+    inform(
+        f"A pedigree of {pedigree.size:,}, with {founders:,} founders and a mean inbreeding of "
+        f"{pedigree.inbreeding.mean():.2%}." + f" {seen:,} have genotypes{recorded}." * bool(seen)
+    )
