@@ -80,6 +80,8 @@ def sample_ids(path: Path, ids: Sequence[str]) -> np.ndarray:
 
 def plink_ids(families: Sequence[str], individuals: Sequence[str]) -> list[str]:
     """IID, or FID_IID for those IIDs that occur in more than one family."""
+    if len(set(individuals)) == len(individuals):
+        return list(individuals)
     shared = set(repeated(iid for _, iid in set(zip(families, individuals, strict=True))))
     return [
         f"{family}_{iid}" if iid in shared else iid

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Mapping
+from itertools import repeat
 
 import numpy as np
 
@@ -17,8 +18,10 @@ FEW_CHECKS = 0.2  # for each individual; more suggest a fault in the files
 
 def positions(wanted: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Where each of `wanted` is in `among`, or -1."""
-    place = {name: k for k, name in enumerate(among.tolist())}
-    found = np.array([place.get(name, -1) for name in wanted.tolist()], np.int64)
+    place = dict(zip(among.tolist(), range(len(among)), strict=True))
+    if len(place) == len(among) and np.array_equal(wanted, among):
+        return np.arange(len(among))
+    found = np.fromiter(map(place.get, wanted.tolist(), repeat(-1)), np.int64, len(wanted))
     if (absent := found < 0).any():
         place = {_as_seen(name): k for name, k in place.items()}
         found[absent] = [place.get(_as_seen(name), -1) for name in wanted[absent].tolist()]
@@ -33,6 +36,8 @@ def _as_seen(name: str) -> str:
 
 def spelt_like(ids: np.ndarray, model: np.ndarray) -> np.ndarray:
     """`ids`, with each that looks the same as an ID in `model` replaced by that ID."""
+    if np.array_equal(ids, model):
+        return ids
     found = positions(ids, model)
     return np.where(found >= 0, model[found], ids)
 
@@ -63,8 +68,13 @@ def shared_ids(
         for source, ids in ids_by_source.items()
     }
     first, *others = distinct.values()
-    shared = dict.fromkeys(name for name in first if all(name in other for other in others))
-    alone = {source: [k for k in ids if k not in shared] for source, ids in distinct.items()}
+    shared = first
+    for other in others:
+        shared = dict.fromkeys(filter(other.__contains__, shared))
+    alone = {
+        source: [k for k in ids if k not in shared] if len(ids) > len(shared) else []
+        for source, ids in distinct.items()
+    }
     hint = near_matches(alone)
     if not shared:
         _refuse_names_in_fid(alone)

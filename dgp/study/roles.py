@@ -91,7 +91,11 @@ def trait_names(table: Table, dataset: Dataset, groups: Sequence[str]) -> list[s
 def describes_design(table: Table, column: str, ids: np.ndarray) -> bool:
     """Whether a numeric column holds labels, dates or a count of the rows, whose IDs are `ids`."""
     given, heading = ~table.missing(column), _plain(column)
-    cells, level = np.unique(table.text(column)[given], return_inverse=True)
+    written = table.text(column)[given]
+    is_named_so = _DESIGN.fullmatch(heading) or any(word in heading for word in CALENDARS)
+    if not is_named_so and any(map(_has_fraction, written[:100].tolist())):
+        return False  # as below, without sorting a long column
+    cells, level = np.unique(written, return_inverse=True)
     if not len(cells) or not all(map(NUMBER.fullmatch, cells.tolist())):
         return bool(_DESIGN.fullmatch(heading))
     values = np.array([float(with_point(cell)) for cell in cells.tolist()])[level]
@@ -105,6 +109,10 @@ def describes_design(table: Table, column: str, ids: np.ndarray) -> bool:
     return bool(
         _DESIGN.fullmatch(heading) or counts_rows or are_dates or _is_crossed(level, ids[given])
     )
+
+
+def _has_fraction(cell: str) -> bool:
+    return bool(NUMBER.fullmatch(cell) and float(with_point(cell)) % 1)
 
 
 def _is_crossed(level: np.ndarray, ids: np.ndarray) -> bool:

@@ -70,9 +70,7 @@ class Source(SeekableSource):
     def __init__(self, path: Path, options: ReadOptions) -> None:
         self.path, bim, fam = companions(path)
         self._bim = TextFile(bim, options)
-        self.sample_id = plink.sample_ids(
-            fam, list(plink.records(TextFile(fam, options), plink.MORE))
-        )
+        self.sample_id = plink.sample_ids(fam, plink.records(TextFile(fam, options), plink.MORE))
         self.ploidy = labels.check_ploidy(self.path, 2, options)
         lines = (line for _, line in self._bim.lines())
         self._n_markers = sum(not (line.isspace() or line.startswith("#")) for line in lines)

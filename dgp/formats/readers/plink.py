@@ -31,9 +31,10 @@ def records(file: TextFile, widths: Sequence[int]) -> Iterator[list[str]]:
         yield fields
 
 
-def sample_ids(path: Path, rows: Sequence[Sequence[str]]) -> np.ndarray:
+def sample_ids(path: Path, rows: Iterable[Sequence[str]]) -> np.ndarray:
     """From rows that start with the FID and the IID."""
-    return labels.sample_ids(path, labels.plink_ids([a[0] for a in rows], [a[1] for a in rows]))
+    names = [name for row in rows for name in row[:2]]
+    return labels.sample_ids(path, labels.plink_ids(names[::2], names[1::2]))
 
 
 def markers(path: Path, rows: Iterable[Sequence[str]], has_alleles: bool) -> Iterator[Marker]:

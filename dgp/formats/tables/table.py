@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -40,6 +40,7 @@ HIGH_CODES = (999, 9999, 99999, 999999)
 # A number with units, a bound or grouped digits: meant as a measurement, though not readable.
 _NEARLY_NUMBER = re.compile(r"[<>~(]?\s*[-+−]?[$€£]?\d[\d.,'’\s]*(\s?[%*€)]|\s[a-zA-Z/]{1,6})?-?")
 _DOTTED_DATE = re.compile(r"\d{1,4}\.\d\d?\.\d{1,4}")
+_NOT_IN_PLAIN_NUMBER = re.compile(r"[^0-9.eE+-]")  # without these, `float` takes what NUMBER does
 _GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -70,6 +71,7 @@ class Table:
             name or ("id" if not at and "id" not in names else f"column {at + 1}"): cells
             for at, (name, cells) in enumerate(kept)
         }
+        self._plain_columns: dict[str, np.ndarray | None] = {}
         self.traits: list[str] | None = None  # where the file says which columns are
         self._lines_by_trait: dict[str, np.ndarray] = {}
         if long := observations.long_columns(self._columns):
@@ -83,11 +85,17 @@ class Table:
         cls, path: Path, header: Header, rows: Iterable[Row], separator: str = ""
     ) -> "Table":
         _check_header(path, header)
-        body = [row for row in rows if row[1] != header.names]  # joined files repeat their header
-        if body and labels.SUMMARY_LABEL.fullmatch(body[-1][1][0]):
-            warn(f"{path}: line {body.pop()[0]} sums up the others, and is left out.")
-        columns = list(zip(*(cells for _, cells in body), strict=True))
-        table = cls(path, header.names, columns, (line for line, _ in body), separator)
+        # One flat list, since the garbage collector would visit a list per row again and again.
+        lines, cells, width = [], [], len(header.names)
+        for line, row in rows:
+            if row != header.names:  # joined files repeat their header
+                lines.append(line)
+                cells += row
+        assert len(cells) == len(lines) * width
+        if lines and labels.SUMMARY_LABEL.fullmatch(cells[-width]):
+            warn(f"{path}: line {lines.pop()} sums up the others, and is left out.")
+            del cells[-width:]
+        table = cls(path, header.names, [cells[at::width] for at in range(width)], lines, separator)
         table.traits = table.traits or observations.declared_traits(header)
         return table
 
@@ -123,6 +131,7 @@ class Table:
             return cell if kept == parts else "|".join(kept)
 
         table._columns = dict(self._columns)
+        table._plain_columns = {} if codes else self._plain_columns
         for name in columns if codes else ():
             left = {cell: without_codes(cell) for cell in set(self._cells(name))}
             table._columns[name] = [left[cell] for cell in self._cells(name)]
@@ -149,14 +158,17 @@ class Table:
 
     def missing(self, column: str) -> np.ndarray:
         """Where a cell is blank, a word such as NA, or a code such as -999."""
-        written = self._written(column)
-        if written and all(map(readings, written)):
+        is_plain = self._plain(column) is not None
+        written = set() if is_plain else self._written(column)
+        if is_plain or (written and all(map(readings, written))):
             values, rows = self._parsed(column)
             return np.bincount(rows[~np.isin(values, _codes_in(values))], minlength=len(self)) == 0
         return np.array([cell not in written for cell in self._cells(column)])
 
     def kind(self, column: str) -> Literal["numbers", "text", "empty"]:
         """A column is numbers if most of its cells are, so that a typo cannot hide a trait."""
+        if self._plain(column) is not None:
+            return "numbers"
         written = self._written(column)
         if not written:
             return "empty"
@@ -167,12 +179,7 @@ class Table:
     def numbers(self, column: str) -> np.ndarray:
         """The column as float64, NaN where missing. A cell of several numbers gives their mean."""
         written = self._written(column)
-        if words := {cell for cell in written if not readings(cell)}:
-            advice = "Write it without units or thousands separators, or write NA."
-            if self.kind(column) == "text":
-                advice = "The column holds text: it can be a covariate, or be coded as numbers."
-            raise self._bad_cell(column, words, f"is not a number. {advice}")
-        parts = {part for cell in written for part in readings(cell)}
+        parts = self._numbers_in(column, written) if self._plain(column) is None else written
         self._check_decimal_marks(column, parts)
         values, rows = self._parsed(column)
         if np.isinf(values).any():
@@ -189,11 +196,28 @@ class Table:
         counts = np.bincount(rows, minlength=len(self))
         return np.bincount(rows, values, len(self)) / np.where(counts, counts, np.nan)
 
+    def _numbers_in(self, column: str, written: set[str]) -> set[str]:
+        if words := {cell for cell in written if not readings(cell)}:
+            advice = "Write it without units or thousands separators, or write NA."
+            if self.kind(column) == "text":
+                advice = "The column holds text: it can be a covariate, or be coded as numbers."
+            raise self._bad_cell(column, words, f"is not a number. {advice}")
+        return {part for cell in written for part in readings(cell)}
+
+    def _plain(self, column: str) -> np.ndarray | None:
+        """Most columns of numbers are parsed once, and without a regular expression per cell."""
+        if column not in self._plain_columns:
+            self._plain_columns[column] = _plain_numbers(self._cells(column))
+        return self._plain_columns[column]
+
     def _written(self, column: str) -> set[str]:
         return {cell for cell in set(self._cells(column)) if cell.lower() not in MISSING_WORDS}
 
     def _parsed(self, column: str) -> tuple[np.ndarray, np.ndarray]:
         """Every number in a column, and its row."""
+        if (plain := self._plain(column)) is not None:
+            rows = np.flatnonzero(~np.isnan(plain))
+            return plain[rows], rows
         known = {a: [float(with_point(b)) for b in readings(a)] for a in self._written(column)}
         found = [known.get(cell, ()) for cell in self._cells(column)]
         values = np.fromiter(chain.from_iterable(found), np.float64)
@@ -229,6 +253,19 @@ class Table:
             f"Line {self.lines_of(column)[row]} of {self.path}, column {column!r}: "
             f"{cells[row][:60]!r} {problem}"
         )
+
+
+def _plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
+    """NaN where missing. None if a cell is anything but a number with a point, or all are empty."""
+    present = [cell.lower() not in MISSING_WORDS for cell in cells]
+    written, values = list(compress(cells, present)), np.full(len(cells), np.nan)
+    if not written or _NOT_IN_PLAIN_NUMBER.search("".join(written)):
+        return None
+    try:
+        values[present] = list(map(float, written))
+    except ValueError:
+        return None
+    return values
 
 
 def _is_meant_as_number(cell: str) -> bool:
