@@ -129,7 +129,7 @@ def bayesb(bench: Bench) -> Iterator[Row]:
     options = "--trait", trial.trait, "--method", "bayesb", "--workers", 1, "-o", bench.scratch()
     ours = bench.dgp("fit", *files, *settings, *options)
     theirs = CHAINS * DEFAULT["iterations"] * trial.bglr("BayesB", TIMED, held_out=0)
-    yield Row("`bayesb`, mice, one fit of 3 chains", "BGLR BayesB", theirs, ours.seconds, 5)
+    yield Row("`bayesb`, mice, one fit of 3 chains", "BGLR BayesB", theirs, ours.seconds, 10)
 
 
 def marker_models(bench: Bench) -> Iterator[Row]:

@@ -91,6 +91,8 @@ class Bayesian(FannedMethod):
         """
         monitor, sets = batch.monitor, [batch.sets[position] for position in positions]
         waiting = {k: state for k, s in enumerate(sets) if (state := monitor.load(s)) is not None}
+        # Another version's checkpoint may hold other arrays, and its chain starts again.
+        waiting = {k: s for k, s in waiting.items() if sampler.state(k).keys() <= s.keys()}
         live, saved = set(range(len(sets))) - set(waiting), time.monotonic()
         done = 0
         while (live or waiting) and done < self.iterations:

@@ -5,10 +5,12 @@ y = Qb + Zβ + e, with e_i ~ N(0, σe² / w_i), a flat prior on b and σe² ~ IC
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from dgp.solvers.simd.lanes import LANES, lane_array
+from dgp.solvers.simd.lanes import lane_array
 
 from .design import MOST_PATTERNS, TILE, WIDEST_BLOCK, Design, Rows
 from .engine import cross_products, iterate
@@ -16,6 +18,7 @@ from .priors import POLYGENIC, Prior
 from .random import stream
 from .schedule import starting_share
 from .state import HYPER_ROWS, MIXTURE_ROWS, Data, Effects, Grams, Scalars, Scratch, Tally
+from .widths import FEW, FOLD, chain_array, width_for
 from .windows import NO_WINDOWS, Windows, window_moments
 
 
@@ -46,24 +49,30 @@ class Chains:
         windows: Windows = NO_WINDOWS,
     ) -> None:
         self.prior, self.design, self.windows = prior, design, windows
-        lanes = [*lanes, *[lanes[0]] * (LANES - len(lanes))]
+        self.width = width = width_for(len(lanes))
+        lanes = [*lanes, *[lanes[0]] * (width - len(lanes))]
         p, q = int(design.starts[-1]), max(lane.basis.shape[1] for lane in lanes)
-        self.data = Data(lane_array(n_rows), lane_array(q, n_rows), *lane_array(3))
-        self.weights = lane_array(n_rows)
-        self.effects = Effects(*lane_array(3, p))
-        hyper, stride = lane_array(2, HYPER_ROWS, dtype=float)
-        streams = lane_array(4, dtype=np.uint32)
-        self.scalars = Scalars(hyper, stride, lane_array(dtype=float), lane_array(q), streams)
-        occupied = lane_array(len(windows.edges) - 1)
-        self.tally = Tally(lane_array(p, 4), lane_array(q, dtype=float), occupied)
+        zeros = partial(lane_array, width=width)
+
+        def several(count: int, rows: int) -> Any:
+            return tuple(chain_array(rows, width) for _ in range(count))
+
+        self.data = Data(zeros(n_rows), zeros(q, n_rows), *zeros(3))
+        self.weights = zeros(n_rows)
+        self.effects = Effects(*several(3, p))
+        hyper, stride = zeros(2, HYPER_ROWS, dtype=float)
+        streams = lane_array(4, dtype=np.uint32), lane_array(width // FEW, 4, dtype=np.uint32)
+        self.scalars = Scalars(hyper, stride, zeros(dtype=float), zeros(q), *streams)
+        self.tally = Tally(several(4, p), zeros(q, dtype=float), zeros(len(windows.edges) - 1))
         self.scratch = Scratch(
-            old=lane_array(MIXTURE_ROWS),
-            new=lane_array(MIXTURE_ROWS),
-            proposed=lane_array(HYPER_ROWS, dtype=float),
-            numbers=lane_array(4),
-            effects=lane_array(3, p),
-            columns=lane_array(2, n_rows),
-            pairs=lane_array(2, dtype=np.int64),
+            old=chain_array(MIXTURE_ROWS, width),
+            new=chain_array(MIXTURE_ROWS, width),
+            proposed=zeros(HYPER_ROWS, dtype=float),
+            numbers=zeros(4),
+            effects=Effects(*several(3, p)),
+            columns=several(2, n_rows),
+            noise=several(2, WIDEST_BLOCK),
+            pairs=zeros(2, dtype=np.int64),
         )
         for k, lane in enumerate(lanes):
             self._enter(k, lane)
@@ -83,8 +92,14 @@ class Chains:
             inclusion = np.log(a / b) - _logit(share) * min(np.sqrt(1 / a + 1 / b), 1)
         scalars.hyper[:, k] = np.log(share), inclusion, _logit(share), -_logit(share)
         scalars.stride[:, k], scalars.residual_variance[k] = 0.1, 1 - share
-        scalars.streams[:, k] = stream(lane.seed, lane.chain)
+        scalars.streams[:, k :: self.width] = stream(lane.seed, lane.chain)[:, None]
+        for turn in range(FOLD):
+            self._marker_streams()[:, turn, k] = stream(lane.seed, lane.chain, turn + 1)
         self.effects.scale[:, k], self.effects.included[:, k] = 1, self.prior.n_free == 1
+
+    def _marker_streams(self) -> np.ndarray:
+        """A view of them as (4, FOLD, chains)."""
+        return self.scalars.marker_streams.transpose(1, 0, 2).reshape(4, FOLD, self.width)
 
     def run(self, start: int, stop: int, burn_in: int) -> None:
         """Start at a multiple of REFRESH at first, and after writing to `state`."""
@@ -97,11 +112,12 @@ class Chains:
         q = int(self.data.n_fixed[k])
         arrays = self.effects._asdict() | self.scalars._asdict()
         arrays |= {"fixed": self.scalars.fixed[:q], "fixed_tally": self.tally.fixed[:q]}
-        arrays |= {"effects_tally": self.tally.effects, "occupied": self.tally.occupied}
+        arrays |= {"marker_streams": self._marker_streams(), "occupied": self.tally.occupied}
+        arrays |= {f"effects_tally{row}": sums for row, sums in enumerate(self.tally.effects)}
         return {name: array[..., k] for name, array in arrays.items()}
 
     def genetic(self) -> np.ndarray:
-        """Zβ, as (rows, LANES)."""
+        """Zβ, as (rows, chains)."""
         values = self.data.response - self.rows.residual
         for column, effect in zip(self.data.basis, self.scalars.fixed, strict=True):
             values -= column * effect
@@ -109,7 +125,8 @@ class Chains:
 
     def window_variances(self) -> np.ndarray:
         """The variance of each window's part of Zβ among the training individuals."""
-        sums, scratch = lane_array(2, len(self.tally.occupied)), self.scratch.columns[0]
+        sums = lane_array(2, len(self.tally.occupied), width=self.width)
+        scratch = self.scratch.columns[0]
         window_moments(self.design, self.rows, self.windows, self.effects.value, scratch, sums)
         mean, square = sums.astype(float) / self.data.n_records
         return np.maximum(square - mean**2, 0)
@@ -117,18 +134,19 @@ class Chains:
 
 def _rows(weights: np.ndarray) -> Rows:
     distinct, kind = np.unique(weights, axis=0, return_inverse=True)
-    table, n = lane_array(len(distinct)), len(weights)
+    n, width = weights.shape
+    lengths = n, len(distinct), max(4 * MOST_PATTERNS, n), *[WIDEST_BLOCK + TILE] * 2
+    residual, table, *scratch = (chain_array(length, width) for length in lengths)
     table[:] = distinct
-    tables = lane_array(max(4 * MOST_PATTERNS, n))
-    steps, dots = lane_array(2, WIDEST_BLOCK + TILE)
-    return Rows(lane_array(n), table, kind.ravel().astype(np.uint32), tables, steps, dots)
+    return Rows(residual, table, kind.ravel().astype(np.uint32), *scratch)
 
 
 def _grams(design: Design, rows: Rows, n_records: np.ndarray) -> tuple[Grams, np.ndarray]:
     """The blocks' cross-products, and the sum of the markers' variances in each lane."""
     widths = np.diff(design.starts[::2])
     offsets = np.append(0, np.cumsum(widths * (widths + 1) // 2))
-    grams, sums = Grams(lane_array(offsets[-1]), offsets), lane_array(2, design.starts[-1])
+    zeros = partial(lane_array, width=len(n_records))
+    grams, sums = Grams(zeros(offsets[-1]), offsets), zeros(2, design.starts[-1])
     cross_products(design, rows, grams, sums)
     means, squares = sums.astype(float) / n_records
     variance = np.sum(squares - means**2, axis=0)

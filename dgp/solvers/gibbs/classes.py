@@ -5,11 +5,12 @@ A marker outside the slab has a class too, which says what its variance would be
 
 import numpy as np
 
-from dgp.solvers.simd.lanes import Lanes, decay, get, inlined
+from dgp.solvers.simd.lanes import Lanes, decay, inlined
 from dgp.solvers.simd.vectors import sqrt, where
 
 from .random import uniform
 from .state import LARGE, MIDDLE, ODDS, PI, SLAB, SMALL
+from .widths import get
 
 SMALL_SCALE, MIDDLE_SCALE = 0.01, 0.1  # the large class has 1
 Masses = tuple[Lanes, Lanes, Lanes]  # of the small, the middle and the large class

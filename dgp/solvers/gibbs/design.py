@@ -8,16 +8,20 @@ every individual is a pattern of its own.
 
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
-from dgp.solvers.simd.lanes import add, every, fill, get, inlined, put, routine
+from dgp.solvers.simd.lanes import LANES, every, inlined, routine
+from dgp.solvers.simd.vectors import fused, load, store
+
+from .widths import FEW, add, fill, get, put
 
 TILE = 8  # markers whose products are summed in registers together
 WIDEST_GROUP = 2 * TILE
 WIDEST_BLOCK = 2 * WIDEST_GROUP
+WORD = 8  # individuals whose patterns are read at once
 PIECE = 1024  # markers that are grouped at a time
 MOST_PATTERNS = 128  # a block's four tables then stay in the first-level cache
 
@@ -27,7 +31,7 @@ class Design(NamedTuple):
     sizes: np.ndarray  # (groups,) patterns
     offsets: np.ndarray  # (groups,) each group's first row of `values`
     values: np.ndarray  # (group × tile × pattern, TILE) centred dosages
-    codes: np.ndarray  # (groups, individuals) patterns; no columns for continuous dosages
+    codes: np.ndarray  # (groups, words) a byte for each one's pattern; no words for dosages
 
 
 def pattern_design(blocks: Iterable[np.ndarray], mean: np.ndarray, rows: np.ndarray) -> Design:
@@ -37,6 +41,7 @@ def pattern_design(blocks: Iterable[np.ndarray], mean: np.ndarray, rows: np.ndar
     its rounding, is then the same whichever rows a batch needs.
     """
     pieces: list[tuple[np.ndarray, ...]] = []
+    whole_words = np.pad(rows, (0, -len(rows) % WORD))
     for calls in _recut(blocks):
         limit = int(np.clip(calls.shape[1] // 16, 32, MOST_PATTERNS))
         widths, sizes = np.zeros((2, len(calls)), np.int64)
@@ -45,7 +50,8 @@ def pattern_design(blocks: Iterable[np.ndarray], mean: np.ndarray, rows: np.ndar
         count = _group(calls, limit, widths, sizes, codes, examples)
         values = np.zeros((int(-(-widths // TILE) @ sizes), TILE), np.float32)
         _tabulate(calls, mean[len(pieces) * PIECE :], widths[:count], sizes, examples, values)
-        pieces.append((widths[:count], sizes[:count], values, codes[:count].take(rows, axis=1)))
+        words = codes[:count].take(whole_words, axis=1).view("<u8")
+        pieces.append((widths[:count], sizes[:count], values, words))
     return _assemble(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
@@ -62,7 +68,7 @@ def dense_design(blocks: Iterable[np.ndarray], n_markers: int, n_rows: int) -> D
     for j, marker in enumerate(chain.from_iterable(blocks)):
         values[j // TILE, :, j % TILE] = marker
     widths = np.minimum(n_markers - TILE * np.arange(len(values)), TILE)
-    codes = np.empty((len(values), 0), np.uint8)
+    codes = np.empty((len(values), 0), np.uint64)
     return _assemble(widths, np.full(len(values), n_rows), values.reshape(-1, TILE), codes)
 
 
@@ -132,11 +138,11 @@ def _tabulate(
 class Rows(NamedTuple):
     """The individuals' side of the products. Those outside a lane's training set have weight 0."""
 
-    residual: np.ndarray  # (individuals, LANES)
-    weights: np.ndarray  # (kinds, LANES): the distinct rows, which for folds are few
+    residual: np.ndarray  # (individuals, chains)
+    weights: np.ndarray  # (kinds, chains): the distinct rows, which for folds are few
     kind: np.ndarray  # (individuals,) rows of `weights`
-    tables: np.ndarray  # scratch: (max(4 MOST_PATTERNS, individuals), LANES)
-    steps: np.ndarray  # scratch: (WIDEST_BLOCK + TILE, LANES)
+    tables: np.ndarray  # scratch: (max(4 MOST_PATTERNS, individuals), chains)
+    steps: np.ndarray  # scratch: (WIDEST_BLOCK + TILE, chains)
     dots: np.ndarray  # scratch, likewise
 
 
@@ -147,8 +153,8 @@ def _spread(values: np.ndarray, steps: np.ndarray, out: np.ndarray) -> None:
     s4, s5, s6, s7 = get(steps, 4), get(steps, 5), get(steps, 6), get(steps, 7)
     for k in range(len(values)):
         x = values[k]
-        low = get(out, k) + s0 * x[0] + s1 * x[1] + s2 * x[2] + s3 * x[3]
-        put(out, k, low + s4 * x[4] + s5 * x[5] + s6 * x[6] + s7 * x[7])
+        low = fused(s3, x[3], fused(s2, x[2], fused(s1, x[1], fused(s0, x[0], get(out, k)))))
+        put(out, k, fused(s7, x[7], fused(s6, x[6], fused(s5, x[5], fused(s4, x[4], low)))))
 
 
 @routine
@@ -157,8 +163,9 @@ def _gather(values: np.ndarray, sums: np.ndarray, dots: np.ndarray) -> None:
     d0 = d1 = d2 = d3 = d4 = d5 = d6 = d7 = every(0.0)
     for k in range(len(values)):
         x, s = values[k], get(sums, k)
-        d0, d1, d2, d3 = d0 + s * x[0], d1 + s * x[1], d2 + s * x[2], d3 + s * x[3]
-        d4, d5, d6, d7 = d4 + s * x[4], d5 + s * x[5], d6 + s * x[6], d7 + s * x[7]
+        d0, d1, d2 = fused(s, x[0], d0), fused(s, x[1], d1), fused(s, x[2], d2)
+        d3, d4, d5 = fused(s, x[3], d3), fused(s, x[4], d4), fused(s, x[5], d5)
+        d6, d7 = fused(s, x[6], d6), fused(s, x[7], d7)
     for place, dot in enumerate((d0, d1, d2, d3, d4, d5, d6, d7)):
         put(dots, place, dot)
 
@@ -176,17 +183,47 @@ def _by_tiles(design: Design, rows: Rows, group: int, table: np.ndarray, spread:
 
 
 @inlined
-def _pass_by_pattern(codes: np.ndarray, rows: Rows, done: int, due: int) -> None:
-    tables, residual = rows.tables, rows.residual
-    for i in range(len(residual)):
-        change = get(tables, codes[2 * done, i]) + get(
-            tables, codes[2 * done + 1, i] + MOST_PATTERNS
-        )
-        e = get(residual, i) + change
-        put(residual, i, e)
-        weighted = e * get(rows.weights, rows.kind[i])
-        add(tables, codes[2 * due, i] + 2 * MOST_PATTERNS, weighted)
-        add(tables, codes[2 * due + 1, i] + 3 * MOST_PATTERNS, weighted)
+def _byte(word: np.uint64, place: int) -> np.intp:
+    return np.intp(word) >> 8 * place & 255
+
+
+@inlined
+def _pattern(codes: np.ndarray, i: int) -> np.intp:
+    return _byte(codes[np.uintp(i // WORD)], i % WORD)
+
+
+def _pass_at(width: int) -> Any:
+    """The pass over the individuals, compiled for one width, which it has no time to test."""
+
+    @inlined
+    def pass_word(rows: Rows, words: tuple, first: int, count: int) -> None:
+        """Add the first two tables to these individuals' residuals, and those to the last two."""
+        tables, residual = rows.tables, rows.residual
+        for place in range(count):
+            i = first + place
+            a = width * _byte(words[0], place)
+            b = width * (_byte(words[1], place) + MOST_PATTERNS)
+            e = load(residual, width * i, width) + (load(tables, a, width) + load(tables, b, width))
+            store(residual, width * i, e)
+            weighted = e * load(rows.weights, width * np.intp(rows.kind[np.uintp(i)]), width)
+            c = width * (_byte(words[2], place) + 2 * MOST_PATTERNS)
+            d = width * (_byte(words[3], place) + 3 * MOST_PATTERNS)
+            store(tables, c, load(tables, c, width) + weighted)
+            store(tables, d, load(tables, d, width) + weighted)
+
+    @routine
+    def pass_by_pattern(codes: np.ndarray, rows: Rows, done: int, due: int) -> None:
+        a, b, c, d = codes[2 * done], codes[2 * done + 1], codes[2 * due], codes[2 * due + 1]
+        last = len(a) - 1
+        for k in range(last):
+            pass_word(rows, (a[k], b[k], c[k], d[k]), WORD * k, WORD)
+        words = a[last], b[last], c[last], d[last]
+        pass_word(rows, words, WORD * last, len(rows.residual) - WORD * last)
+
+    return pass_by_pattern
+
+
+_narrow_pass, _wide_pass = _pass_at(FEW), _pass_at(LANES)
 
 
 @routine
@@ -203,8 +240,10 @@ def exchange(design: Design, rows: Rows, done: int, due: int) -> None:
     if dense:
         for i in range(len(rows.residual)):
             put(rows.tables, i, get(rows.residual, i) * get(rows.weights, rows.kind[i]))
+    elif rows.residual.shape[1] == FEW:
+        _narrow_pass(design.codes, rows, done, due)
     else:
-        _pass_by_pattern(design.codes, rows, done, due)
+        _wide_pass(design.codes, rows, done, due)
     for half in range(2):
         table = rows.tables[0 if dense else (2 + half) * MOST_PATTERNS :]
         _by_tiles(design, rows, 2 * due + half, table, np.bool_(False))
@@ -219,7 +258,7 @@ def add_group(design: Design, rows: Rows, group: int, out: np.ndarray) -> None:
     fill(rows.tables[: design.sizes[group]], 0.0)
     _by_tiles(design, rows, group, rows.tables, np.bool_(True))
     for i in range(len(out)):
-        add(out, i, get(rows.tables, design.codes[group, i]))
+        add(out, i, get(rows.tables, _pattern(design.codes[group], i)))
 
 
 @routine
@@ -232,4 +271,6 @@ def write_marker(design: Design, j: int, out: np.ndarray, lane: int) -> None:
         design.codes[group],
     )
     for i in range(len(out)):
-        out[i, np.uintp(lane)] = values[np.uintp(codes[i] if len(codes) else i), np.uintp(place)]
+        out[i, np.uintp(lane)] = values[
+            np.uintp(_pattern(codes, i) if len(codes) else i), np.uintp(place)
+        ]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from dgp.solvers.simd.lanes import LANES, Lanes, add, entry, every, fill, get, inlined, put, routine
+from dgp.solvers.simd import lanes
+from dgp.solvers.simd.lanes import Lanes, entry, every, inlined, routine
 from dgp.solvers.simd.vectors import sqrt, where
 
 from .classes import draw_class, masses_given_effect
@@ -32,6 +33,7 @@ from .state import (
 )
 from .swap import swap
 from .sweep import sweep
+from .widths import add, count_vectors, fill, get, put, turn_of
 from .windows import Windows, count_occupied
 
 REFRESH = 64  # iterations between recomputations of the float32 residuals
@@ -45,7 +47,7 @@ MOVES = np.array([[NONE] * 4, [NONE, NONE, NONE, PI], [NONE, PI, NONE, RHO], [NO
 
 @entry
 def cross_products(design: Design, rows: Rows, grams: Grams, sums: np.ndarray) -> None:
-    """Fill in `grams`, and `sums` (2, markers, LANES) with z'w and z'Wz."""
+    """Fill in `grams`, and `sums` (2, markers, chains) with z'w and z'Wz."""
     for block in range(len(design.sizes) // 2):
         first = design.starts[2 * block]
         width = design.starts[2 * block + 2] - first
@@ -76,22 +78,26 @@ def _refresh(design: Design, rows: Rows, data: Data, fixed: np.ndarray, value: n
 
 @routine
 def _keep(taken: Lanes, array: np.ndarray, otherwise: np.ndarray) -> None:
-    for row in range(len(array)):
-        put(array, row, where(taken, get(array, row), get(otherwise, row)))
+    for v in range(count_vectors(array)):
+        lanes.put(array, v, where(taken, lanes.get(array, v), lanes.get(otherwise, v)))
 
 
 @routine
 def _draw_scales(prior: Prior, effects: Effects, streams: np.ndarray, now: np.ndarray) -> None:
-    for j in range(len(effects.value)):
-        variance = prior_variance(now, get(effects.included, j) > 0.0)
-        put(effects.scale, j, local_scale(prior, streams, get(effects.value, j), variance))
+    for v in range(count_vectors(effects.value)):
+        value, included = lanes.get(effects.value, v), lanes.get(effects.included, v) > 0.0
+        scale = local_scale(
+            prior, streams[turn_of(streams, v)], value, prior_variance(now, included)
+        )
+        lanes.put(effects.scale, v, scale)
 
 
 @routine
 def _draw_classes(effects: Effects, streams: np.ndarray, now: np.ndarray) -> None:
-    for j in range(len(effects.value)):
-        masses = masses_given_effect(now, get(effects.value, j), get(effects.included, j) > 0.0)
-        put(effects.scale, j, draw_class(streams, masses))
+    for v in range(count_vectors(effects.value)):
+        value, included = lanes.get(effects.value, v), lanes.get(effects.included, v) > 0.0
+        masses = masses_given_effect(now, value, included)
+        lanes.put(effects.scale, v, draw_class(streams[turn_of(streams, v)], masses))
 
 
 @routine
@@ -109,14 +115,15 @@ def _draw_fixed(rows: Rows, data: Data, scalars: Scalars, precision: Lanes) -> N
 
 @routine
 def _count(effects: Effects, fixed: np.ndarray, tally: Tally) -> None:
-    for j in range(len(effects.value)):
-        value = get(effects.value, j)
-        add(tally.effects, 4 * j, value)
-        add(tally.effects, 4 * j + 1, value * value)
-        add(tally.effects, 4 * j + 2, get(effects.included, j))
-        add(tally.effects, 4 * j + 3, where(value > 0.0, 1.0, 0.0))
+    total, squares, included, positive = tally.effects
+    for v in range(count_vectors(total)):
+        value = lanes.get(effects.value, v)
+        lanes.add(total, v, value)
+        lanes.add(squares, v, value * value)
+        lanes.add(included, v, lanes.get(effects.included, v))
+        lanes.add(positive, v, where(value > 0.0, 1.0, 0.0))
     for k in range(len(fixed)):
-        for lane in range(LANES):
+        for lane in range(fixed.shape[1]):
             tally.fixed[k, lane] += fixed[k, lane]
 
 
@@ -134,8 +141,8 @@ def _coin(iteration: int) -> np.bool_:
 
 @routine
 def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    for row in range(len(source)):
-        put(target, row, get(source, row))
+    for v in range(count_vectors(source)):
+        lanes.put(target, v, lanes.get(source, v))
 
 
 @entry
@@ -172,16 +179,16 @@ def iterate(
             propose(scalars, scratch, which)
             describe(prior, scratch.proposed, scalars.residual_variance, data, new)
         backward = moving and bool(_coin(iteration))
-        gain = sweep(design, rows, grams, effects, streams, old, new, moving, backward, classed)
+        gain = sweep(design, rows, grams, effects, scalars, scratch, moving, backward, classed)
         if moving:
             tuning = 2 / (iteration + 16) ** 0.5 if iteration < burn_in else 0.0
             taken = decide(prior, scalars, scratch, which, gain, tuning)
             for k in range(n_changing):
                 _keep(taken, changing[k], before[k])
         if prior.family in (STUDENT, LAPLACE):
-            _draw_scales(prior, effects, streams, new)
+            _draw_scales(prior, effects, scalars.marker_streams, new)
         elif classed and not moving:
-            _draw_classes(effects, streams, new)
+            _draw_classes(effects, scalars.marker_streams, new)
         rescale(prior, effects, scalars, new, numbers)
         for _ in range(min(len(effects.value) // MARKERS_PER_SWAP + 1, MOST_SWAPS)):
             swap(design, rows, effects, streams, scratch, get(new, PRECISION))

@@ -15,7 +15,8 @@ from math import exp, log, sqrt
 
 import numpy as np
 
-from dgp.solvers.simd.lanes import LANES, Lanes, every, get, inlined, put, routine
+from dgp.solvers.simd import lanes
+from dgp.solvers.simd.lanes import Lanes, every, inlined, routine
 from dgp.solvers.simd.vectors import absolute, where
 
 from .design import Rows
@@ -48,6 +49,7 @@ from .state import (
     less_fixed,
     prior_variance,
 )
+from .widths import count_vectors, get, put
 
 ACCEPTANCE = 0.6  # above the usual, because a refusal wastes a sweep and turns the walk around
 
@@ -80,7 +82,7 @@ def describe(
     prior: Prior, hyper: np.ndarray, residual: np.ndarray, data: Data, out: np.ndarray
 ) -> None:
     """Write each lane's mixture."""
-    for lane in range(LANES):
+    for lane in range(out.shape[1]):
         pi, slab, spike = mixture(prior, _of_lane(hyper, lane))
         out[SLAB, lane] = slab / data.marker_variance[lane]
         out[SPIKE, lane] = spike / data.marker_variance[lane]
@@ -94,7 +96,7 @@ def describe(
 def propose(scalars: Scalars, scratch: Scratch, which: int) -> None:
     """A guided walk (Gustafson 1998): it keeps its heading until a step is refused."""
     put(scratch.numbers, 0, 1.0 + 0.3 * absolute(normal(scalars.streams)))
-    for lane in range(LANES):
+    for lane in range(scratch.numbers.shape[1]):
         for k in range(HYPER_ROWS):
             step = scalars.stride[k, lane] * scratch.numbers[0, lane] if k == which else 0.0
             scratch.proposed[k, lane] = scalars.hyper[k, lane] + step
@@ -108,7 +110,7 @@ def decide(
     numbers = scratch.numbers
     put(numbers, 0, gain)
     put(numbers, 1, uniform(scalars.streams))
-    for lane in range(LANES):
+    for lane in range(numbers.shape[1]):
         margin = np.float64(numbers[0, lane]) - log(numbers[1, lane])
         taken = _metropolis(prior, scalars, lane, _of_lane(scratch.proposed, lane), margin)
         stride = scalars.stride[which, lane] * exp(tuning * (taken - ACCEPTANCE))
@@ -132,15 +134,15 @@ def stretch(
     put(numbers, 1, squares)
     put(numbers, 2, normal(scalars.streams))
     put(numbers, 3, uniform(scalars.streams))
-    for lane in range(LANES):
+    for lane in range(numbers.shape[1]):
         sd = sqrt(scalars.residual_variance[lane] / numbers[1, lane])
         factor = numbers[0, lane] + sd * numbers[2, lane]
         to = _total_moved(scalars.hyper, lane, 2 * log(factor))
         margin = -log(factor * numbers[3, lane])
         numbers[0, lane] = factor if _metropolis(prior, scalars, lane, to, margin) else 1.0
     factors = get(numbers, 0)
-    for j in range(len(value)):
-        put(value, j, get(value, j) * factors)
+    for v in range(count_vectors(value)):
+        lanes.put(value, v, lanes.get(value, v) * factors)
     for i in range(len(rows.residual)):
         genetic = less_fixed(data, scalars.fixed, i) - get(rows.residual, i)
         put(rows.residual, i, get(rows.residual, i) + (1.0 - factors) * genetic)
@@ -161,7 +163,7 @@ def rescale(
     put(numbers, 1, squares)
     put(numbers, 2, normal(scalars.streams))
     put(numbers, 3, uniform(scalars.streams))
-    for lane in range(LANES):
+    for lane in range(numbers.shape[1]):
         step = 3 * numbers[2, lane] / sqrt(numbers[0, lane] + 1)
         gain = (numbers[1, lane] * (1 - exp(-step)) - numbers[0, lane] * step) / 2
         to = _total_moved(scalars.hyper, lane, step)
@@ -182,7 +184,7 @@ def given_effects(
     for turn in range(2 if prior.family == POLYGENIC else 1):
         put(numbers, 2, normal(scalars.streams))
         put(numbers, 3, uniform(scalars.streams))
-        for lane in range(LANES):
+        for lane in range(numbers.shape[1]):
             inside = np.float64(numbers[0, lane])
             outside, logit = len(effects.value) - inside, scalars.hyper[1, lane]
             now = _of_lane(scalars.hyper, lane)
@@ -212,7 +214,7 @@ def draw_residual_variance(
     df = get(data.n_records, 0) + prior.residual_df
     put(numbers, 0, squares / chi_square(scalars.streams, df))
     put(numbers, 1, uniform(scalars.streams))
-    for lane in range(LANES):
+    for lane in range(numbers.shape[1]):
         hyper, drawn = _of_lane(scalars.hyper, lane), np.float64(numbers[0, lane])
         ratio = log_density(prior, hyper, drawn)
         ratio -= log_density(prior, hyper, scalars.residual_variance[lane])

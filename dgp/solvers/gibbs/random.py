@@ -5,8 +5,17 @@
 
 import numpy as np
 
-from dgp.solvers.simd.lanes import Lanes, every, get, inlined, log, put
+from dgp.solvers.simd.lanes import Lanes, every, get, inlined, log, polynomial, put
 from dgp.solvers.simd.vectors import any_lane, sqrt, to_float32, where
+
+CENTRE = (
+    *(2.81022636e-08, 3.43273939e-07, -3.5233877e-06, -4.39150654e-06, 0.00021858087),
+    *(-0.00125372503, -0.00417768164, 0.246640727, 1.50140941),
+)
+TAILS = (
+    *(-0.000200214257, 0.000100950558, 0.00134934322, -0.00367342844, 0.00573950773),
+    *(-0.0076224613, 0.00943887047, 1.00167406, 2.83297682),
+)
 
 
 def stream(*key: int) -> np.ndarray:
@@ -35,16 +44,9 @@ def uniform(streams: np.ndarray) -> Lanes:
 def normal_quantile(u: Lanes) -> Lanes:
     """√2 erfinv(2u - 1), by the single-precision polynomials of Giles (2012)."""
     w = 0.0 - log(4.0 * u * (1.0 - u))
-    t = w - 2.5
-    p = 3.43273939e-07 + t * 2.81022636e-08
-    p = 0.00021858087 + t * (-4.39150654e-06 + t * (-3.5233877e-06 + t * p))
-    p = 1.50140941 + t * (0.246640727 + t * (-0.00417768164 + t * (-0.00125372503 + t * p)))
+    p = polynomial(w - 2.5, CENTRE)
     if any_lane(w > 5.0):
-        t = sqrt(w) - 3.0
-        q = 0.000100950558 + t * -0.000200214257
-        q = 0.00573950773 + t * (-0.00367342844 + t * (0.00134934322 + t * q))
-        q = 2.83297682 + t * (1.00167406 + t * (0.00943887047 + t * (-0.0076224613 + t * q)))
-        p = where(w > 5.0, q, p)
+        p = where(w > 5.0, polynomial(sqrt(w) - 3.0, TAILS), p)
     return p * ((u - 0.5) * 2.8284271247461903)
 
 

@@ -1,11 +1,12 @@
 """Chains of a marker model, and their record. Its size does not depend on their length."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from dgp.solvers.simd.lanes import LANES, lane_array
+from dgp.solvers.simd.lanes import lane_array
 
 from .chains import Chains, Lane
 from .design import Design
@@ -56,25 +57,26 @@ class MarkerSampler:
             len(self.chains.data.basis),
             len(schedule.draws),
         )
-        self.watched = lane_array(max(len(lane.watched) for lane in lanes), dtype=int)
+        zeros = partial(lane_array, width=self.chains.width)
+        self.watched = zeros(max(len(lane.watched) for lane in lanes), dtype=int)
         for k, lane in enumerate(lanes):
             self.watched[: len(lane.watched), k] = lane.watched
         self.record = Record(
-            residual_variance=lane_array(draws, dtype=float),
-            genetic_variance=lane_array(draws, dtype=float),
-            size=lane_array(draws, dtype=float),
-            hyper=lane_array(draws, HYPER_ROWS, dtype=float),
-            fixed_draws=lane_array(draws, q),
-            genetic=lane_array(draws, len(self.watched)),
-            tracked=lane_array(min(p, TRACKED), dtype=int),
-            tracked_draws=lane_array(draws, min(p, TRACKED)),
+            residual_variance=zeros(draws, dtype=float),
+            genetic_variance=zeros(draws, dtype=float),
+            size=zeros(draws, dtype=float),
+            hyper=zeros(draws, HYPER_ROWS, dtype=float),
+            fixed_draws=zeros(draws, q),
+            genetic=zeros(draws, len(self.watched)),
+            tracked=zeros(min(p, TRACKED), dtype=int),
+            tracked_draws=zeros(draws, min(p, TRACKED)),
             effect_draws=np.zeros(
                 (len(lanes), len(schedule.effect_draws), p), np.float32
             ).transpose(1, 2, 0),
-            sums=lane_array(2, 2, p, dtype=float),
-            batch_squares=lane_array(p, dtype=float),
-            counts=lane_array(2, p, dtype=float),
-            window_variance=lane_array(len(windows.edges) - 1, dtype=float),
+            sums=zeros(2, 2, p, dtype=float),
+            batch_squares=zeros(p, dtype=float),
+            counts=zeros(2, p, dtype=float),
+            window_variance=zeros(len(windows.edges) - 1, dtype=float),
         )
         self.stops = np.union1d(schedule.draws, schedule.batch_edges)
         self.longest = max(CALLS_BETWEEN_STOPS // (n_rows * p), 1)
@@ -95,8 +97,9 @@ class MarkerSampler:
 
     def _end_burn_in(self) -> None:
         tally, tracked = self.chains.tally, self.record.tracked
-        tracked[:] = np.argsort(-tally.effects[:, 1], axis=0, kind="stable")[: len(tracked)]
-        tally.effects[:] = tally.fixed[:] = 0
+        tracked[:] = np.argsort(-tally.effects[1], axis=0, kind="stable")[: len(tracked)]
+        for sums in (*tally.effects, tally.fixed):
+            sums[:] = 0
 
     def _keep_draw(self, draw: int) -> None:
         chains, record = self.chains, self.record
@@ -109,19 +112,20 @@ class MarkerSampler:
         record.residual_variance[draw] = chains.scalars.residual_variance
         record.size[draw] = np.ones(len(value), np.float32) @ chains.effects.included
         record.hyper[draw], record.fixed_draws[draw] = chains.scalars.hyper, chains.scalars.fixed
-        record.genetic[draw] = genetic[self.watched, np.arange(LANES)]
-        record.tracked_draws[draw] = value[record.tracked, np.arange(LANES)]
+        record.genetic[draw] = genetic[self.watched, np.arange(chains.width)]
+        record.tracked_draws[draw] = value[record.tracked, np.arange(chains.width)]
         record.effect_draws[self.schedule.effect_draws == draw] = value[:, : len(self.lanes)]
         if draw in self.schedule.window_draws:
             record.window_variance[:] += chains.window_variances()
 
     def _end_batch(self, batch: int) -> None:
         tally, lengths = self.chains.tally.effects, np.diff(self.schedule.batch_edges)
-        sums = tally.transpose(1, 0, 2).astype(float)
+        sums = np.array(tally, float)
         self.record.sums[int(batch >= len(lengths) // 2)] += sums[:2]
         self.record.batch_squares[:] += sums[0] ** 2 / lengths[batch]
         self.record.counts[:] += sums[2:]
-        tally[:] = 0
+        for each in tally:
+            each[:] = 0
 
     def finite(self) -> np.ndarray:
         """Whether each chain is finite, as its residual variance shows within an iteration."""

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgp.solvers.simd.lanes import Lanes, get, inlined
+from dgp.solvers.simd.lanes import Lanes, inlined
 from dgp.solvers.simd.vectors import where
+
+from .widths import get
 
 # The rows of a `mixture` array, per marker. With ODDS = 0 every marker is in the slab.
 SLAB, SPIKE, PI, ODDS, PRECISION = range(5)  # ODDS is (1 - π) / π, and PRECISION 1 / σe²
@@ -15,9 +17,9 @@ HYPER_ROWS = 4
 
 
 class Data(NamedTuple):
-    response: np.ndarray  # (individuals, LANES), 0 outside the training set
-    basis: np.ndarray  # (effects, individuals, LANES) Q: the fixed design, with Q'WQ = I
-    n_fixed: np.ndarray  # (LANES,) float32, as are the next two
+    response: np.ndarray  # (individuals, chains), 0 outside the training set
+    basis: np.ndarray  # (effects, individuals, chains) Q: the fixed design, with Q'WQ = I
+    n_fixed: np.ndarray  # (chains,) float32, as are the next two
     n_records: np.ndarray
     marker_variance: np.ndarray  # M
 
@@ -25,12 +27,12 @@ class Data(NamedTuple):
 class Grams(NamedTuple):
     """Z'WZ within each block, as packed lower triangles."""
 
-    entries: np.ndarray  # (entries, LANES)
+    entries: np.ndarray  # (entries, chains)
     offsets: np.ndarray  # (blocks + 1,)
 
 
 class Effects(NamedTuple):
-    """Each is (markers, LANES)."""
+    """Each is (markers, chains)."""
 
     value: np.ndarray
     included: np.ndarray  # 1 or 0
@@ -38,29 +40,31 @@ class Effects(NamedTuple):
 
 
 class Scalars(NamedTuple):
-    hyper: np.ndarray  # (HYPER_ROWS, LANES) float64: log T, logit π, logit ρ, logit τ
+    hyper: np.ndarray  # (HYPER_ROWS, chains) float64: log T, logit π, logit ρ, logit τ
     stride: np.ndarray  # likewise: the signed size of each one's next proposal
-    residual_variance: np.ndarray  # (LANES,) float64
-    fixed: np.ndarray  # (effects, LANES) b
-    streams: np.ndarray
+    residual_variance: np.ndarray  # (chains,) float64
+    fixed: np.ndarray  # (effects, chains) b
+    streams: np.ndarray  # (4, LANES)
+    marker_streams: np.ndarray  # (chains / FEW, 4, LANES), for `turn_of`
 
 
 class Scratch(NamedTuple):
-    old: np.ndarray  # (MIXTURE_ROWS, LANES)
+    old: np.ndarray  # (MIXTURE_ROWS, chains)
     new: np.ndarray
-    proposed: np.ndarray  # (HYPER_ROWS, LANES) float64
-    numbers: np.ndarray  # (4, LANES): vectors on their way to and from scalar code
-    effects: np.ndarray  # (3, markers, LANES): the `Effects` before a sweep
-    columns: np.ndarray  # (2, individuals, LANES)
-    pairs: np.ndarray  # (2, LANES) markers
+    proposed: np.ndarray  # (HYPER_ROWS, chains) float64
+    numbers: np.ndarray  # (4, chains): vectors on their way to and from scalar code
+    effects: Effects  # before a sweep
+    columns: tuple[np.ndarray, np.ndarray]  # (individuals, chains)
+    noise: tuple[np.ndarray, np.ndarray]  # (WIDEST_BLOCK, chains) normal and uniform numbers
+    pairs: np.ndarray  # (2, chains) markers
 
 
 class Tally(NamedTuple):
     """Sums over iterations."""
 
-    effects: np.ndarray  # (markers, 4, LANES): of β, β², the indicator and β > 0
-    fixed: np.ndarray  # (effects, LANES) float64
-    occupied: np.ndarray  # (windows, LANES): of whether any of a window's markers is in the slab
+    effects: tuple[np.ndarray, ...]  # (markers, chains) each: of β, β², the indicator and β > 0
+    fixed: np.ndarray  # (effects, chains) float64
+    occupied: np.ndarray  # (windows, chains): of whether any of a window's markers is in the slab
 
 
 @inlined

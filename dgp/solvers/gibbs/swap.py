@@ -8,12 +8,13 @@ enters the test.
 
 import numpy as np
 
-from dgp.solvers.simd.lanes import LANES, Lanes, every, get, inlined, log, put, routine
+from dgp.solvers.simd.lanes import Lanes, every, inlined, log, routine
 from dgp.solvers.simd.vectors import absolute, where
 
 from .design import Design, Rows, write_marker
 from .random import uniform
 from .state import Effects, Scratch
+from .widths import get, put
 
 FARTHEST = 64  # the distance, in markers, is log-uniform up to this
 
@@ -34,7 +35,7 @@ def _choose(value: np.ndarray, streams: np.ndarray, pairs: np.ndarray, numbers: 
         chosen += where(running < total, 1.0, 0.0)
     put(numbers, 0, chosen)
     put(numbers, 1, 2.0 * uniform(streams) - 1.0)
-    for lane in range(LANES):
+    for lane in range(numbers.shape[1]):
         j, side = int(numbers[0, lane]), numbers[1, lane]
         k = j + int(np.copysign(np.exp(abs(side) * np.log(FARTHEST)), side))
         pairs[0, lane], pairs[1, lane] = j, k if 0 <= k < len(value) else j
@@ -52,7 +53,7 @@ def swap(
     pairs, numbers, value = scratch.pairs, scratch.numbers, effects.value
     first, second = scratch.columns[0], scratch.columns[1]
     _choose(value, streams, pairs, numbers)
-    for lane in range(LANES):
+    for lane in range(numbers.shape[1]):
         for side in range(2):
             write_marker(design, pairs[side, lane], scratch.columns[side], lane)
             numbers[side, lane] = value[pairs[side, lane], lane]
@@ -71,7 +72,7 @@ def swap(
     for i in range(len(first)):
         put(rows.residual, i, get(rows.residual, i) + step * get(first, i))
     put(numbers, 0, where(taken, sign, 0.0))
-    for lane in range(LANES):
+    for lane in range(numbers.shape[1]):
         if numbers[0, lane]:
             j, k = pairs[0, lane], pairs[1, lane]
             for array in effects:

@@ -8,13 +8,27 @@ the indicator, from the evidence alone.
 
 import numpy as np
 
-from dgp.solvers.simd.lanes import Lanes, decay, every, fill, get, inlined, log, put, routine
+from dgp.solvers.simd import lanes
+from dgp.solvers.simd.lanes import Lanes, decay, every, inlined, log, routine
 from dgp.solvers.simd.vectors import sqrt, where
 
 from .classes import draw_class, masses_given_data
 from .design import Design, Rows, exchange
 from .random import normal, uniform
-from .state import ODDS, PI, PRECISION, SLAB, SPIKE, Effects, Grams, prior_variance, triangle
+from .state import (
+    ODDS,
+    PI,
+    PRECISION,
+    SLAB,
+    SPIKE,
+    Effects,
+    Grams,
+    Scalars,
+    Scratch,
+    prior_variance,
+    triangle,
+)
+from .widths import add_product, count_vectors, fill, get, put, turn_of
 
 # A draw's correlation with the one before, in units of its conditional law (Adler 1981).
 OVERRELAX = -0.85
@@ -77,9 +91,8 @@ def _indicator(
 
 
 @inlined
-def _noise(streams: np.ndarray, deviation: Lanes, variance: Lanes) -> Lanes:
+def _noise(z: Lanes, deviation: Lanes, variance: Lanes) -> Lanes:
     """An over-relaxed standard normal: it leans away from the last draw, if that was random."""
-    z = normal(streams)
     leaning = deviation * (OVERRELAX / sqrt(variance)) + z * (1 - OVERRELAX**2) ** 0.5
     return where(variance > 0.0, leaning, z)
 
@@ -90,10 +103,10 @@ def _current_dot(rows: Rows, gram: np.ndarray, j: int, width: int, backward: boo
     dot = get(rows.dots, j)
     if backward:
         for k in range(width - 1, j, -1):
-            dot += get(gram, triangle(k) + j) * get(rows.steps, k)
+            dot = add_product(dot, gram, triangle(k) + j, rows.steps, k)
     else:
         for k in range(j):
-            dot += get(gram, triangle(j) + k) * get(rows.steps, k)
+            dot = add_product(dot, gram, triangle(j) + k, rows.steps, k)
     return dot
 
 
@@ -102,14 +115,18 @@ def _draw_block(
     rows: Rows,
     gram: np.ndarray,
     effects: Effects,
-    streams: np.ndarray,
-    old: np.ndarray,
-    new: np.ndarray,
+    scalars: Scalars,
+    scratch: Scratch,
     moving: bool,
     backward: bool,
     classed: bool,
 ) -> Lanes:
+    old, new, (normals, uniforms) = scratch.old, scratch.new, scratch.noise
     width, precision, gain = len(effects.value), get(new, PRECISION), every(0.0)
+    for v in range(count_vectors(effects.value)):
+        streams = scalars.marker_streams[turn_of(scalars.marker_streams, v)]
+        lanes.put(normals, v, normal(streams))
+        lanes.put(uniforms, v, uniform(streams))
     for turn in range(width):
         j = width - 1 - turn if backward else turn
         effect, scale = get(effects.value, j), get(effects.scale, j)
@@ -117,12 +134,12 @@ def _draw_block(
         r = _current_dot(rows, gram, j, width, backward) * precision + c * effect
         was = get(effects.included, j) > 0.0
         last_variance, _ = _component(prior_variance(old, was) * scale, c)
-        noise = _noise(streams, effect - r * last_variance, last_variance)
+        noise = _noise(get(normals, j), effect - r * last_variance, last_variance)
         if moving and classed:
-            scale, gained = _reclassified(streams, old, new, c, r)
+            scale, gained = _reclassified(scalars.streams, old, new, c, r)
             put(effects.scale, j, scale)
             gain += gained
-        included, variance, sd = _indicator(new, uniform(streams), was, noise, scale, c, r, moving)
+        included, variance, sd = _indicator(new, get(uniforms, j), was, noise, scale, c, r, moving)
         drawn = r * variance + sd * noise
         put(rows.steps, j, effect - drawn)
         put(effects.value, j, drawn)
@@ -140,14 +157,13 @@ def sweep(
     rows: Rows,
     grams: Grams,
     effects: Effects,
-    streams: np.ndarray,
-    old: np.ndarray,
-    new: np.ndarray,
+    scalars: Scalars,
+    scratch: Scratch,
     moving: bool,
     backward: bool,
     classed: bool,
 ) -> Lanes:
-    """Draw every effect under the mixture `new`.
+    """Draw every effect under the mixture `scratch.new`.
 
     If `moving`, return the sum over markers of log(evidence under `new` / evidence under `old`).
     If the local scales are `classed`, such a sweep draws them afresh too.
@@ -160,6 +176,6 @@ def sweep(
         span = slice(design.starts[2 * due], design.starts[2 * due + 2])
         block = Effects(effects.value[span], effects.included[span], effects.scale[span])
         gram, done = grams.entries[grams.offsets[due] :], due
-        gain += _draw_block(rows, gram, block, streams, old, new, moving, backward, classed)
+        gain += _draw_block(rows, gram, block, scalars, scratch, moving, backward, classed)
     exchange(design, rows, done, done)
     return gain

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgp.solvers.simd.lanes import add, entry, every, fill, get, put, routine
+from dgp.solvers.simd.lanes import entry, every, routine
 from dgp.solvers.simd.vectors import where
 
 from .design import Design, Rows, add_group
+from .widths import add, fill, get, put
 
 
 class Windows(NamedTuple):
@@ -59,7 +60,7 @@ def window_moments(
     scratch: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Fill `out` (2, windows, LANES) with the training individuals' sums of Zβ and its square."""
+    """Fill `out` (2, windows, chains) with the training individuals' sums of Zβ and its square."""
     for w in range(len(windows.edges) - 1):
         markers = windows.markers[windows.edges[w] : windows.edges[w + 1]]
         _genetic_values(design, rows, markers, value, scratch)

@@ -6,13 +6,14 @@ BLAS first copies the matrix into panels, which for so few takes longer than the
 import numpy as np
 
 from .lanes import LANES, entry, get, lane_array, put
-from .vectors import splat
+from .vectors import fused, splat
 
 MOST_VECTORS = 2 * LANES
 
 
 @entry
-def _multiply(matrix: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
+def multiply_rows(matrix: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
+    """out = matrix @ vectors, for a matrix of any shape and a vector in each lane."""
     last = len(matrix) - 1
     for top in range(0, len(matrix), 6):  # rows past the end repeat the last
         r0, r1, r2 = matrix[top], matrix[min(top + 1, last)], matrix[min(top + 2, last)]
@@ -21,8 +22,8 @@ def _multiply(matrix: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> None:
         s0 = s1 = s2 = s3 = s4 = s5 = splat(matrix.dtype.type(0), LANES)
         for j in range(len(vectors)):
             x = get(vectors, j)
-            s0, s1, s2 = s0 + x * r0[j], s1 + x * r1[j], s2 + x * r2[j]
-            s3, s4, s5 = s3 + x * r3[j], s4 + x * r4[j], s5 + x * r5[j]
+            s0, s1, s2 = fused(x, r0[j], s0), fused(x, r1[j], s1), fused(x, r2[j], s2)
+            s3, s4, s5 = fused(x, r3[j], s3), fused(x, r4[j], s4), fused(x, r5[j], s5)
         for k, total in enumerate((s0, s1, s2, s3, s4, s5)):
             put(out, min(top + k, last), total)
 
@@ -36,6 +37,6 @@ def times(matrix: np.ndarray, block: np.ndarray) -> np.ndarray:
     for top in range(0, len(block), LANES):
         group = block[top : top + LANES]
         vectors[:, : len(group)] = group.T
-        _multiply(matrix, vectors, image)
+        multiply_rows(matrix, vectors, image)
         out[top : top + LANES] = image[:, : len(group)].T
     return out

@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
-from .vectors import load, reinterpret, splat, store, to_float32, where
+from .vectors import fused, load, reinterpret, splat, store, to_float32, where
 
 LANES = 16
 Lanes = Any  # a vector, which exists only inside compiled code
@@ -20,11 +20,11 @@ routine = register_jitable(error_model="numpy", _nrt=False)
 entry = njit(nogil=True, cache=True, error_model="numpy", _nrt=False)
 
 
-def lane_array(*shape: int, dtype: type = np.float32) -> np.ndarray:
-    """Zeros of shape (*shape, LANES), aligned so that no row straddles two cache lines."""
-    size = int(np.prod(shape)) * LANES * np.dtype(dtype).itemsize
+def lane_array(*shape: int, dtype: type = np.float32, width: int = LANES) -> np.ndarray:
+    """Zeros of shape (*shape, width), aligned so that no row straddles two cache lines."""
+    size = int(np.prod(shape)) * width * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(*shape, LANES)
+    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(*shape, width)
 
 
 @inlined
@@ -54,6 +54,15 @@ def fill(array: np.ndarray, value: float) -> None:
 
 
 @inlined
+def polynomial(x: Lanes, coefficients: tuple[float, ...]) -> Lanes:
+    """From the highest power down."""
+    total = every(coefficients[0])
+    for k in range(1, len(coefficients)):
+        total = fused(total, x, coefficients[k])
+    return total
+
+
+@inlined
 def log(x: Lanes) -> Lanes:
     """For positive x = 2^k m, with m between √½ and √2: k log 2 + 2 atanh((m - 1) / (m + 1))."""
     root_half = 0x3F3504F3
@@ -61,8 +70,7 @@ def log(x: Lanes) -> Lanes:
     power = to_float32((bits >> 23) - 127)
     m = reinterpret((bits & 0x7FFFFF) + root_half, np.float32)
     s = (m - 1.0) / (m + 1.0)
-    t = s * s
-    return power * 0.6931471805599453 + s * (2.0 + t * (2 / 3 + t * (2 / 5 + t * (2 / 7))))
+    return fused(power, 0.6931471805599453, s * polynomial(s * s, (2 / 7, 2 / 5, 2 / 3, 2.0)))
 
 
 @inlined
@@ -72,7 +80,5 @@ def decay(x: Lanes) -> Lanes:
     y = where(x > 60.0, 60.0, x) * -1.4426950408889634
     shifted = y + rounder
     r = (y - (shifted - rounder)) * 0.6931471805599453
-    series = 1.0 + r * (
-        1.0 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720)))))
-    )
+    series = polynomial(r, (1 / 720, 1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0, 1.0))
     return series * reinterpret((reinterpret(shifted, np.uint32) + 127) << 23, np.float32)

@@ -2,7 +2,8 @@
 
 LLVM maps a vector of any length onto the registers that the processor has, so the same source is
 right everywhere. Operators work lane by lane on two vectors of one type, or on a vector and a
-number. Comparisons give masks, for `where` and `any_lane`.
+number. Comparisons give masks, for `where` and `any_lane`. Each operator rounds, and only `fused`
+joins two, so results do not depend on how the compiler arranges the code around them.
 """
 
 import operator
@@ -13,8 +14,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
-
-FAST = ["contract"]
 
 
 class Vector(types.Type):
@@ -72,6 +71,19 @@ def splat(typing: Any, scalar: Any, lanes: Any) -> Any:
         return _repeat(context, builder, vector, args[0])
 
     return vector(vector.dtype, lanes), emit
+
+
+@intrinsic(prefer_literal=True)
+def resize(typing: Any, vector: Any, lanes: Any) -> Any:
+    """The first `lanes` of a vector, which is repeated if it is shorter."""
+    result = Vector(vector.dtype, lanes.literal_value)
+    places = [lane % vector.lanes for lane in range(result.lanes)]
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        mask = ir.VectorType(ir.IntType(32), result.lanes)(places)
+        return builder.shuffle_vector(args[0], args[0], mask)
+
+    return result(vector, lanes), emit
 
 
 def _call(builder: Any, name: str, vector: Vector, args: Any, result: Any = None) -> Any:
@@ -152,6 +164,19 @@ def where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
     return vector(mask, chosen, other), emit
 
 
+@intrinsic
+def fused(typing: Any, left: Any, right: Any, more: Any) -> Any:
+    """left × right + more, in one instruction where the processor has it."""
+    vector = _common(left, right, more)
+    assert vector is not None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        operands = _widen(context, builder, vector, signature.args, args)
+        return _call(builder, "fmuladd", vector, operands)
+
+    return vector(left, right, more), emit
+
+
 def _define(
     operators: tuple[Callable[..., Any], ...], instruction: Callable[..., Any], mask: bool = False
 ) -> None:
@@ -174,10 +199,8 @@ def _define(
 
 
 def _arithmetic(integer: str, floating: str = "") -> Callable[..., Any]:
-    return lambda builder, is_float, *pair: (
-        getattr(builder, floating)(*pair, flags=FAST)
-        if is_float
-        else getattr(builder, integer)(*pair)
+    return lambda builder, is_float, *pair: getattr(builder, floating if is_float else integer)(
+        *pair
     )
 
 

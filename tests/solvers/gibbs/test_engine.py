@@ -71,6 +71,25 @@ def test_products_match_plain_matrices(n, p, dense):
         assert_allclose(chains.grams.entries[-len(gram) :, k], gram, rtol=1e-4, atol=1e-3)
 
 
+@pytest.mark.parametrize("dense", [False, True])
+@pytest.mark.parametrize("model", PRIORS)
+def test_a_few_chains_draw_exactly_as_in_a_full_batch(model, dense):
+    """So the joint test, which fills every lane, speaks for the narrow arrays too."""
+    rng, n, p = np.random.default_rng(1), 61, 203
+    calls, mean, markers = linked_calls(rng, n, p)
+    design = dense_design([markers], p, n) if dense else pattern_design([calls], mean, np.arange(n))
+    lanes = [
+        make_lane(rng, rng.permutation(n)[5:], rng.normal(size=n - 5), k) for k in range(LANES)
+    ]
+    few, full = (Chains(PRIORS[model], design, n, some) for some in (lanes[7:10], lanes))
+    assert few.width < full.width
+    for chains in few, full:
+        chains.run(0, 150, 50)
+    for k in range(3):
+        for name, array in few.state(k).items():
+            assert_array_equal(array, full.state(7 + k)[name], err_msg=name)
+
+
 def test_groups_do_not_depend_on_the_chunks():
     calls, mean, _ = linked_calls(np.random.default_rng(0), 40, 2100)
     whole = pattern_design([calls], mean, np.arange(40))
@@ -106,9 +125,10 @@ def test_inclusion_probabilities_match_enumeration():
     lanes = [type(lane)(**vars(lane) | {"chain": k}) for k in range(LANES)]
     chains = Chains(prior, pattern_design([calls], mean, np.arange(n)), n, lanes)
     chains.run(0, 500, 500)
-    chains.tally.effects[:] = 0
+    for sums in chains.tally.effects:
+        sums[:] = 0
     chains.run(500, 500 + iterations, 500)
-    effects, _, inclusion, _ = chains.tally.effects.mean(axis=2).T / iterations
+    effects, _, inclusion, _ = np.mean(chains.tally.effects, axis=2) / iterations
     expected = enumerate_bayesc(prior, markers, lane, chains.data.marker_variance[0])
     assert np.ptp(expected[0]) > 0.3
     assert_allclose([inclusion, effects], expected, atol=0.008)
