@@ -116,6 +116,9 @@ data_options = _together(
         "--genotypes", multiple=True, metavar="FILE", help="A file or store. Several are joined."
     ),
     plot_options,
+    _data("--environment-covariates", metavar="FILE", help="The trials' weather or soil, for gxe."),
+    _data("--parents", metavar="COLUMN,COLUMN", help="Of hybrids. They are the ones genotyped."),
+    _data("--secondary", multiple=True, help="A trait that candidates have too, for multitrait."),
     _data("--map", metavar="FILE", help="Marker, chromosome and cM, kept for `dgp cross`."),
     _data(
         "--transform", type=click.Choice(["ordered_quantile"]), metavar=None, help="Of each trait."

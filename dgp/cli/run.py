@@ -50,6 +50,11 @@ from .options import (
     metavar="NAME",
     help="From `dgp methods`.  [default: auto, gblup, ridge]",
 )
+@click.option(
+    "--scheme",
+    type=click.Choice(["kfold", "relatives", "cv1", "cv2", "cv0", "cv00", "parents"]),
+    help="What is held out. cv2 takes cells, and cv0 whole trials.  [default: kfold]",
+)
 @click.option("--folds", metavar="NUMBER|FILE", help="How many, or a table of them.  [default: 5]")
 @click.option("--repeats", type=int, help="Times to draw the folds.  [default: 1]")
 @click.option("--seed", type=int, help="Fixes every random draw.  [default: 1]")
@@ -127,23 +132,26 @@ def _sweep_from(
     methods: tuple[str, ...] = (),
     folds: str | None = None,
     repeats: int | None = None,
+    scheme: str | None = None,
     seed: int | None = None,
     **keys: Any,
 ) -> dict[str, Any]:
     if not datasets and not ("phenotypes" in keys and set(RELATING_KEYS) & set(keys)):
         raise dgp.InputError(
-            "Say what to run: a sweep file, --dataset NAME, or --phenotypes with --genotypes or "
-            "--pedigree."
+            "Say what to run: a sweep file, --dataset NAME, or --genotypes with --phenotypes. A "
+            "--pedigree may stand for the genotypes."
         )
     if folds and not folds.lstrip("-").isdigit():
         if repeats:
             raise dgp.InputError("A file of folds has a column per repeat: leave --repeats out.")
+        if scheme:
+            raise dgp.InputError("A file of folds says what is held out: leave --scheme out.")
         keys["folds"], folds = folds, None
     return given(
         {
             "datasets": [{"name": name, **keys} for name in datasets] or [keys],
             "methods": methods,
-            "validation": given({"folds": folds, "repeats": repeats}),
+            "validation": given({"scheme": scheme, "folds": folds, "repeats": repeats}),
             "seed": seed,
         }
     )

@@ -22,7 +22,7 @@ WITH_RELIABILITIES = (
     *("bayesa", "bayesb", "bayesc", "bayesr", "bayesian_lasso", "spike_slab", "bslmm"),
 )
 BETTER = {"cor": 1, "spearman": 1, "top_overlap": 1, "cor_tested": 1, "cor_untested": 1}
-BETTER |= {"cor_genotyped": 1, "cor_ungenotyped": 1}
+BETTER |= {"cor_genotyped": 1, "cor_ungenotyped": 1, "cor_t2": 1, "cor_t1": 1, "cor_t0": 1}
 BETTER |= {"cor_means": 1, "rmse": -1, "mae": -1, "nrmse": -1}
 
 

@@ -100,10 +100,30 @@ class Scored:
 
     def metrics_apart(self, marked: np.ndarray, what: str = "tested") -> dict[str, float]:
         """Of the records that are `marked`, and of the others, which are un-`what`."""
+        return self.metrics_of({what: marked, f"un{what}": ~marked})
+
+    def __getitem__(self, rows: np.ndarray) -> "Scored":
+        part = {name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **part)
+
+    def by_trial(self) -> dict[str, np.ndarray]:
+        """Each trial's number, and its scores. A correlation needs a few records."""
+        assert self.trial is not None
+        trials, counts = np.unique(self.trial, return_counts=True)
+        members = np.split(np.argsort(self.trial, kind="stable"), counts.cumsum()[:-1])
+        rows = [replace(self[records], trial=None).metrics(with_nrmse=False) for records in members]
+        found = {
+            name: np.array([row[name] for row in rows]) for name in ("cor", "rmse", "coverage")
+        }
+        found["cor"][[row["constant"] for row in rows]] = 0
+        found["cor"][counts < FEWEST_IN_TRIAL] = np.nan
+        return {"environment": trials, **found, "n_test": counts}
+
+    def metrics_of(self, kinds: dict[str, np.ndarray]) -> dict[str, float]:
+        """Of each named set of records."""
         values: dict[str, float] = {}
-        for kind, rows in (what, marked), (f"un{what}", ~marked):
-            part = {name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)}
-            metrics = replace(self, **part).metrics(with_nrmse=False) if rows.any() else {}
+        for kind, rows in kinds.items():
+            metrics = self[rows].metrics(with_nrmse=False) if rows.any() else {}
             values |= {f"{name}_{kind}": metrics.get(name, np.nan) for name in ("cor", "rmse")}
             values[f"n_{kind}"] = int(rows.sum())
         return values

@@ -24,6 +24,8 @@ class Method(Settings):
 
     needs_markers: ClassVar[bool] = False
     repeated_records: ClassVar[bool] = False
+    requires: ClassVar[str] = ""  # a key that the data set must have
+    reads_traits: ClassVar[bool] = False  # the others, in `TrainingSet.setting`
     uses_device: ClassVar[bool] = False  # for more than products with a kernel
 
     def kernels(self) -> Sequence[Kernel]:
@@ -40,6 +42,12 @@ class Method(Settings):
         """As it is fitted to everyone in a pedigree. None if it can only take the genotyped."""
         suited = all(kernel.suits_pedigree for kernel in self.kernels())
         return self if suited and self.kernels() and not self.needs_markers else None
+
+    def lacks(self, dataset: Any) -> str | None:
+        """Why it cannot apply to a data set with these keys."""
+        if not self.requires or getattr(dataset, self.requires):
+            return None
+        return f"it needs the data set's `{self.requires}` (--{self.requires})"
 
     def needs(self) -> Needs:
         """What the planner must know to choose its route.

@@ -135,7 +135,8 @@ def _plan(
     if loaded.herd:
         methods = {label: method.on_pedigree() or method for label, method in methods.items()}
     _explain_empty_nrmse(dataset, trial)
-    work, skipped = _applicable(methods, dict.fromkeys(methods, whole) | parts, resources)
+    parts = dict.fromkeys(methods, whole) | parts
+    work, skipped = _applicable(methods, dataset, parts, resources)
     prepared, markers = whole.prepared, loaded.herd.markers if loaded.herd else loaded.markers
     entry = {
         "inputs": loaded.fingerprints,
@@ -215,7 +216,7 @@ def _shape(population: Population, trial: Trial, splits: Splits) -> Shape:
         Shape.of(population, whole),
         leave_one_out=len(np.unique(held_out)) == len(held_out) and not splits.forward,
         refits=refits(trial, splits),
-        traits=len(trial.traits),
+        traits=len(trial.traits) + (0 if trial.secondary is None else len(trial.secondary)),
         factors=len(records.level) + len(trial.groups),
         null=null_solver(whole),
     )
@@ -256,12 +257,15 @@ def _explain_empty_nrmse(dataset: Dataset, trial: Trial) -> None:
 
 
 def _applicable(
-    methods: Mapping[str, Method], parts: Mapping[str, _Part], resources: Resources
+    methods: Mapping[str, Method],
+    dataset: Dataset,
+    parts: Mapping[str, _Part],
+    resources: Resources,
 ) -> tuple[dict[str, Work], dict[str, str]]:
     """The work of each method that can run, and the reason of each that cannot."""
     work, skipped = {}, {}
     for label, method in methods.items():
-        if not (reason := obstacle(method, parts[label].population)):
+        if not (reason := method.lacks(dataset) or obstacle(method, parts[label].population)):
             planned = _work(method, parts[label], resources)
             hungriest = max(all_routes([planned]), key=lambda route: route.bytes, default=Route())
             if not (reason := shortage(hungriest, resources)):
@@ -277,6 +281,7 @@ def _applicable(
 def _work(method: Method, part: _Part, resources: Resources) -> Work:
     prepared, _, shape, grid = part
     identity = fingerprint(name_of(method), method.identity())
+    identity += prepared.trial * method.reads_traits  # which covers every trait's records
     cells = [cell._replace(key=fingerprint(identity + cell.key)) for cell in grid]
     shapes = _shapes(shape, grid)
     if isinstance(method, BlendedMethod):  # a sweep only blends its ingredients' predictions

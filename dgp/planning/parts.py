@@ -1,7 +1,6 @@
 """With a pedigree, a method that needs markers sees only the genotyped part of a data set."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -45,4 +44,4 @@ def genotyped_part(loaded: Loaded, splits: Splits, labels: list[str]) -> tuple[L
 
 def genotyped_records(trial: Trial, splits: Splits) -> tuple[Trial, Splits]:
     rows = np.flatnonzero(trial.genotyped[trial.individual])
-    return trial[rows], replace(splits, folds=splits.folds[:, rows])
+    return trial[rows], splits[rows]

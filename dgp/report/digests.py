@@ -17,6 +17,7 @@ from dgp.runs.folder import RunFolder
 
 RANGED = ["cor", "nrmse", "rmse", "mae", "coverage", "model_size"]
 APART = ["cor_means", "cor_tested", "cor_untested", "cor_genotyped", "cor_ungenotyped"]
+APART += ["cor_t2", "cor_t1", "cor_t0"]  # of hybrids, by the number of their tested parents
 SHARES = {"heritability": "Heritability", "heritability_of_means": "Heritability of means"}
 FINDINGS = ["large_loci", "non_additive"]
 VARIANCES = {

@@ -84,6 +84,11 @@ def validation_of(run: Run) -> str:
         "group": f"{folds} by {keys.get('by')}",
         "forward": f"forward by {keys.get('by')}",
         "relatives": f"{folds} that keep relatives together",
+        "cv1": f"{folds} of new lines (CV1)",
+        "cv2": f"{folds} of cells (CV2)",
+        "cv0": f"{folds} of new environments (CV0)",
+        "cv00": f"{folds} of new lines in each new environment (CV00)",
+        "parents": f"{folds} of parents and hybrids",
     }.get(keys["scheme"], keys["scheme"])
     text += f" × {keys['repeats']} repeats" * (keys["repeats"] > 1)
     return text + ", or folds from a file" * any("folds" in dataset for dataset in datasets)

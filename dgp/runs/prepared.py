@@ -1,7 +1,7 @@
 """A data set, joined and split, in the files that its tasks read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +53,7 @@ class Prepared:
             kept |= {ANCESTRY + k: v for k, v in loaded.herd.ancestry.arrays().items()}
         sources = [inputs.get("genotypes"), loaded.relationship]
         population = fingerprint(__version__, *sources, trial.ids, *kept.values())
-        records = trial.arrays() | vars(splits)
+        records = trial.arrays() | splits.arrays()
         store = loaded.genotypes.path if loaded.genotypes else None
         has_matrix = loaded.relationship is not None
         key = fingerprint(*records.values())
@@ -127,7 +127,8 @@ class Prepared:
 
     def records(self) -> tuple[Trial, Splits]:
         arrays = _read(self.folder.trial_file(self.trial))
-        return Trial.from_arrays(arrays), Splits(arrays["folds"], arrays["forward"])
+        splits = {f.name: arrays[f.name] for f in fields(Splits) if f.name in arrays}
+        return Trial.from_arrays(arrays), Splits(**splits)
 
 
 def _read(path: Path) -> dict[str, Any]:

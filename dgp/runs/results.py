@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     import dask.dataframe as dd
 
 SUMMARY, REPORT = "summary.parquet", "report.html"
-NEWER_TABLES = ("regions",)  # which the runs of dgp 0.1.0 lack
+# The runs of dgp 0.1.0 lack these.
+NEWER_TABLES = ("regions", "environments", "covariances", "combining_abilities")
 
 
 def _table(name: str, description: str) -> Any:
@@ -46,6 +47,8 @@ class Results:
         The fits' grids, estimates, marker effects, convergence checks and files of chains.
     regions
         Windows and credible sets, with their `inclusion` and `share` of the genetic variance.
+    environments, covariances, combining_abilities
+        Scores in each trial, genetic correlations with their errors, and each parent's `gca`.
     notes, failures, exclusions
         Remarks on fits, what could not be fitted, and the markers and samples left out.
     path : Path
@@ -63,6 +66,9 @@ class Results:
 
     metrics = _table("metrics", "A row per fold: cor, rmse, coverage and the other scores.")
     predictions = _table("predictions", "A row per held-out record.")
+    environments = _table("environments", "A row per fold and trial: cor, rmse and coverage.")
+    covariances = _table("covariances", "A row per pair of trials or traits: correlation and se.")
+    combining_abilities = _table("combining_abilities", "A row per parent: gca, se, reliability.")
     tuning = _table("tuning", "A row per grid point: its parameters, score and chosen.")
     parameters = _table("parameters", "A row per estimate: name, value and se.")
     effects = _table("effects", "A row per marker, for the methods that select or sample them.")

@@ -25,6 +25,15 @@ COLUMNS: dict[str, dict[str, pa.DataType]] = {
     | {"n_train": WHOLE, "n_test": WHOLE, "route": TEXT},
     "predictions": {"id": TEXT, "record": WHOLE}
     | dict.fromkeys(["observed", "predicted", "lower", "upper"], REAL),
+    "environments": {"environment": TEXT}
+    | dict.fromkeys(["cor", "rmse", "coverage"], REAL)
+    | {"n_test": WHOLE},
+    "covariances": {"first": TEXT, "second": TEXT}
+    | dict.fromkeys(["genetic", "residual", "correlation", "se", "residual_correlation"], REAL)
+    | {"n_shared": WHOLE},
+    "combining_abilities": {"parent": TEXT, "pool": TEXT}
+    | dict.fromkeys(["gca", "se", "reliability"], REAL)
+    | {"n_hybrids": WHOLE},
     "tuning": {"score": REAL, "chosen": pa.bool_()},
     "parameters": {"name": TEXT, "value": REAL, "se": REAL},
     "effects": {"marker": TEXT, "chromosome": TEXT, "position": WHOLE, "counted_allele": TEXT}

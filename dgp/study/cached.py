@@ -11,7 +11,7 @@ from dgp.version import __version__
 from .dataset import LAYOUT_KEYS, Dataset, Reading
 from .locations import IN_MEMORY
 
-COPIED = ("phenotypes", "pedigree")  # where they are pandas tables
+COPIED = ("phenotypes", "pedigree", "environment_covariates")  # where they are pandas tables
 
 
 def reading_key(dataset: Dataset) -> dict[str, Any]:

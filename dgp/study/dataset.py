@@ -4,6 +4,7 @@ import codecs
 import os
 from collections.abc import Mapping
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -26,7 +27,15 @@ from dgp.simulation.population import Simulation
 
 from .locations import IN_MEMORY, absolute
 
-FILE_KEYS = ("genotypes", "phenotypes", "relationship", "pedigree", "folds", "map")
+FILE_KEYS = (
+    "genotypes",
+    "phenotypes",
+    "relationship",
+    "pedigree",
+    "folds",
+    "map",
+    "environment_covariates",
+)
 RELATING_KEYS = ("genotypes", "relationship", "pedigree")  # a data set needs one of them
 BLENDING = 0.05
 LAYOUT_KEYS = ("separator", "header_line", "encoding")
@@ -38,10 +47,10 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
-def _two_columns(given: Any) -> Any:
+def _two_columns(meaning: str, given: Any) -> Any:
     names = [part.strip() for part in given.split(",")] if isinstance(given, str) else given
     if not isinstance(names, list | tuple) or len(names) != 2 or names[0] == names[1]:
-        raise ValueError(f"'spatial' takes two columns, a plot's row and column, not {given!r}")
+        raise ValueError(f"{meaning}, not {given!r}")
     return names
 
 
@@ -81,6 +90,8 @@ def _encoding(given: str) -> str:
     return "utf-8-sig" if codecs.lookup(given).name == "utf-8" else given
 
 
+_ROW_AND_COLUMN = partial(_two_columns, "'spatial' takes two columns, a plot's row and column")
+_TWO_PARENTS = partial(_two_columns, "'parents' takes two columns, such as dent,flint")
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 Location = Annotated[
     str | InstanceOf[Frame], BeforeValidator(_as_text), PlainSerializer(_recorded, when_used="json")
@@ -198,9 +209,15 @@ class Dataset(Reading):
     """The covariates whose numbers are labels, such as a year or a block."""
     environment: str | None = None
     """The column that names a record's trial. Each has its own mean, and is scored by itself."""
+    environment_covariates: Location | None = None
+    """A table of the trials' weather or soil, by name, for the reaction norm of `gxe`."""
+    parents: Annotated[tuple[str, str], BeforeValidator(_TWO_PARENTS)] | None = None
+    """Two columns that name a hybrid's parents, which are the ones genotyped."""
+    secondary: Names = ()
+    """Traits that `multitrait` may know of held-out individuals and of candidates."""
     random: Names = ()
     """Columns whose levels have independent random effects. `env:block` crosses two."""
-    spatial: Annotated[tuple[str, str], BeforeValidator(_two_columns)] | None = None
+    spatial: Annotated[tuple[str, str], BeforeValidator(_ROW_AND_COLUMN)] | None = None
     """The columns of a plot's row and column, for a trend across each trial's field."""
     weights: str | dict[str, str] | None = None
     """A column w, or one for each trait. A record's residual variance is σ²/w."""
@@ -230,6 +247,13 @@ class Dataset(Reading):
         if self.pedigree:
             for key in filter(vars(self).get, ("relationship", "components", "by_position")):
                 raise ValueError(f"a 'pedigree' cannot be used with {key!r}")
+        if self.environment_covariates and not self.environment:
+            raise ValueError("'environment_covariates' needs 'environment', the column of trials")
+        if self.secondary or self.environment_covariates:
+            raise ValueError("no method reads 'secondary' or 'environment_covariates' yet")
+        if self.parents:
+            for key in filter(vars(self).get, ("pedigree", "by_position")):
+                raise ValueError(f"'parents' cannot be used with {key!r}")
         if self.simulated and (self.genotypes or self.phenotypes):
             raise ValueError("'simulated' makes its own genotypes and phenotypes")
         if (self.qc or self.components) and not (self.simulated or self.genotypes):

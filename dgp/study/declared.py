@@ -19,7 +19,7 @@ def with_declared_roles(
     table = _without_statistics(table, dataset, groups)
     if dataset.traits or table.traits is None:
         return table, dataset
-    taken = {*columns_in_use(table, dataset), *groups}
+    taken = {*columns_in_use(table, dataset), *groups, *dataset.secondary}
     numeric = [name for name in table.names if name not in taken and table.kind(name) == "numbers"]
     if not (traits := tuple(name for name in numeric if name in table.traits)):
         raise InputError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +21,10 @@ from .ancestry import Herd, herd_of
 from .cached import COPIED, copy_of_table, reading_key, store_at
 from .dataset import FILE_KEYS, Dataset
 from .declared import with_declared_roles
+from .environments import with_covariates
 from .exclusions import Exclusions
 from .forgotten import refuse_forgotten_column
+from .hybrids import Hybrids, kinship, parent_calls, parents_in
 from .importing import distrusting, given_store, import_files
 from .locations import cache_folder, located
 from .matching import positions, shared_ids, spelt_like, warn_of_near_levels
@@ -53,6 +56,7 @@ class Loaded:
     # (components, markers): `markers.scores(loadings).T` gives the design's last columns.
     loadings: np.ndarray | None = None
     herd: Herd | None = None
+    parent_calls: np.ndarray | None = None  # of `trial.parents`, at `markers`
 
     def genotyped_part(self) -> "Loaded":
         """Those who have both records and genotypes, as a data set without a pedigree."""
@@ -73,6 +77,41 @@ class _Opened:
     pedigree: Input | None = None
 
 
+@dataclass(frozen=True)
+class _Parental:
+    """What the files hold where a data set's individuals are hybrids."""
+
+    genotypes: Genotypes | None
+    matrix_ids: np.ndarray | None
+    matrix: np.ndarray | None
+
+    def crossed(
+        self, hybrids: Hybrids, fingerprints: dict[str, str], cache: Path
+    ) -> tuple[Genotypes | None, np.ndarray | None]:
+        """The hybrids' genotypes and relationships. The former enter `fingerprints`."""
+        genotypes, matrix = None, None
+        if self.genotypes:
+            key = fingerprint(fingerprints["genotypes"], hybrids.ids, hybrids.parents)
+            genotypes = hybrids.store(self.genotypes, store_at(cache, key))
+            fingerprints |= {"genotypes": key, "undrawn": fingerprints["genotypes"]}
+        if self.matrix_ids is not None and self.matrix is not None:
+            matrix = hybrids.relationships(self.matrix_ids, self.matrix)
+        return genotypes, matrix
+
+    def described(self, loaded: Loaded) -> Loaded:
+        """With the parents' calls, and their kinship from the matrix or else from those."""
+        trial, calls = loaded.trial, None
+        assert trial.parents is not None and trial.pools is not None
+        if self.genotypes and loaded.markers:
+            calls = parent_calls(self.genotypes, trial.parents, loaded.markers.kept)
+        if self.matrix_ids is not None and self.matrix is not None:
+            matrix = self.matrix[np.ix_(*[positions(trial.parents, self.matrix_ids)] * 2)]
+        else:
+            assert calls is not None and loaded.genotypes
+            matrix = kinship(calls, loaded.genotypes.ploidy, trial.pools, len(trial.pools))
+        return replace(loaded, trial=replace(trial, kinship=matrix), parent_calls=calls)
+
+
 def load(dataset: Dataset, cache: Path, groups: Sequence[str] = ()) -> Loaded:
     """Raw genotypes become a store in `cache`, unless one from the same bytes is there."""
     with distrusting(location for key in FILE_KEYS for location in dataset.locations(key)):
@@ -84,10 +123,14 @@ def load(dataset: Dataset, cache: Path, groups: Sequence[str] = ()) -> Loaded:
             if isinstance(frame := getattr(dataset, key), Frame):
                 write_text(copy_of_table(cache, key, fingerprints), read_table(frame).to_csv())
         row_ids = record_ids(table, dataset)
-        opened = _open(dataset, paths, fingerprints, cache, set(row_ids.tolist()))
+        named = parents_in(table, dataset.parents).ravel() if dataset.parents else row_ids
+        opened = _open(dataset, paths, fingerprints, cache, set(named.tolist()))
         if "pedigree" in paths:
             opened = replace(opened, pedigree=paths["pedigree"][0])
         loaded = _join(dataset, opened, table, row_ids, cache, groups)
+        if "environment_covariates" in paths:
+            covariates = read_table(paths["environment_covariates"][0], options=options)
+            loaded = replace(loaded, trial=with_covariates(loaded.trial, covariates))
         if "folds" in paths:
             from .positional_folds import folds_by_id
 
@@ -118,10 +161,17 @@ def _join(
         sources["relationships"], matrix = read_matrix(
             opened.relationship, dataset.relationship_matrix, dataset.read_options()
         )
+    if dataset.parents:
+        parental = _Parental(genotypes, sources.get("relationships"), matrix)
+        hybrids = Hybrids.of(
+            table, dataset.parents, row_ids, reduce(np.intersect1d, sources.values())
+        )
+        genotypes, matrix = parental.crossed(hybrids, fingerprints, cache)
+        sources = dict.fromkeys(sources, hybrids.ids)
     if dataset.by_position:
         sources = dict.fromkeys(sources, paired_by_position(table, row_ids, sources))
     first, *others = sources
-    if not (dataset.id or dataset.by_position):
+    if not (dataset.id or dataset.by_position or dataset.parents):
         check_first_column_has_the_ids(table, sources[first])
     row_ids = spelt_like(row_ids, sources[first])
     sources |= {other: spelt_like(sources[other], sources[first]) for other in others}
@@ -132,7 +182,7 @@ def _join(
         if dataset.qc and dataset.qc.impute == "draw" and markers.missing_share:
             key = fingerprint(fingerprints["genotypes"], markers.samples, dataset.qc.seed)
             genotypes, markers = _drawn(genotypes, markers, dataset.qc.seed, store_at(cache, key))
-            fingerprints |= {"genotypes": key, "undrawn": fingerprints["genotypes"]}
+            fingerprints = {"undrawn": fingerprints["genotypes"], **fingerprints, "genotypes": key}
     if pedigree:
         genotyped = sources.get("genotypes", row_ids[:0])
         herd = herd_of(pedigree, row_ids, genotyped, markers, dataset.blending, dataset.tune)
@@ -148,11 +198,19 @@ def _join(
         matrix = matrix[np.ix_(rows, rows)]
     table, dataset = with_declared_roles(table, dataset, groups)
     trial, records, refused = make_trial(table, dataset, row_ids, ids, groups)
-    in_use = {*columns_in_use(table, dataset), *groups, *trial.traits.tolist(), *refused}
+    in_use = {
+        *columns_in_use(table, dataset),
+        *groups,
+        *trial.traits.tolist(),
+        *refused,
+        *dataset.secondary,
+    }
     refuse_forgotten_column(table, records, trial, in_use)
     trial = replace(trial, genotyped=herd.samples >= 0) if herd else trial
     left_out = exclusions.columns()
     loaded = Loaded(trial, genotypes, markers, matrix, fingerprints, left_out, refused, herd=herd)
+    if dataset.parents:
+        loaded = parental.described(replace(loaded, trial=hybrids.on(trial, dataset.parents)))
     part = loaded.genotyped_part() if trial.genotyped.any() else loaded
     if genotypes and part.markers:
         refuse_traits_among_markers(part.trial, genotypes, part.markers)

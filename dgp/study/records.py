@@ -20,6 +20,7 @@ from .design import (
     labels_of,
     plots_in_fields,
 )
+from .hybrids import hybrid_ids
 from .matching import positions
 from .outliers import stray_values
 from .roles import columns_in_use, columns_of, trait_names
@@ -36,7 +37,9 @@ class Joined(NamedTuple):
 
 
 def record_ids(table: Table, dataset: Dataset) -> np.ndarray:
-    ids = table.text(dataset.id or table.names[0])
+    ids = (
+        hybrid_ids(table, dataset) if dataset.parents else table.text(dataset.id or table.names[0])
+    )
     if (ids == "").any():
         raise InputError(f"Line {table.lines[ids == ''][0]} of {table.path} has no ID.")
     return ids
@@ -100,6 +103,15 @@ def make_trial(
         plot=np.full(len(rows), -1),
         environment=dataset.environment or "",
     )
+    if dataset.secondary:
+        known, unusable = _traits(
+            table, dataset, list(dict.fromkeys(dataset.secondary)), joined, checks
+        )
+        for reason in unusable.values():
+            warn(f"{reason} It is left out of the secondary traits.")
+        trial = replace(
+            trial, secondary=np.array(list(known)), secondary_records=np.array(list(known.values()))
+        )
     if dataset.spatial:
         trials = levels.get(trial.environment, np.full(len(rows), ""))
         plot, fields = plots_in_fields(table, dataset.spatial, rows, trials, row_ids[rows])

@@ -39,7 +39,7 @@ def columns_in_use(table: Table, dataset: Dataset) -> set[str]:
     weights = [c for by in precisions for c in (by.values() if isinstance(by, dict) else [by]) if c]
     design = *filter(None, [dataset.environment]), *dataset.covariates, *dataset.random
     crossed = (column for name in design for column in columns_of(table, name))
-    named = *crossed, *(dataset.spatial or ()), *dataset.ignore, *weights
+    named = *crossed, *(dataset.spatial or ()), *(dataset.parents or ()), *dataset.ignore, *weights
     return {dataset.id or table.names[0], *named}
 
 
@@ -54,7 +54,7 @@ def trait_names(table: Table, dataset: Dataset, groups: Sequence[str]) -> list[s
     numeric = [name for name in table.names if name not in taken and table.kind(name) == "numbers"]
     traits = list(dict.fromkeys(dataset.traits or ()))
     if not traits:
-        free = [name for name in numeric if name not in groups]
+        free = [name for name in numeric if name not in (*groups, *dataset.secondary)]
         ids = table.text(dataset.id or table.names[0])
         if design := [name for name in free if describes_design(table, name, ids)]:
             inform(
@@ -68,13 +68,17 @@ def trait_names(table: Table, dataset: Dataset, groups: Sequence[str]) -> list[s
             "Name one with `traits` (--trait)."
         )
     keyed = dataset.weights, dataset.standard_errors, dataset.transform
-    for name in [*traits, *(key for by in keyed if isinstance(by, dict) for key in by)]:
+    for name in [
+        *traits,
+        *dataset.secondary,
+        *(key for by in keyed if isinstance(by, dict) for key in by),
+    ]:
         if name not in table.names:
             raise InputError(f"{table.path}: {unknown('trait', name, numeric)}")
     for name in dataset.ignore:
         if name not in table.names:
             raise InputError(f"{table.path}: {unknown('column', name, table.names)}")
-    if twice := taken.intersection(traits):
+    if twice := taken.intersection([*traits, *dataset.secondary]):
         raise InputError(
             f"{first_few(twice)} cannot be a trait and also an ID, a covariate, a part of the "
             "design, a weight or an ignored column."

@@ -1,7 +1,7 @@
 """Which records are held out when."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -15,9 +15,11 @@ from dgp.formats.text import NUMBER, with_point
 from dgp.io.settings import Settings
 from dgp.notices import inform, warn
 
+from .environments import trial_columns
 from .loading import Loaded
 from .matching import positions
 from .trial import Trial
+from .trial_folds import by_cell, by_parent, environments_of, rows_by_cell
 
 NEVER = -1  # the fold of a record that is always in the training set
 UNUSED = -2  # of one that is on neither side
@@ -28,6 +30,11 @@ SCHEMES: dict[str, dict[str, Any]] = {
     "group": {"by": None, "folds": None},
     "forward": {"by": None},
     "relatives": {"folds": 5, "threshold": 0.4},
+    "cv1": {"folds": 5, "stratify": None},
+    "cv2": {"folds": 5},
+    "cv0": {"folds": None},
+    "cv00": {"folds": 5},
+    "parents": {"folds": 5},
 }
 _DATE = re.compile(r"\d{4}([-/]\d\d){1,2}")
 
@@ -36,34 +43,60 @@ _DATE = re.compile(r"\d{4}([-/]\d\d){1,2}")
 class Splits:
     folds: np.ndarray  # (repeats, records)
     forward: bool = False  # whether a fold is predicted from the earlier ones alone
+    # (repeats, axes, records): folds of several things, such as a record's line and its trial.
+    # Training is on the records that are in a fold on no axis. Those in it on every axis share a
+    # number in `folds` and are held out, or if `on_any`, all the others are.
+    axes: np.ndarray | None = None
+    on_any: bool = False
+
+    def __getitem__(self, records: np.ndarray) -> "Splits":
+        axes = None if self.axes is None else self.axes[..., records]
+        return replace(self, folds=self.folds[:, records], axes=axes)
+
+    def arrays(self) -> dict[str, Any]:
+        """By name, without those that only some schemes have."""
+        return (
+            vars(self) if self.axes is not None else {"folds": self.folds, "forward": self.forward}
+        )
 
     def pairs(self) -> list[tuple[int, int]]:
         """Every (repeat, fold). Repeats count from 1."""
         return [
             (repeat, fold)
-            for repeat, folds in enumerate(self.folds, 1)
+            for repeat, folds in enumerate(
+                self.axes if self.axes is not None and self.on_any else self.folds, 1
+            )
             for fold in np.unique(folds[folds >= 0]).tolist()
         ]
 
     def masks(self, repeat: int, fold: int) -> tuple[np.ndarray, np.ndarray]:
         """The training records and the held-out ones."""
         folds = self.folds[repeat - 1]
+        if self.axes is not None:
+            axes = self.axes[repeat - 1]
+            chosen = fold if self.on_any else axes[:, [np.argmax(folds == fold)]]
+            training = (axes != chosen).all(axis=0)
+            return training, ~training if self.on_any else folds == fold
         return (folds < fold if self.forward else folds != fold) & (folds != UNUSED), folds == fold
 
     def parts_records(self, trial: Trial) -> bool:
         """Whether an individual can have records on both sides."""
         used = self.folds[0] != UNUSED
         same = np.diff(trial.individual[used]) == 0
-        return bool(same.any() and np.diff(self.folds[:, used])[:, same].any())
+        return bool(
+            self.axes is None and same.any() and np.diff(self.folds[:, used])[:, same].any()
+        )
 
 
 class Validation(Settings):
     """The `validation` key of a sweep."""
 
-    scheme: Literal["kfold", "holdout", "group", "forward", "relatives"] = "kfold"
-    """Random folds, one random split, whole groups, later years, or clusters of relatives."""
+    scheme: Literal[
+        "kfold", "holdout", "group", "forward", "relatives", "cv1", "cv2", "cv0", "cv00", "parents"
+    ] = "kfold"
+    """What is held out. cv1 takes lines, cv2 cells, cv0 trials, and cv00 lines and trials."""
     folds: int | None = Field(None, ge=2)
-    """How many folds. Without it, `group` leaves one group out at a time."""
+    """How many folds. Without it, `group` and `cv0` leave one group out at a time."""
     repeats: int = Field(1, ge=1, le=10_000)
     """How many times to draw the folds anew."""
     share: float | None = Field(None, gt=0, lt=1)
@@ -92,8 +125,9 @@ class Validation(Settings):
         if "by" in scheme_keys and not self.by:
             example = "family" if self.scheme == "group" else "year"
             raise ValueError(f"the scheme {self.scheme!r} needs a column, as in `by: {example}`")
-        if self.by and not self.folds and self.repeats > 1:
-            raise ValueError(f"the folds by {self.by!r} are not random, so leave 'repeats' out")
+        if (self.by or self.scheme == "cv0") and not self.folds and self.repeats > 1:
+            by = self.by or "environment"
+            raise ValueError(f"the folds by {by!r} are not random, so leave 'repeats' out")
         return self
 
     @property
@@ -107,9 +141,17 @@ class Validation(Settings):
         generators = [np.random.default_rng([seed, repeat]) for repeat in range(self.repeats)]
         if self.by:
             return self._by_column(self.by, trial, generators)
-        if self.folds and self.folds > n:
+        if self.scheme == "cv0":
+            environments_of(trial, self.scheme)
+            return self._by_column(trial.environment, trial, generators)
+        if self.folds and self.folds > n and self.scheme != "cv2":
             raise InputError(f"There are more folds ({self.folds}) than individuals ({n}).")
         owner = np.argsort(np.argsort(trial.ids))[trial.individual]
+        if self.folds and self.scheme == "cv2":
+            environment = environments_of(trial, self.scheme)
+            return Splits(
+                np.array([by_cell(owner, environment, self.folds, r) for r in generators])
+            )
         if self.folds and self.threshold:
             from .relatives import clusters_of_relatives
 
@@ -118,7 +160,19 @@ class Validation(Settings):
         else:
             strata = self._strata(self.stratify, trial, owner) if self.stratify else None
             folds = [self._at_random(n, strata, rng) for rng in generators]
-        return Splits(np.array(folds)[:, owner])
+        return self._with_axes(np.array(folds)[:, owner], trial, generators)
+
+    def _with_axes(
+        self, folds: np.ndarray, trial: Trial, generators: list[np.random.Generator]
+    ) -> Splits:
+        """From the folds of the records' individuals."""
+        if self.folds and self.scheme == "cv00":
+            environment = np.broadcast_to(environments_of(trial, self.scheme), folds.shape)
+            return Splits(environment * self.folds + folds, axes=np.stack([folds, environment], 1))
+        if self.folds and self.scheme == "parents":
+            parents = [by_parent(trial, self.folds, rng) for rng in generators]
+            return Splits(folds, axes=np.hstack([parents, folds[:, None]]), on_any=True)
+        return Splits(folds)
 
     def _at_random(self, n: int, strata: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
         rank = rng.permutation(n)
@@ -203,35 +257,59 @@ def _periods(name: str, labels: np.ndarray) -> np.ndarray:
 
 
 def read_splits(given: Path | Table, trial: Trial) -> Splits:
-    """From a table of IDs with a column per repeat. An empty cell is never held out."""
+    """From a table with a column per repeat, and a row per ID, per cell or per parent.
+
+    An empty cell is never held out.
+    """
     table = given if isinstance(given, Table) else read_table(given)
-    path = table.path
-    id_column = next(filter(is_sample_heading, table.names), table.names[0])
-    ids, repeats = table.text(id_column), [name for name in table.names if name != id_column]
+    places = trial_columns(table, trial.environment)
+    others = [name for name in table.names if name not in places]
+    id_column = next(filter(is_sample_heading, others), (others or places)[0])
+    repeats = [name for name in others if name != id_column]
     if not repeats:
-        raise InputError(f"{path} needs a column of IDs, and then a column of folds per repeat.")
-    distinct, counts = np.unique(ids, return_counts=True)
+        raise InputError(
+            f"{table.path} needs a column of IDs, and then a column of folds per repeat."
+        )
+    if places:
+        return Splits(_folds_at(table, repeats, rows_by_cell(table, id_column, trial)))
+    of_parents = trial.pairs is not None and (positions(trial.ids, table.text(id_column)) < 0).all()
+    if not of_parents:
+        return Splits(
+            _folds_at(table, repeats, _rows(table, id_column, trial.ids[trial.individual]))
+        )
+    assert trial.parents is not None and trial.pairs is not None
+    rows = _rows(table, id_column, trial.parents)[trial.pairs[trial.individual].T]
+    numbered = [name for name in repeats if table.kind(name) == "numbers"]  # and so no pool
+    axes = _folds_at(table, numbered or repeats, rows)
+    return Splits(axes[:, 0], axes=axes, on_any=True)
+
+
+def _rows(table: Table, id_column: str, wanted: np.ndarray) -> np.ndarray:
+    distinct, counts = np.unique(ids := table.text(id_column), return_counts=True)
     if counts.max() > 1:
         raise InputError(
-            f"{path} lists {first_few(distinct[counts > 1])} more than once in {id_column!r}. "
-            "It needs a column of IDs first, with a row for each."
+            f"{table.path} lists {first_few(distinct[counts > 1])} more than once in "
+            f"{id_column!r}. It needs a column of IDs first, with a row for each, or else "
+            "the data set's `environment` beside it."
         )
-    rows = positions(trial.ids[trial.individual], ids)
-    if (rows < 0).any():
-        absent = np.unique(trial.ids[trial.individual[rows < 0]])
+    if ((rows := positions(wanted, ids)) < 0).any():
         raise InputError(
-            f"{path} gives no fold to {first_few(absent)}. Add a row for each, with an empty fold "
-            "for one that should only be trained on."
+            f"{table.path} gives no fold to {first_few(np.unique(wanted[rows < 0]))}. Add a row "
+            "for each, with an empty fold for one that should only be trained on."
         )
-    folds = np.full((len(repeats), len(ids)), NEVER)
+    return rows
+
+
+def _folds_at(table: Table, repeats: list[str], rows: np.ndarray) -> np.ndarray:
+    folds = np.full((len(repeats), len(table)), NEVER)
     for repeat, name in enumerate(repeats):
         if table.kind(name) == "numbers":
             table.numbers(name)  # refuses a stray word, which would be a fold of its own
         filled = ~table.missing(name)
         folds[repeat, filled] = _fold_numbers(table.text(name)[filled])
         if len(np.unique(folds[repeat, rows])) < 2:
-            raise InputError(f"Column {name!r} of {path} must have at least two folds.")
-    return Splits(folds[:, rows])
+            raise InputError(f"Column {name!r} of {table.path} must have at least two folds.")
+    return folds[:, rows]
 
 
 def _fold_numbers(labels: np.ndarray) -> np.ndarray:

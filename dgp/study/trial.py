@@ -10,8 +10,10 @@ import numpy as np
 from .design import COLUMNS, FIXED
 
 CHECK = ":check"  # the factor that tells checks apart
-_BY_RECORD = {"individual": 0, "record": 0, "design": 0, "plot": 0} | dict.fromkeys(
-    ["responses", "weights", "levels", "members"], 1
+_BY_RECORD = (
+    {"individual": 0, "record": 0, "design": 0, "plot": 0}
+    | dict.fromkeys(["responses", "weights", "levels", "members"], 1)
+    | {"secondary_records": 2}
 )  # with the records' axis
 
 
@@ -40,8 +42,24 @@ class Trial:
     # Records of ungenotyped entries, whose `individual` is -1. They are only ever trained on.
     checks: "Trial | None" = None
 
+    # With covariates of the trials: their names, those without records last, and the values.
+    environments: np.ndarray | None = None
+    covariates: np.ndarray | None = None
+    secondary: np.ndarray | None = None  # text: the traits that are known of the held-out
+    secondary_records: np.ndarray | None = None  # (secondary, 2, records): responses and weights
+    # Of hybrids, as `models.setting.Parentage` describes them.
+    parents: np.ndarray | None = None
+    pools: np.ndarray | None = None
+    pairs: np.ndarray | None = None
+    kinship: np.ndarray | None = None
+
+    @property
+    def _by_record(self) -> dict[str, int]:
+        return {name: axis for name, axis in _BY_RECORD.items() if getattr(self, name) is not None}
+
     def __getitem__(self, rows: np.ndarray) -> "Trial":
-        return replace(self, **{k: getattr(self, k).take(rows, at) for k, at in _BY_RECORD.items()})
+        parts = {name: getattr(self, name).take(rows, at) for name, at in self._by_record.items()}
+        return replace(self, **parts)
 
     def of_individuals(self, kept: np.ndarray) -> "Trial":
         """Their records alone, with them as the individuals, in that order."""
@@ -58,6 +76,7 @@ class Trial:
     def arrays(self) -> dict[str, Any]:
         """All of it, by name."""
         found = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "checks"}
+        found = {name: values for name, values in found.items() if values is not None}
         if self.checks:
             found |= {f"checks.{name}": values for name, values in self.checks.arrays().items()}
         return found
@@ -93,7 +112,7 @@ class Trial:
         first = replace(self, levels=np.vstack([self.levels, entries]))
         joined: dict[str, Any] = {
             name: np.concatenate([getattr(first, name), getattr(checks, name)], axis)
-            for name, axis in _BY_RECORD.items()
+            for name, axis in self._by_record.items()
         }
         return replace(self, **joined, factors=checks.factors, roles=checks.roles, checks=None)
 

@@ -146,10 +146,13 @@ def _sides(trial: Trial, splits: Splits, cell: Cell) -> tuple[np.ndarray, np.nda
     if not (checks := trial.checks):
         return train, test, train[:0]
     usable = ~np.isnan(checks.responses[cell.trait])
-    # A check of a year or a family that is held out is held out with it.
+    # A check of a year, a family or a trial that is held out is held out with it.
     for labels, of_checks in zip(trial.members, checks.members, strict=True):
         elsewhere = splits.forward | np.isin(of_checks, labels)
         usable &= np.isin(of_checks, labels[masks[0]]) | ~elsewhere
+    if trial.environment:
+        own, of_checks = (part.groupings()[trial.environment] for part in (trial, checks))
+        usable &= ~np.isin(of_checks, np.setdiff1d(own[masks[1]], own[masks[0]]))
     return train, test, len(response) + np.flatnonzero(usable)
 
 

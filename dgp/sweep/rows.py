@@ -50,7 +50,7 @@ class RowMaker:
             "n_test": len(compared.observed),
             "route": route,
         }
-        reserved = {*KEYS, *COLUMNS["predictions"], "cell", "tested", "genotyped"}
+        reserved = {*KEYS, *COLUMNS["predictions"], "cell", "tested", "genotyped", "tested_parents"}
         groups = {
             f"{name}_" if name in reserved else name: levels[fold.rows]
             for name, levels in trial.groupings().items()
@@ -64,9 +64,18 @@ class RowMaker:
         if trial.genotyped.any():
             groups["genotyped"] = trial.genotyped[scored.individual]
             metrics |= scored.metrics_apart(groups["genotyped"], "genotyped")
+        if trial.pairs is not None:
+            trained = trial.pairs[fold.unaveraged.records.individual]
+            counts = np.isin(trial.pairs[scored.individual], trained).sum(axis=1)
+            metrics |= scored.metrics_of({f"t{count}": counts == count for count in (2, 1, 0)})
+            groups["tested_parents"] = counts
+        by_trial: dict[str, Columns] = {}
+        if trial.environment:
+            scores, labels = compared.by_trial(), trial.with_checks.coded[trial.environment][0]
+            by_trial["environments"] = scores | {"environment": labels[scores["environment"]]}
         sides = {name: vars(scored)[name] for name in ("observed", "predicted", "lower", "upper")}
         who = {"id": trial.ids[trial.individual[fold.rows]], "record": trial.record[fold.rows]}
-        return {
+        return by_trial | {
             "metrics": {name: [value] for name, value in metrics.items()},
             "moments": {name: [value] for name, value in compared.moments().items()},
             "predictions": who | sides | groups,
