@@ -83,7 +83,7 @@ def write_report(
 
     with _opened(root, executor) as run:
         content = _content(run, _illustrated(run, _listed(datasets), _listed(traits)), shown)
-    write_text(target, _template().render(content))
+    write_text(target, template("report.html").render(content))
     return target
 
 
@@ -177,7 +177,7 @@ def _sections(run: Run, illustrated: dict[str, list[str]], shown: Shown) -> list
     return sections
 
 
-def _template() -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "templates"),
         autoescape=True,
@@ -186,4 +186,4 @@ def _template() -> jinja2.Template:
     )
     for function in words.counted, words.duration, words.some_of, words.written:
         environment.filters[function.__name__] = function
-    return environment.get_template("report.html")
+    return environment.get_template(name)

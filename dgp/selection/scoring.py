@@ -39,7 +39,7 @@ class Scores:
         return cls(*np.hstack([[block.called, block.squares] for block in blocks]), traits=traits)  # type: ignore[misc]
 
 
-def _training(model: Contents) -> Population:
+def training_population(model: Contents) -> Population:
     if (calls := model.training_calls) is None:
         return Population(None, np.arange(0))
     return Population(model.panel.markers(calls), np.arange(calls.shape[1]))
@@ -56,7 +56,7 @@ def _values(trait: TraitModel, targets: Targets, known: np.ndarray, scores_only:
 def score_individuals(model: Contents, scores_only: bool) -> Scores:
     """Score the individuals that the model holds."""
     assert model.individuals
-    training = _training(model)
+    training = training_population(model)
     everyone = np.arange(training.size)
     traits = [t.values or _values(t, training, everyone, scores_only) for t in model.traits]
     return Scores(model.individuals.called, model.individuals.squares, traits)
@@ -67,7 +67,7 @@ class Scorer:
 
     def __init__(self, open_model: Callable[[], Contents], scores_only: bool) -> None:
         self.model, self.scores_only = open_model(), scores_only
-        self.training, panel = _training(self.model), self.model.panel
+        self.training, panel = training_population(self.model), self.model.panel
         # One candidate makes it compute the kernels that it needs, before the tasks share it.
         self.score(panel.markers(np.full((len(panel), 1), -1, np.int8)), np.array([-1]))
 

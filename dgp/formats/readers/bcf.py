@@ -15,7 +15,7 @@ from dgp.formats.source import ReadOptions
 from .variants import VariantSource, check_complete, total_dosage
 
 
-def _open(path: Path) -> closing[Any]:
+def open_variants(path: Path) -> closing[Any]:
     try:
         from cyvcf2 import cyvcf2
     except ImportError as error:
@@ -32,13 +32,13 @@ class Source(VariantSource):
     kind = "BCF"
 
     def __init__(self, path: Path, options: ReadOptions) -> None:
-        with decoding(path, self.kind), _open(path) as file:
+        with decoding(path, self.kind), open_variants(path) as file:
             formats = (set(record.FORMAT) for record in file if file.samples)
             fields = next((keys for keys in formats if keys & {"GT", "DS"}), set())
             super().__init__(path, file.samples, fields, options)
 
     def records(self) -> Iterator[tuple[Marker, np.ndarray | None]]:
-        with decoding(self.path, self.kind), _open(self.path) as file:
+        with decoding(self.path, self.kind), open_variants(self.path) as file:
             for record in file:
                 marker = record.ID or "", record.CHROM, record.POS, ",".join(record.ALT), record.REF
                 if self.field not in record.FORMAT:
