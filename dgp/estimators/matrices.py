@@ -1,17 +1,33 @@
 """An estimator's X as markers: its coding, and its codes for a missing call."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
 
+import dask
 import numpy as np
 
 from dgp.errors import InputError
 from dgp.genotypes.dosages import implied_ploidy
-from dgp.genotypes.markers import Markers, MarkerStatistics
+from dgp.genotypes.markers import Calls, Markers, MarkerStatistics
 
 MISSING_CODES = (-9, -99, -999, -9999)
 STRAY_CODES = (5, 9, 99, 255, 999)  # some programs' missing calls, but possible measurements too
 AS_TRAINED = "Code X as it was in `fit`, with NaN for a missing call."
+
+
+class Tally(NamedTuple):
+    """What some candidates' calls say of their coding, at the markers in use."""
+
+    low: float
+    high: float
+    called: np.ndarray  # by marker
+    size: int
+    ones: int
+    minus_ones: int
+    outside: int  # well beyond the training set's range
 
 
 @dataclass(frozen=True)
@@ -24,10 +40,11 @@ class Coding:
     stated: bool  # whether the user gave the ploidy
 
     @classmethod
-    def of(cls, X: np.ndarray, ploidy: int | None) -> "Coding":
-        X, stated = _without_codes(X, ploidy), ploidy is not None
-        low, high = np.nanmin(X), np.nanmax(X)
-        whole = X.dtype.kind != "f" or np.array_equal(X, np.rint(X), equal_nan=True)
+    def of(cls, X: Any, ploidy: int | None) -> "Coding":
+        """X is a NumPy array, or a Dask array, which is read in two passes, or three for codes."""
+        is_whole = X.dtype.kind != "f" or ((np.rint(X) == X) | np.isnan(X)).all()
+        low, high, whole = dask.compute(_extreme(np.fmin, X), _extreme(np.fmax, X), is_whole)
+        (X, low), stated = _without_codes(X, low, high, ploidy), ploidy is not None
         shift = int(whole and low == -1 and high <= 1)
         low, high = low + shift, high + shift
         if ploidy is not None and (low < 0 or high > ploidy):
@@ -35,11 +52,11 @@ class Coding:
         if ploidy is None and low >= 0 and high <= 2:
             ploidy = 1 if whole and high <= 1 and not shift else 2
         if whole and low >= 0 and high < 128:
-            shifted = np.nan_to_num(X, nan=-1 - shift).astype(np.int8) + np.int8(shift)
-            calls = np.ascontiguousarray(shifted.T)
+            calls = X if X.dtype.kind != "f" else np.where(np.isnan(X), np.int8(-1 - shift), X)
+            calls = calls.astype(np.int8) + np.int8(shift)
         else:
-            calls = np.array(X.T, dtype=float, order="C")
-        markers = Markers.varying(calls, MarkerStatistics.of(calls), ploidy)
+            calls = X.astype(float, copy=False)
+        markers = Markers.varying(*_held(calls.T), ploidy)
         if not markers.n_markers:
             raise InputError("Every column of X is constant.")
         return cls(markers, shift, bool(ploidy and high > ploidy - 0.1), stated)
@@ -56,60 +73,98 @@ class Coding:
 
     def scale_of(self, X: np.ndarray) -> float:
         """The factor that brings X to this coding. Refuses where that is not certain."""
-        ploidy, shift, kept = self.markers.ploidy, self.shift, self.markers.kept
-        if not (ploidy and self.of_dosages):
-            return 1
+        return self.scale_from([self.tally(X)]) if self.of_dosages else 1
+
+    def tally(self, X: np.ndarray) -> Tally:
+        ploidy, shift, kept = self.markers.ploidy or 0, self.shift, self.markers.kept
         X = X if len(kept) == X.shape[1] else X[:, kept]
         called = ~np.isnan(X)
         if np.nanmin(X, initial=0) < -shift:
             called &= ~np.isin(X, [*MISSING_CODES, *[-1] * (not shift)])
-        if not called.any():
-            return 1
         values = X if called.all() else X[called]
-        low, high = float(values.min()) + shift, float(values.max()) + shift
-        if (ploidy, low, high) == (1, 0, 2) and not (X == 1).any():
+        ends = (float(values.min()), float(values.max())) if values.size else (np.inf, -np.inf)
+        outside = (values < -shift - 0.5) | (values > ploidy - shift + 0.5)
+        counts = (int(np.count_nonzero(mask)) for mask in (X == 1, X == -1, outside))
+        return Tally(ends[0] + shift, ends[1] + shift, called.sum(axis=0), X.size, *counts)
+
+    def scale_from(self, tallies: Sequence[Tally]) -> float:
+        """`scale_of` the X whose blocks of rows have these tallies."""
+        ploidy, shift = self.markers.ploidy, self.shift
+        lows, highs, *counts = zip(*tallies, strict=True)
+        low, high = min(lows), max(highs)
+        called, size, ones, minus_ones, outside = map(partial(np.sum, axis=0), counts)
+        if not (ploidy and called.any()):
+            return 1
+        if (ploidy, low, high) == (1, 0, 2) and not ones:
             return _converting(0.5)
-        if ploidy == 2 and not shift and high <= 1 and np.mean(X == -1) > 0.05:
+        if ploidy == 2 and not shift and high <= 1 and minus_ones > 0.05 * size:
             raise InputError(
                 f"X seems to be coded -1/0/1, and the training set was not. {AS_TRAINED}"
             )
         # A scaler before the model may put an allele that it has not seen out of range.
-        if beyond := max(-low, high - ploidy, 0):
-            outside = np.mean(np.abs(values + (shift - ploidy / 2)) > ploidy / 2 + 0.5)
-            if beyond > 2 or outside > 0.01:
-                raise InputError(
-                    f"X runs from {low - shift:g} to {high - shift:g}, and the model was fitted to "
-                    f"calls from {-shift} to {ploidy - shift}. {AS_TRAINED}"
-                )
+        beyond = max(-low, high - ploidy, 0)
+        if beyond > 2 or outside > 0.01 * called.sum():
+            raise InputError(
+                f"X runs from {low - shift:g} to {high - shift:g}, and the model was fitted to "
+                f"calls from {-shift} to {ploidy - shift}. {AS_TRAINED}"
+            )
         if self.stated or beyond:
             return 1
         way_out = f"{AS_TRAINED} If it is, fit with ploidy={ploidy}."
-        found = implied_ploidy(low, high, called.sum(axis=0), self.markers, way_out)
+        found = implied_ploidy(low, high, called, self.markers, way_out)
         return 1 if found == ploidy else _converting(ploidy / found)
 
 
 def _converting(factor: float) -> float:
     message = f"X is taken for inbred lines in another coding, and multiplied by {factor:g}."
-    warnings.warn(message, stacklevel=5)
+    warnings.warn(message, stacklevel=6)
     return factor
 
 
-def _without_codes(X: np.ndarray, ploidy: int | None) -> np.ndarray:
-    """X with NaN for a code such as -9, if all else is dosages. Beside 0/1/2, -1 is a code too."""
-    low, high, most = np.nanmin(X), np.nanmax(X), ploidy or 2
+def _held(calls: Any) -> tuple[Calls, MarkerStatistics]:
+    """A NumPy array stays in memory, and a Dask array goes to a temporary store."""
+    if isinstance(calls, np.ndarray):
+        return (calls := np.array(calls, order="C")), MarkerStatistics.of(calls)
+    from dgp.genotypes.scratch import ScratchCalls
+
+    return (copy := ScratchCalls.of(calls)), copy.statistics()
+
+
+def _extreme(ufunc: np.ufunc, X: Any) -> Any:
+    """`np.fmin` or `np.fmax` over X. Unlike `nanmin`, they take a block that has no calls."""
+    reduce = partial(ufunc.reduce, dtype=float, initial=np.nan)
+    if isinstance(X, np.ndarray):
+        return reduce(X, axis=None)
+    import dask.array as da
+
+    def of_block(block: np.ndarray, axis: Any, keepdims: bool) -> Any:
+        return reduce(block, axis=axis, keepdims=keepdims)
+
+    return da.reduction(X, of_block, of_block, dtype=float)
+
+
+def _without_codes(X: Any, low: float, high: float, ploidy: int | None) -> tuple[Any, float]:
+    """X with NaN for a code such as -9, if all else is dosages, and its lowest value then.
+
+    Beside 0/1/2, -1 is a code too.
+    """
     if ploidy is None and high in STRAY_CODES and low >= 0 and not ((X > 2) & (high > X)).any():
         raise InputError(f"X holds {high:g} among dosages up to 2. Write a missing call as NaN.")
     if low not in (-1, *MISSING_CODES) or high > (ploidy or 8):
-        return X
-    coded = np.isin(X, MISSING_CODES)
-    negative = (X < 0) & ~coded
-    if (X[negative] < -1).any():
-        return X
-    if most - 0.5 < high <= most and (X[negative] == -1).all():
-        if most > 1 and np.count_nonzero(negative) > 10 * np.count_nonzero(X > 1):
-            raise InputError(
-                "X holds mostly -1/0/1, and some larger values. Correct those, or if -1 means a "
-                "missing call, write it as NaN."
-            )
-        coded |= negative
-    return np.where(coded, np.nan, X) if coded.any() else X
+        return X, low
+    uncoded = X if low == -1 else np.where(np.isin(X, MISSING_CODES), np.nan, X)
+    unsigned, most = np.where(X < 0, np.nan, X), ploidy or 2
+    lowest, lowest_unsigned, negative, minus_ones, above_one = dask.compute(
+        *(_extreme(np.fmin, values) for values in (uncoded, unsigned)),
+        *(mask.sum() for mask in (uncoded < 0, X == -1, X > 1)),
+    )
+    if lowest < -1:
+        return X, low
+    if not (most - 0.5 < high <= most and negative == minus_ones):
+        return uncoded, lowest
+    if most > 1 and negative > 10 * above_one:
+        raise InputError(
+            "X holds mostly -1/0/1, and some larger values. Correct those, or if -1 means a "
+            "missing call, write it as NaN."
+        )
+    return unsigned, lowest_unsigned

@@ -1,17 +1,24 @@
 """The base of the scikit-learn regressors: a fit is a batch of one."""
 
 import warnings
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array, check_consistent_length, check_random_state, gen_batches
+from sklearn.utils import (
+    check_array,
+    check_consistent_length,
+    check_random_state,
+    check_X_y,
+    gen_batches,
+)
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgp.errors import InputError, first_few, unknown
-from dgp.genotypes.markers import Markers
 from dgp.io.settings import validated
 from dgp.methods.candidates import for_candidates
 from dgp.models.batch import Fit, Prediction, Predictor, Records, TrainingSet
@@ -23,6 +30,7 @@ from dgp.relationships.population import Population
 from dgp.solvers.linear.spectral import fixed_effects
 from dgp.study.outliers import stray_values
 
+from . import lazy
 from .matrices import Coding
 
 CANDIDATES_AT_ONCE = 4096
@@ -34,6 +42,9 @@ class Estimator(RegressorMixin, BaseEstimator):
     X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
+
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
 
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
@@ -104,9 +115,7 @@ class Estimator(RegressorMixin, BaseEstimator):
         """
         method = self.as_method()
         _require_same_order(X, y, sample_weight, covariates)
-        X, y = validate_data(
-            self, X, y, ensure_all_finite="allow-nan", y_numeric=True, ensure_min_samples=3
-        )
+        X, y = self._checked_with(X, y)
         records = _records(len(X), covariates, sample_weight)
         y = y.astype(float)
         used = (records.weight > 0) & ~_strays(y, records, self.outliers)
@@ -128,6 +137,13 @@ class Estimator(RegressorMixin, BaseEstimator):
         )
         self._expose(succeeded(outcome))
         return self
+
+    def _checked_with(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
+        rules = {"ensure_all_finite": "allow-nan", "y_numeric": True, "ensure_min_samples": 3}
+        if not lazy.is_lazy(X):
+            return validate_data(self, X, y, **rules)
+        X = validate_data(self, lazy.checked(X), skip_check_array=True)
+        return X, check_X_y(np.zeros((len(X), 1)), y, estimator=self, **rules)[1]
 
     def _expose(self, fit: Fit) -> None:
         for name in self.fit_.parameters if hasattr(self, "fit_") else ():
@@ -155,9 +171,7 @@ class Estimator(RegressorMixin, BaseEstimator):
         """The constant in `intercept_ + X @ coef_`, which predicts with every covariate at 0."""
         coefficients, markers = self.coef_, self._population.markers
         assert markers is not None
-        average = np.full((1, self.n_features_in_), np.nan)  # a missing call is at the mean
-        record = self._at_zero(1)
-        at_mean = self._predict(self.fit_.predictor, self._coding.candidates(average), record)
+        at_mean = self._at_mean(self.fit_.predictor)
         return float(
             at_mean.predicted[0] - (markers.mean - self._coding.shift) @ coefficients[markers.kept]
         )
@@ -177,7 +191,8 @@ class Estimator(RegressorMixin, BaseEstimator):
         (samples,) array
             The intercept, the covariates' effects and the genetic value, in the units of y.
         """
-        return np.concatenate([p.predicted for p in self._predictions(X, covariates)])
+        X, records = self._inputs(X, covariates)
+        return self._table(self.fit_.predictor, X, records, "predicted")[:, 0]
 
     def predict_interval(
         self, X: Any, covariates: Any = None, sample_weight: Any = None
@@ -198,8 +213,10 @@ class Estimator(RegressorMixin, BaseEstimator):
         (samples, 2) array
             The lower and the upper bound.
         """
-        predictions = self._predictions(X, covariates, sample_weight, intervals=True)
-        return np.concatenate([np.column_stack([p.lower, p.upper]) for p in predictions])
+        X, records = self._inputs(X, covariates, sample_weight)
+        may_lack_calls = lazy.is_lazy(X) or not X.min() >= -self._coding.shift
+        predictor = self._for_candidates() if may_lack_calls else self.fit_.predictor
+        return self._table(predictor, X, records, "lower", "upper")
 
     def breeding_values(self, X: Any) -> np.ndarray:
         """Estimate breeding values, as in the column `gebv` of `dgp.predict`.
@@ -217,7 +234,8 @@ class Estimator(RegressorMixin, BaseEstimator):
         (samples,) array
             Differences from the mean of the training samples, in the units of y.
         """
-        return np.concatenate([p.gebv for p in self._of_candidates(X)])
+        X = self._checked(X)
+        return self._table(self._for_candidates(), X, self._at_zero(len(X)), "gebv")[:, 0]
 
     def reliability(self, X: Any) -> np.ndarray:
         """Give each breeding value's reliability, as in that column of `dgp.predict`.
@@ -240,27 +258,19 @@ class Estimator(RegressorMixin, BaseEstimator):
         InputError
             If the method has none. GBLUP, GDBLUP, GEBLUP and the Bayesian models do.
         """
-        found = [r for p in self._of_candidates(X) if (r := p.reliability) is not None]
-        if not found:
+        X, predictor = self._checked(X), self._for_candidates()
+        if self._at_mean(predictor).reliability is None:
             raise InputError(
                 f"{type(self).__name__} gives no reliabilities, because it has no error variance "
                 "for a breeding value. Use a mixed or a Bayesian model, such as GBLUP or BayesC."
             )
-        return np.concatenate(found)
+        return self._table(predictor, X, self._at_zero(len(X)), "reliability")[:, 0]
 
-    def _of_candidates(self, X: Any) -> list[Prediction]:
-        """Predictions as a saved model makes them: centred, and allowing for missing calls."""
-        X = self._checked(X)
-        predictor = for_candidates(self.fit_.predictor, self._population, self._record)
-        scale, found = self._coding.scale_of(X), []
-        for rows in gen_batches(len(X), CANDIDATES_AT_ONCE):
-            markers = self._coding.candidates(X[rows], scale)
-            found.append(self._predict(predictor, markers, self._at_zero(markers.n_individuals)))
-        return found
+    def _for_candidates(self) -> Predictor:
+        """The predictor as a saved model has it: centred, and allowing for missing calls."""
+        return for_candidates(self.fit_.predictor, self._population, self._record)
 
-    def _predictions(
-        self, X: Any, covariates: Any, weight: Any = None, *, intervals: bool = False
-    ) -> list[Prediction]:
+    def _inputs(self, X: Any, covariates: Any, weight: Any = None) -> tuple[Any, Records]:
         _require_same_order(X, covariates, weight)
         X = self._checked(X)
         records = _records(len(X), covariates, weight)
@@ -269,23 +279,36 @@ class Estimator(RegressorMixin, BaseEstimator):
                 f"The model was fitted with {self.n_covariates_} covariates, "
                 f"and {records.design.shape[1] - 1} were given."
             )
-        predictor, scale, found = self.fit_.predictor, self._coding.scale_of(X), []
-        for rows in gen_batches(len(X), CANDIDATES_AT_ONCE):
-            markers = self._coding.candidates(X[rows], scale)
-            if intervals and predictor is self.fit_.predictor and np.isnan(markers.calls).any():
-                predictor = for_candidates(predictor, self._population, self._record)
-            found.append(self._predict(predictor, markers, records[rows]))
-        return found
+        return X, records
 
-    def _checked(self, X: Any) -> np.ndarray:
+    def _table(self, predictor: Predictor, X: Any, records: Records, *names: str) -> Any:
+        """The named columns of the predictions, as (samples, names): lazy if X is."""
+        # A copy, since this estimator may be fitted again before a lazy result is computed.
+        of_rows = partial(copy(self)._predict, predictor)
+        if lazy.is_lazy(X):
+            return lazy.predicted(of_rows, self._coding, X, records, names, CANDIDATES_AT_ONCE)
+        scale, blocks = self._coding.scale_of(X), gen_batches(len(X), CANDIDATES_AT_ONCE)
+        found = (of_rows(X[rows], scale, records[rows]) for rows in blocks)
+        return np.vstack([np.column_stack([getattr(p, name) for name in names]) for p in found])
+
+    def _checked(self, X: Any) -> Any:
         check_is_fitted(self, "fit_")
+        if lazy.is_lazy(X):
+            return validate_data(self, lazy.checked(X), skip_check_array=True, reset=False)
         return validate_data(self, X, ensure_all_finite="allow-nan", reset=False)
+
+    def _at_mean(self, predictor: Predictor) -> Prediction:
+        average = np.full((1, self.n_features_in_), np.nan)  # a missing call is at the mean
+        return self._predict(predictor, average, 1, self._at_zero(1))
 
     def _at_zero(self, n: int) -> Records:
         """`n` records of weight 1, with every covariate at 0."""
         return Records(np.arange(n), np.eye(1, 1 + self.n_covariates_).repeat(n, 0), np.ones(n))
 
-    def _predict(self, predictor: Predictor, markers: Markers, records: Records) -> Prediction:
+    def _predict(
+        self, predictor: Predictor, X: np.ndarray, scale: float, records: Records
+    ) -> Prediction:
+        markers = self._coding.candidates(X, scale)
         records = Records(markers.samples, records.design[:, self._columns], records.weight)
         return predictor.predict(Candidates(self._population, markers), records)
 

@@ -214,7 +214,7 @@ def write_store(
     overwrite: bool = False,
 ) -> Genotypes:
     """Stream `source` into a store with (markers, samples) `chunks`, summarising on the way."""
-    chunks = chunks or _chunks_for(len(source.sample_id))
+    chunks = chunks or chunks_for(len(source.sample_id))
     with written_whole(path, replace_folder=overwrite) as partial:
         group = zarr.open_group(str(partial), mode="w", zarr_format=3)
         for name, values in write_dosage(source, partial.absolute(), chunks).items():
@@ -240,7 +240,7 @@ def write_store(
     return Genotypes(path)
 
 
-def _chunks_for(n_samples: int) -> tuple[int, int]:
+def chunks_for(n_samples: int) -> tuple[int, int]:
     """A chunk's (markers, samples): large for BLAS, with at most 64 million calls in a row.
 
     Many samples leave a row few markers. Its chunks are then wider, or they would be tiny files.

@@ -55,7 +55,7 @@ def write_dosage(
     )
 
 
-def _create(store: Path, shape: tuple[int, int], dtype: Any, chunks: tuple[int, int]) -> Any:
+def create_dosage(store: Path, shape: tuple[int, int], dtype: Any, chunks: tuple[int, int]) -> Any:
     return zarr.create_array(
         str(store),
         name="dosage",
@@ -85,7 +85,7 @@ def _in_turn(
     for block in source.blocks(chunks[0]):
         calls = _as_stored(block.dosage)
         if dosage is None:
-            dosage = _create(store, (0, calls.shape[1]), calls.dtype, chunks)
+            dosage = create_dosage(store, (0, calls.shape[1]), calls.dtype, chunks)
         dosage.append(calls)
         statistics.append(MarkerStatistics.of(calls))
         labels.append(_labels_of(block))
@@ -100,7 +100,7 @@ def _in_parts(
     """No two parts share a chunk, so a part that is written twice comes out the same."""
     labels = list(map(_labels_of, source.labels(chunks[0])))
     file, n_samples = source.calls, len(source.sample_id)
-    _create(store, (file.n_markers, n_samples), file.dtype, chunks)
+    create_dosage(store, (file.n_markers, n_samples), file.dtype, chunks)
     starts = range(0, file.n_markers, chunks[0])
     rows = max(CALLS_PER_TASK // (chunks[0] * n_samples), 1)
     parts = [starts[first : first + rows] for first in range(0, len(starts), rows)]

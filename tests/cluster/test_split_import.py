@@ -34,7 +34,7 @@ def read_plainly(path, output):
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr(store, "_chunks_for", lambda n: CHUNKS)
+    monkeypatch.setattr(store, "chunks_for", lambda n: CHUNKS)
     monkeypatch.setattr(writing, "CALLS_PER_TASK", 4000)
 
 
@@ -97,7 +97,7 @@ class DiesWriting(WorkerPlugin):
         self.doom = doom
 
     def setup(self, worker):
-        store._chunks_for, writing.CALLS_PER_TASK = lambda n: CHUNKS, 4000
+        store.chunks_for, writing.CALLS_PER_TASK = lambda n: CHUNKS, 4000
         write = writing._write
 
         def dying(file, folder, starts):
@@ -137,5 +137,5 @@ def test_a_worker_killed_while_importing_changes_nothing(tmp_path, small_parts):
 
 @pytest.mark.parametrize("n_samples", [1000, 2049, 70_000, 200_000, 10**6, 10**7])
 def test_chunks_are_never_tiny(n_samples):
-    markers, samples = store._chunks_for(n_samples)
+    markers, samples = store.chunks_for(n_samples)
     assert 2e6 <= markers * samples <= 2**23 and markers % 64 == 0

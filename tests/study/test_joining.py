@@ -35,7 +35,7 @@ def frame_of(genotypes):
 
 @pytest.mark.parametrize("cuts", [(1, 3), (3, 1), (2, 2)])
 def test_shuffled_pieces_join_to_the_whole(tmp_path, monkeypatch, cuts):
-    monkeypatch.setattr(store, "_chunks_for", lambda n: (7, 5))
+    monkeypatch.setattr(store, "chunks_for", lambda n: (7, 5))
     whole, rng, files = random_calls(), np.random.default_rng(1), []
     for batch, samples in enumerate(np.array_split(whole.index, cuts[0])):
         swapped = rng.choice(whole.columns, 15 * bool(batch))

@@ -1,0 +1,95 @@
+"""Dask arrays as an estimator's X: checked without being computed, and predicted block by block."""
+
+import sys
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from dgp.models.batch import Prediction, Records
+
+from .matrices import Coding
+
+Predict = Callable[[np.ndarray, float, Records], Prediction]  # of rows of X, at a scale
+VALUES_AT_ONCE = 2**23
+
+
+def is_lazy(X: Any) -> bool:
+    return "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array)
+
+
+def checked(X: Any) -> Any:
+    """X with known chunks, each of which is checked as an array is when it is computed."""
+    if X.ndim != 2:
+        raise ValueError(f"X must be samples × markers, and has {X.ndim} dimensions.")
+    X = X.copy().compute_chunk_sizes() if np.isnan(X.shape).any() else X
+    if not X.size:
+        raise ValueError(f"X is empty: its shape is {X.shape}.")
+    X = X.astype(float) if X.dtype.kind in "bO" else X
+    sizes = {"ensure_min_samples": 0, "ensure_min_features": 0}
+    check = partial(check_array, ensure_all_finite="allow-nan", input_name="X", **sizes)
+    return X.map_blocks(check, meta=np.empty((0, 0), X.dtype))
+
+
+@dataclass(frozen=True)
+class _RowScorer:
+    """What dask-ml applies to blocks whose rows hold markers, a scale, a weight and a design."""
+
+    of_rows: Predict
+    n_markers: int
+    dtype: np.dtype  # a field for each column of a `Prediction` that is wanted
+
+    def predict(self, block: np.ndarray) -> np.ndarray:
+        found = np.empty(len(block), self.dtype)
+        if len(block):
+            X, rest = np.hsplit(block, [self.n_markers])
+            records = Records(np.arange(len(X)), rest[:, 2:], rest[:, 1])
+            prediction = self.of_rows(X, float(rest[0, 0]), records)
+            for name in self.dtype.names or ():
+                found[name] = getattr(prediction, name)
+        return found
+
+    def fit(self) -> None:
+        """dask-ml takes only what has this method."""
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __dask_tokenize__(self) -> str:
+        return uuid.uuid4().hex  # or Dask would pickle the whole model to name it
+
+
+def predicted(
+    of_rows: Predict, coding: Coding, X: Any, records: Records, names: Sequence[str], most: int
+) -> Any:
+    """A lazy (samples, names) array of a `Prediction`'s columns, `most` rows or fewer to a task."""
+    import dask.array as da
+    from dask_ml.wrappers import ParallelPostFit
+
+    step = min(most, max(VALUES_AT_ONCE // X.shape[1], 256))
+    X = X.rechunk((step if X.chunksize[0] > step else X.chunks[0], -1))
+    rows = X.chunks[0]
+    scale = da.broadcast_to(_scale(coding, X), (len(X), 1), chunks=(rows, (1,)))
+    rest = da.from_array(np.column_stack([records.weight, records.design]), (rows, -1))
+    scorer = _RowScorer(of_rows, X.shape[1], np.dtype([(name, float) for name in names]))
+    blockwise = ParallelPostFit(scorer, predict_meta=np.empty(0, scorer.dtype))
+    found = blockwise.predict(da.hstack([X, scale, rest]).rechunk({1: -1}))
+    return da.stack([found[name] for name in names], axis=1)
+
+
+def _scale(coding: Coding, X: Any) -> Any:
+    """`coding.scale_of(X)`, which depends on all of X and so not on how it is chunked."""
+    import dask.array as da
+    from dask import delayed
+    from dask.graph_manipulation import clone
+
+    if not coding.of_dosages:
+        return da.ones((), dtype=float)
+    light = delayed(replace(coding, markers=replace(coding.markers, calls=None)), traverse=False)
+    # A pass of its own, or every block would wait in memory for the scale.
+    tallies = [light.tally(block) for block in clone(X).to_delayed().ravel()]
+    return da.from_delayed(delayed(np.float64)(light.scale_from(tallies)), (), float)
