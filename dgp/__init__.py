@@ -4,6 +4,7 @@ Field trials
     means             Adjusted means, standard errors and heritabilities from plots.
 Compare methods
     run               Cross-validate methods on data sets, and write a folder of results.
+    plan              The same as a Dask collection, to inspect, draw or compute.
     Sweep             What to run, as an object in place of a YAML file.
     load_results      Open such a folder as `Results`, whose tables are data frames.
     write_report      Write its HTML report. `dgp.report` has the figures and paired tests.
@@ -49,6 +50,8 @@ cache_with_numba()
 _PLACES = {
     "means": "api.means",
     "run": "api.run",
+    "plan": "api.plan",
+    "Plan": "api.plan",
     "load_results": "runs.results",
     "Results": "runs.results",
     "Sweep": "sweep.config",
@@ -59,7 +62,7 @@ _PLACES = {
     "write_report": "report",
     "open_genotypes": "api.genotypes",
     "import_genotypes": "api.genotypes",
-    "Genotypes": "genotypes.store",
+    "Genotypes": "api.genotypes",
     "write_kernel": "api.kernel",
     "simulate": "simulation.population",
 } | dict.fromkeys(ESTIMATORS, "estimators.classes")
@@ -67,16 +70,18 @@ _PLACES = {
 if TYPE_CHECKING:
     # The same names as in _PLACES. Without `__getattr__`, a misspelt one is an error.
     from . import report as report
+    from .api.genotypes import Genotypes as Genotypes
     from .api.genotypes import import_genotypes as import_genotypes
     from .api.genotypes import open_genotypes as open_genotypes
     from .api.kernel import write_kernel as write_kernel
     from .api.means import means as means
+    from .api.plan import Plan as Plan
+    from .api.plan import plan as plan
     from .api.run import run as run
     from .api.selection import fit as fit
     from .api.selection import load_model as load_model
     from .api.selection import predict as predict
     from .estimators.classes import *  # noqa: F403
-    from .genotypes.store import Genotypes as Genotypes
     from .report import write_report as write_report
     from .runs.results import Results as Results
     from .runs.results import load_results as load_results

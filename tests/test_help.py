@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 import dgp
-from dgp.api.kernel import KernelChoice
+from dgp.api.kernel_choice import KernelChoice
 from dgp.cluster.profiles import Kubernetes, Slurm
 from dgp.estimators.regressors import Estimator
 from dgp.simulation.population import Simulation
@@ -21,13 +21,14 @@ from dgp.sweep.estimate import Estimate
 FUNCTIONS = [
     dgp.means,
     dgp.run,
+    dgp.plan,
     *(dgp.load_results, dgp.open_genotypes, dgp.import_genotypes, dgp.write_kernel, dgp.simulate),
     *filter(inspect.isfunction, (getattr(dgp.report, name) for name in dgp.report.__all__)),
 ]
 CLASSES = [dgp.Results, dgp.Sweep, dgp.Genotypes, dgp.Lasso]
 METHODS = [
     *(Estimator.fit, Estimator.predict, Estimator.predict_interval),
-    *(Estimator.breeding_values, Estimator.reliability),
+    *(Estimator.breeding_values, Estimator.reliability, dgp.Genotypes.kernel),
 ]
 SETTINGS = [
     *(Dataset, QualityControl, Simulation, dgp.Sweep, Validation),

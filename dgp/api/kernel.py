@@ -5,36 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from dask.task_spec import Task
-from pydantic import Field
 
 from dgp.cluster import open_executor
-from dgp.errors import InputError
 from dgp.genotypes.markers import Markers
 from dgp.genotypes.store import Genotypes, is_store
-from dgp.io.settings import Settings, validated
 from dgp.notices import inform
 from dgp.planning.resources import LIMITS
 from dgp.relationships.genomic.cache import KernelCache
-from dgp.relationships.genomic.coding import dominance_obstacle
 from dgp.relationships.genomic.export import export, writer_for
-from dgp.relationships.genomic.kinds import Kernel, MarkerKind, is_coding
 from dgp.study.dataset import Reading
 from dgp.study.quality import markers_in_use
 
 from .genotypes import Files, import_genotypes, open_genotypes
-
-
-class KernelChoice(Settings):
-    kind: MarkerKind = "additive"
-    """Which kernel."""
-    degree: int = Field(2, ge=1, le=20)
-    """Of the polynomial kernel."""
-    gamma: float = Field(1.0, gt=0)
-    """The slope of the polynomial and sigmoid kernels."""
-    offset: float = 1.0
-    """The constant of the polynomial and sigmoid kernels."""
-    bandwidth: float = Field(1.0, gt=0)
-    """Of the gaussian kernel."""
+from .kernel_choice import chosen_kernel, coding_of
 
 
 def write_kernel(
@@ -90,9 +73,7 @@ def write_kernel(
     (60, 60)
     """
     reading = {key: options.pop(key) for key in Reading.model_fields if key in options}
-    kernel = Kernel(**vars(validated(KernelChoice, {"kind": kind, **options}, "the kernel")))
-    base, path = kernel.base(has_markers=True, has_matrix=False), Path(output).absolute()
-    assert is_coding(base)
+    kernel, path = chosen_kernel(kind, options), Path(output).absolute()
     writer_for(path)
     nearest = next(folder for folder in path.parents if folder.exists())
     with (
@@ -103,11 +84,9 @@ def write_kernel(
         if isinstance(genotypes, str | Path) and is_store(Path(genotypes)):
             store = open_genotypes(genotypes, **reading)
         else:
-            store = import_genotypes(genotypes, Path(scratch, "store"), **reading)
+            store = import_genotypes(genotypes, Path(scratch, "store"), workers=workers, **reading)
         inform(f"{store.describe()}.")
-        markers = markers_in_use(store)
-        if base == "dominance" and (obstacle := dominance_obstacle(markers)):
-            raise InputError(f"There is no such kernel: {obstacle}.")
+        base = coding_of(kernel, markers_in_use(store))
         size, key = store.n_samples, Path(scratch).name
         cache = KernelCache(Path(scratch, "tiles"), size, dtype=LIMITS.tile_dtype(size))
         graph, tiles = cache.graph(key, base)

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from dgp.api.kernel import KernelChoice, write_kernel
+from dgp.api.kernel import write_kernel
+from dgp.api.kernel_choice import KernelChoice
 
 from .command import Command
 from .options import cluster_options, given, options_from, reading_options

@@ -126,9 +126,9 @@ class Threads(ExitStack):
 
         self.enter_context(one_core_per_task())
         self.enter_context(zarr.config.set({"async.concurrency": 1}))
-        self._pool = ThreadPoolExecutor(self.workers, THREAD_NAME, limit_this_thread)
+        self.pool = ThreadPoolExecutor(self.workers, THREAD_NAME, limit_this_thread)
         # A long factorisation cannot be interrupted, and Ctrl-C should not wait for it.
-        self.push(lambda kind, *_: self._pool.shutdown(wait=kind is not KeyboardInterrupt))
+        self.push(lambda kind, *_: self.pool.shutdown(wait=kind is not KeyboardInterrupt))
         return self
 
     def require_visible(self, file: Path) -> None:
@@ -151,4 +151,12 @@ class Threads(ExitStack):
                 done(key)
 
         callbacks = [(None, None, None, after, None)]
-        return list(get(graph, list(keys), pool=self._pool, callbacks=callbacks))
+        return list(get(graph, list(keys), pool=self.pool, callbacks=callbacks))
+
+
+def on_threads(graph: Any, keys: Any, *, workers: int, **options: Any) -> Any:
+    """Dask's threaded scheduler, with each task held to one core."""
+    from dask.threaded import get
+
+    with Threads(options.pop("num_workers", None) or workers) as threads:
+        return get(graph, keys, **{"pool": threads.pool} | options)

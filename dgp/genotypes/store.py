@@ -35,41 +35,7 @@ METADATA = "zarr.json"
 
 
 class Genotypes:
-    """An open genotype store, as `open_genotypes` and `import_genotypes` return it.
-
-    The calls stay on disk until a Dask array of them is computed.
-
-    Parameters
-    ----------
-    path : Path
-        The folder of a store. `open_genotypes` also takes text, URLs and raw files.
-
-    Attributes
-    ----------
-    samples : pandas.Index
-        The sample IDs, in the order of the imported file.
-    markers : pandas.DataFrame
-        A row per marker: `id`, `chromosome`, `position`, `counted_allele`, `other_allele`,
-        `frequency` and `call_rate`.
-    dosage : dask.array.Array
-        Samples × markers: copies of the counted allele, NaN where missing.
-    standardized : dask.array.Array
-        Samples × varying markers, each with mean 0 and variance 1; 0 where missing.
-    n_samples, n_markers, ploidy : int
-    reading : str
-        What was understood of the imported file: its format, orientation and coding.
-    path : Path
-
-    Examples
-    --------
-    >>> import dgp
-    >>> _ = dgp.simulate("population", samples=60, markers=200)
-    >>> genotypes = dgp.open_genotypes("population/genotypes.bed")
-    >>> genotypes
-    <Genotypes: 60 samples × 200 markers>
-    >>> common = genotypes.markers["frequency"].between(0.05, 0.95).to_numpy()
-    >>> X = genotypes.dosage[:, common].compute()
-    """
+    """An open store. `dgp.Genotypes` adds the kernels, and describes the attributes."""
 
     def __init__(self, path: Path) -> None:
         attributes = _attributes(path)

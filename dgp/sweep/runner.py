@@ -59,19 +59,30 @@ def fit_sweep(
     """Fit the cells that the folder lacks."""
     resources = Resources(executor.workers, executor.memory, device, limits)
     with _permitted(folder, lease) as permitted:
-        # A worker's permitted disk may hold an older folder of the same name, but not this file.
-        executor.require_visible(permitted.permit)
-        _check_cache(permitted, executor, progress)
+        _check_workers_and_cache(permitted, executor, progress)
         planned = _plan(sweep, permitted, executor, resources, progress)
         lease.confirm()
-        _record(sweep, planned, permitted)
+        record(sweep, planned, permitted)
         plans = [dataset.plan for dataset in planned if dataset.plan]
         with explained(f"fitting {first_few(plan.prepared.name for plan in plans)}"):
             graph = SweepGraph(plans, sweep.seed, resources)
             any_lost = _fit(graph, permitted, lease, executor, progress)
         lease.confirm()
-        each(executor, "account", (partial(_account, *_left(plan), any_lost) for plan in plans))
+        account(planned, executor, any_lost)
         remove(permitted.running)
+
+
+def plan_sweep(
+    sweep: Sweep, folder: RunFolder, lease: Lease, executor: Executor, resources: Resources
+) -> list[Planned]:
+    """Plans for tasks that run after the lease has ended, and so have no permit."""
+    with _permitted(folder, lease) as permitted:
+        _check_workers_and_cache(permitted, executor, _quiet)
+        return _plan(sweep, folder, executor, resources, _quiet)
+
+
+def _quiet(*progress: Any) -> None:
+    pass
 
 
 @contextmanager
@@ -92,7 +103,9 @@ def _permitted(folder: RunFolder, lease: Lease) -> Iterator[RunFolder]:
             remove(as_path(permitted.permit, attempts=1))
 
 
-def _check_cache(folder: RunFolder, executor: Executor, progress: Progress) -> None:
+def _check_workers_and_cache(folder: RunFolder, executor: Executor, progress: Progress) -> None:
+    # A worker's own disk may hold an older folder of the same name, but not this file.
+    executor.require_visible(folder.permit)
     if not (paths := repair.reusable(folder)):
         return
     count = min(len(paths), 4 * executor.workers)
@@ -109,7 +122,7 @@ def _counter(progress: Progress, stage: str, total: int) -> Callable[[Hashable],
     return lambda key: progress(stage, next(finished, total), total)
 
 
-def _record(sweep: Sweep, planned: list[Planned], folder: RunFolder) -> None:
+def record(sweep: Sweep, planned: Sequence[Planned], folder: RunFolder) -> None:
     # From here on, the tables of an earlier sweep would answer another question.
     _remove_results(folder)
     folder.write_manifest(
@@ -212,6 +225,11 @@ def _fit(
         written = {key: DataNode(key, None) for key in tiles_done}
         compute(graph.graph | written, [key for key in outputs if key not in written])
     return bool(lost)
+
+
+def account(planned: Sequence[Planned], executor: Executor, any_lost: bool = False) -> None:
+    plans = (dataset.plan for dataset in planned if dataset.plan)
+    each(executor, "account", (partial(_account, *_left(plan), any_lost) for plan in plans))
 
 
 def _left(plan: DatasetPlan) -> tuple[RunFolder, str, set[str]]:
