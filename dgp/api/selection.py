@@ -24,7 +24,7 @@ from dgp.selection.schema import NO_SKLEARN
 from dgp.selection.winners import can_be_saved, winners
 from dgp.study.cached import with_copies
 from dgp.study.catalog import make_dataset
-from dgp.study.dataset import Dataset
+from dgp.study.dataset import RELATING_KEYS, Dataset
 from dgp.study.locations import IN_MEMORY
 
 if TYPE_CHECKING:
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 __all__ = ["fit", "load_model", "predict"]
 INPUTS = {"genotypes": "genotypes", "phenotypes": "phenotypes", "relationship": "relationships"}
+INPUTS["pedigree"] = "parents"
 
 
 def fit(
@@ -45,6 +46,7 @@ def fit(
     method: Any = None,
     *,
     relationship: str | Path | pd.DataFrame | None = None,
+    pedigree: str | Path | pd.DataFrame | None = None,
     dataset: str | None = None,
     from_run: str | Path | Results | None = None,
     output: str | Path | None = None,
@@ -65,6 +67,8 @@ def fit(
     method : a name, a mapping as in a sweep's `methods`, or an estimator; "gblup" by default.
     relationship : a labelled relationship matrix, beside the genotypes or in their place. A method
         reads it as in `dgp.run`, and its model then ranks everyone in the matrix and no one else.
+    pedigree : a table of ID, sire and dam, beside the genotypes or in their place. gblup then uses
+        the records of individuals without genotypes too, and ranks everyone in it.
     dataset : a name from the catalog, in place of the files.
     from_run : a finished run, to refit each trait's best method. `dataset` and `method` then
         choose among the run's own.
@@ -97,6 +101,7 @@ def fit(
     trait = keys.pop("traits", trait)
     traits = [trait] if isinstance(trait, str | int) else list(trait if trait is not None else ())
     files = {"genotypes": genotypes, "phenotypes": phenotypes, "relationship": relationship}
+    files["pedigree"] = pedigree
     keys |= {key: given for key, given in files.items() if given is not None}
     with open_executor(cluster, workers, client, memory, device) as executor:
         train = partial(fit_model, executor=executor, device=device)
@@ -119,10 +124,10 @@ def fit(
 
 
 def _entry(name: str | None, keys: dict[str, Any]) -> Dataset:
-    if name is None and not ("phenotypes" in keys and {"genotypes", "relationship"} & set(keys)):
+    if name is None and not ("phenotypes" in keys and set(RELATING_KEYS) & set(keys)):
         raise InputError(
-            "Say what to fit: --phenotypes with --genotypes or --relationship, --dataset NAME, "
-            "or --from-run FOLDER."
+            "Say what to fit: --phenotypes with --genotypes, --pedigree or --relationship, "
+            "--dataset NAME, or --from-run FOLDER."
         )
     keys = with_frames(keys)
     if not isinstance(keys.get("phenotypes", ""), str | os.PathLike | Frame):

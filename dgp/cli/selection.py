@@ -15,6 +15,7 @@ from .options import (
     device_option,
     given,
     memory_option,
+    pedigree_option,
     quality_options,
     reading_options,
     relationship_option,
@@ -51,8 +52,8 @@ def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ..
 def fit_command(output: str, parameters: dict[str, str] | None, **options: Any) -> None:
     """Train a model on all the data, and save it.
 
-    Give --phenotypes with --genotypes or --relationship, or else --dataset or --from-run. Repeat
-    an option for several values, as in --trait height --trait yield.
+    Give --phenotypes with --genotypes, --pedigree or --relationship, or else --dataset or
+    --from-run. Repeat an option for several values, as in --trait height --trait yield.
     """
     chosen = dataset_keys(options)
     if parameters:
@@ -77,6 +78,7 @@ def _value(text: str) -> Any:
 @click.argument("model")
 @click.argument("genotypes", required=False)
 @click.option("-o", "--output", required=True, metavar="FILE", help="Such as ranked.csv.")
+@pedigree_option
 @click.option("--lower-is-better", multiple=True, metavar="TRAIT", help="Rank it from the lowest.")
 @click.option(
     "--rank-by",
@@ -108,11 +110,11 @@ def predict_command(model: str, genotypes: str | None, output: str, **options: A
     """Rank the candidates in GENOTYPES with a saved MODEL.
 
     Without GENOTYPES, rank the model's own individuals: those it was trained on, or everyone in
-    its relationship matrix.
+    its relationship matrix or its pedigree. With --pedigree, rank those who have a row there too.
     """
     from dgp.selection.model import predict  # `dgp.predict` would import all that fits too
 
     ranked = predict(model, genotypes, output, **given(options))
     show_best(ranked)
-    who = "candidates" if genotypes else "individuals"
+    who = "candidates" if genotypes or options["pedigree"] else "individuals"
     click.echo(f"{ranked['rank'].max():,} {who} are ranked in {output}", err=True)

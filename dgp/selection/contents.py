@@ -15,6 +15,9 @@ from .panel import Panel
 if TYPE_CHECKING:
     from dgp.formats.tables.maps import MarkerMap
     from dgp.models.batch import Predictor
+    from dgp.relationships.genomic.kinds import Kernel
+    from dgp.study.ancestry import Ancestry
+    from dgp.study.pedigree import Pedigree
 
 
 Values = dict[str, np.ndarray]  # columns of the list, such as `gebv`, by individual
@@ -22,7 +25,7 @@ Values = dict[str, np.ndarray]  # columns of the list, such as `gebv`, by indivi
 
 @dataclass(frozen=True)
 class Individuals:
-    """The training population, and then anyone else in its relationship matrix."""
+    """The training population, and then anyone else in its matrix or its pedigree."""
 
     ids: np.ndarray
     # Their `Panel.call_sums`, or NaN for one that has no genotypes.
@@ -37,6 +40,17 @@ class Phenotyped:
     n_records: np.ndarray
     adjusted_mean: np.ndarray  # in the trait's units, even under a transform
     individual_effect: np.ndarray  # the part of `genetic` that only its own records show
+
+
+@dataclass(frozen=True)
+class OnPedigree:
+    """Of a predictor whose kernel is A or H."""
+
+    kernel: Kernel
+    is_exact: bool  # whether it has its own errors, and so reads the kernel's entries
+    # Or else what approximates them: the precision of each member's records, times `var_g`.
+    var_g: float
+    precision: np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -66,6 +80,7 @@ class TraitModel:
     # `Fit.effects`, where it adds to `effects`: some markers' `effect`, `sd` and `inclusion`.
     loci: dict[str, np.ndarray] | None
     regions: dict[str, np.ndarray] | None  # the columns of a run's `regions` table
+    on_pedigree: OnPedigree | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,6 +91,8 @@ class Contents:
     training_calls: np.ndarray | None  # (markers, individuals), if a predictor needs a kernel
     individuals: Individuals | None  # None in a model that was saved without IDs
     marker_map: MarkerMap | None = field(default=None, kw_only=True)  # the data set's `map`
+    pedigree: Pedigree | None = field(default=None, kw_only=True)
+    ancestry: Ancestry | None = field(default=None, kw_only=True)  # if a trait is on the pedigree
 
     def __post_init__(self) -> None:
         by_marker = [

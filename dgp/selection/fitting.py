@@ -27,6 +27,8 @@ from dgp.models.regions import labelled_regions
 from dgp.models.training import AveragedPredictor, marker_effects
 from dgp.notices import inform, warn
 from dgp.planning.cells import Cell
+from dgp.relationships.pedigree.kinship import Kinship
+from dgp.relationships.pedigree.relatives import Relatives
 from dgp.relationships.population import Population, Targets
 from dgp.study.dataset import FILE_KEYS, Dataset
 from dgp.study.loading import Loaded, load
@@ -36,6 +38,7 @@ from dgp.study.trial import Trial
 from dgp.sweep.fold import Fold
 from dgp.version import __version__
 
+from . import pedigreed
 from .contents import Individuals, TraitModel, Values
 from .final_fits import TraitFit, final_fits, refusal
 from .members import rejoined, separate_jobs
@@ -56,6 +59,7 @@ class _Data:
     genotypes: Training | None
     loadings: np.ndarray | None  # of the principal components, at the panel's markers
     others: Others | None
+    everyone: Relatives | None = None  # in the pedigree, where the population is known by one
 
     @property
     def size(self) -> int:
@@ -71,8 +75,6 @@ def fit_model(
     device: str = "cpu",
 ) -> Model:
     """Fit a model to all records. `methods` is one method for all traits, or one by trait."""
-    if dataset.pedigree:
-        raise InputError("A model with a pedigree cannot be saved yet. `dgp run` takes one.")
     dataset = dataset.model_copy(update={"folds": None})
     marker_map = read_map(located(dataset.map), dataset.read_options()) if dataset.map else None
     with tempfile.TemporaryDirectory(prefix="dgp-") as cache:
@@ -82,12 +84,16 @@ def fit_model(
             name: methods if isinstance(methods, Method) else methods[name]
             for name in loaded.trial.traits.tolist()
         }
-        data = _in_memory(dataset, loaded, list(by_trait.values()), device)
-    refused = dict(loaded.refused)
-    traits = _trait_models(
-        by_trait, partial(_fold, dataset, data.trial, seed), data, executor, refused
+        refused, part, on_pedigree = dict(loaded.refused), loaded, dict[str, Method]()
+        if loaded.herd:
+            by_trait, part, on_pedigree = pedigreed.divided(by_trait, loaded, refused)
+        data = _in_memory(dataset, part, list(by_trait.values()), device)
+    whole = _on_pedigree(loaded, data) if on_pedigree else data
+    traits, of_pedigree = (
+        _trait_models(chosen, partial(_fold, dataset, given.trial, seed), given, executor, refused)
+        for chosen, given in ((by_trait, data), (on_pedigree, whole))
     )
-    if not traits:
+    if not traits and not of_pedigree:
         raise InputError(" ".join(list(refused.values())[:3]))
     for trait, reason in refused.items():
         warn(f"The model lacks {trait}. {reason}")
@@ -99,7 +105,24 @@ def fit_model(
         "inputs": loaded.fingerprints,
         "refused": tuple(refused),
     }
-    return replace(_assembled(provenance, traits, by_trait, data), marker_map=marker_map)
+    model = _assembled(provenance, traits, by_trait, data)
+    if loaded.herd and whole.everyone:
+        calls = data.genotypes.calls if data.genotypes else None
+        model = pedigreed.with_everyone(model, of_pedigree, loaded.herd, whole.everyone, calls)
+        order = loaded.trial.traits.tolist()
+        model = replace(
+            model, traits=tuple(sorted(model.traits, key=lambda t: order.index(t.name)))
+        )
+    pedigree = loaded.herd.pedigree if loaded.herd else None
+    return replace(model, marker_map=marker_map, pedigree=pedigree)
+
+
+def _on_pedigree(loaded: Loaded, of_markers: _Data) -> _Data:
+    assert loaded.herd
+    kinship = Kinship(loaded.herd.ancestry, of_markers.population.markers)
+    population = Population(None, np.argsort(loaded.trial.ids), kinship=kinship)
+    everyone = Relatives(kinship, kinship.ancestry.genotyped_first)
+    return replace(of_markers, trial=loaded.trial, population=population, everyone=everyone)
 
 
 def _trait_models(
@@ -217,13 +240,15 @@ def _trait_model(job: TraitFit, fit: Fit, data: _Data) -> TraitModel:
     predictor = _by_effects(fold.predictor(fit), effects)
     if reads_matrix(job.method, population):
         predictor = with_base(predictor, job.method, population, records)
-    else:
+    elif not data.everyone:  # a pedigree has its own base
         predictor = for_candidates(predictor, population, records, effects)
     # Unlike other covariates, the components are genetic, and known for every candidate.
     first_component = len(trial.effects) - (0 if loadings is None else len(loadings))
     design, weight = records.design.mean(axis=0), float(np.median(records.weight))
     # Only the fixed effects are read from these predictions, so any individual serves.
-    at_mean = predictor.predict(population, Records(np.arange(1), design[None], np.array([weight])))
+    at_mean = predictor.predict(
+        data.everyone or population, Records(np.arange(1), design[None], np.array([weight]))
+    )
     if not np.isfinite([at_mean.predicted, at_mean.lower, at_mean.upper]).all():
         raise FitError("the predictions are not finite")
     structure = None
@@ -233,7 +258,9 @@ def _trait_model(job: TraitFit, fit: Fit, data: _Data) -> TraitModel:
         structure = (predictor.predict(population, moved).predicted - at_mean.predicted) @ loadings
         effects = None if effects is None else effects + structure
     baseline, centres = float(at_mean.predicted[0] - at_mean.genetic[0]), None
-    if fold.transform:
+    if fold.transform and data.everyone:
+        centres = (float(fold.transform.undo(np.array([baseline]))[0]),) * 2
+    elif fold.transform:
         values = training_values(predictor, population, records, population.order)[:2]
         if structure is not None and population.markers:
             values += population.markers.scores(structure)[population.order]
@@ -260,6 +287,9 @@ def _trait_model(job: TraitFit, fit: Fit, data: _Data) -> TraitModel:
         values=None,
         loci=_loci(fit, is_linear=effects is not None),
         regions=_regions(fit, data),
+        on_pedigree=pedigreed.on_pedigree(job, fit, data.size, at_mean.pev is not None)
+        if data.everyone
+        else None,
     )
 
 

@@ -36,6 +36,7 @@ class Model(Contents):
     panel : the markers that it reads: `marker_id`, `chromosome`, `position`, `counted_allele`,
         `other_allele` and their `mean` dosage. Empty for a model fitted without markers.
     individuals : its individuals' `ids`. None for a model that dgp 0.1.0 saved.
+    pedigree : the data set's `ids`, with each `sire` and `dam` as a position or -1. Or None.
     provenance : the `dgp_version`, `date`, `seed`, `dataset`, the fingerprints of the `inputs`,
         and the traits that were `refused`.
 
@@ -52,6 +53,9 @@ class Model(Contents):
 
     def _basis(self, of_markers: str = "") -> str:
         markers, matrix = f"{len(self.panel):,} markers{of_markers}", "a relationship matrix"
+        if self.ancestry:
+            pedigree = f"a pedigree of {self.ancestry.numerator.size:,}"
+            return f"{pedigree} and {markers}" if len(self.panel) else pedigree
         if all(trait.predictor for trait in self.traits):
             return markers
         return f"{matrix} and {markers}" if len(self.panel) else matrix
@@ -80,6 +84,8 @@ class Model(Contents):
                 f"It holds the IDs of {len(self.individuals.ids):,} individuals, and the adjusted "
                 "means of their phenotypes."
             )
+        if self.pedigree:
+            yield f"It holds the pedigree of {len(self.pedigree.ids):,} individuals."
         if self.training_calls is None:
             yield "It holds no individual's genotypes."
         else:
@@ -106,7 +112,8 @@ class Model(Contents):
         effect. A breeding value is the sum of (copies of counted_allele - mean) × effect.
 
         The Bayesian marker models add the posterior `sd`, and the mixtures `inclusion`. `auto` has
-        rows for its large loci only, so their sum is only a part of its breeding value.
+        rows for its large loci only, so their sum is only a part of its breeding value. So is
+        a single-step model's, which lacks a constant and the share that follows the pedigree.
         """
         import pandas as pd
 
@@ -201,6 +208,7 @@ def predict(
     genotypes: str | Path | Genotypes | pd.DataFrame | None = None,
     output: str | Path | None = None,
     *,
+    pedigree: str | Path | pd.DataFrame | None = None,
     client: Any = None,
     cluster: str = "threads",
     workers: int | None = None,
@@ -213,7 +221,9 @@ def predict(
     model : a model, or its folder.
     genotypes : the candidates', as a file, a store or a pandas table. Markers are matched by name.
         Without them, the model's own individuals are ranked: those it was trained on, or everyone
-        in its relationship matrix.
+        in its relationship matrix or its pedigree.
+    pedigree : the candidates' ID, sire and dam, for a model that was fitted with a pedigree. All
+        who have a row are ranked, with or without `genotypes`.
     output : a CSV file to write the list to as well. Only an earlier list is replaced.
     client, cluster, workers : where to run, as for `dgp.run`. Workers must see `genotypes`, and
         the folder of `output` (without one, the temporary folder).
@@ -243,8 +253,9 @@ def predict(
         training set (1 is typical), and "low_call_rate" or "distant" where either is a concern.
     tested, n_records : whether the model has records of this trait under this ID, and how many.
     adjusted_mean : their weighted mean, moved to the mean covariates.
+    inbreeding : by the pedigree, if the model has one.
 
-    The last three are empty for a model that dgp 0.1.0 saved, which has no IDs.
+    The three on records are empty for a model that dgp 0.1.0 saved, which has no IDs.
 
     Examples
     --------
@@ -255,4 +266,4 @@ def predict(
     from .predicting import rank  # late, since describing a model needs neither Dask nor pandas
 
     model = model if isinstance(model, Model) else load_model(model)
-    return rank(model, genotypes, output, options, client, cluster, workers)
+    return rank(model, genotypes, output, options, client, cluster, workers, pedigree)

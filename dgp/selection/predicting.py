@@ -13,6 +13,7 @@ from dgp.cluster import Executor, open_executor
 from dgp.errors import InputError, first_few
 from dgp.formats import Frame, Input, companions, format_of
 from dgp.formats.readers import bed
+from dgp.formats.tables.pedigree import Parents, read_parents
 from dgp.genotypes.store import LABELS, Genotypes, is_store
 from dgp.io.settings import validated
 from dgp.notices import inform, warn
@@ -20,7 +21,7 @@ from dgp.study.locations import absolute, located
 
 from .alignment import Alignment, Labels, align, check_overlap
 from .bed import frequencies as bed_frequencies
-from .candidates import check_ploidy, open_candidates, written_ploidy
+from .candidates import aligned_markers, check_ploidy, open_candidates, written_ploidy
 from .contents import Contents
 from .folder import MANIFEST, read_contents, write_contents, write_frame
 from .frequencies import check_frequencies
@@ -40,6 +41,7 @@ def rank(
     client: Any,
     cluster: str,
     workers: int | None,
+    pedigree: str | Path | pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """What `dgp.predict` does once the model is open."""
     choices = validated(Choices, options, "the options")
@@ -48,7 +50,16 @@ def rank(
     target = None if output is None else Path(output).expanduser().absolute()
     if target:
         check_output(target)
-    if genotypes is None:
+    parents = None
+    if pedigree is not None:
+        if not model.pedigree:
+            raise InputError("The model was fitted without a pedigree, so it cannot use one here.")
+        parents = read_parents(located_input(pedigree), choices.read_options())
+    if model.ancestry and (parents or genotypes is not None):
+        ranked = _of_offspring(model, genotypes, parents, choices)
+    elif genotypes is None and parents:
+        raise InputError("The model's method needs the candidates' genotypes. gblup does not.")
+    elif genotypes is None:
         ranked = _of_individuals(model, choices)
     else:
         path = located_input(genotypes)
@@ -63,6 +74,8 @@ def rank(
                 model, path, choices, executor, Path(scratch), elsewhere
             )
         _warn_of_namesakes(model, ids, scores, found.markers)
+        if model.pedigree and parents:  # for their inbreeding
+            model = replace(model, pedigree=model.pedigree.extended(parents))
         ranked = ranked_list(model, ids, scores, found.markers, choices)
     if target:
         write_frame(target, ranked)
@@ -78,6 +91,32 @@ def _of_individuals(model: Contents, choices: Choices) -> pd.DataFrame:
         )
     scores, markers = score_individuals(model, choices.scores_only), np.arange(len(model.panel))
     return ranked_list(model, np.array(model.individuals.ids.tolist()), scores, markers, choices)
+
+
+def _of_offspring(
+    model: Contents, genotypes: Any, parents: Parents | None, choices: Choices
+) -> pd.DataFrame:
+    """They may be each other's parents, so they are scored in one process."""
+    from .offspring import score_offspring
+
+    sample_id, markers, present = np.array([], str), None, np.arange(len(model.panel))
+    if genotypes is not None:
+        if not len(model.panel):
+            raise InputError(
+                "The model was fitted to a pedigree alone, and cannot predict from genotypes. Give "
+                "the candidates' parents with `pedigree` (--pedigree)."
+            )
+        with tempfile.TemporaryDirectory(prefix="dgp-") as scratch:
+            store, ploidy, found = matched_store(
+                model, located_input(genotypes), choices, Path(scratch)
+            )
+            markers = aligned_markers(store, ploidy, slice(None), model.panel, found)
+            sample_id, present = store.sample_id, found.markers
+    ids, pedigree, scores = score_offspring(model, parents, sample_id, markers, choices.scores_only)
+    if markers:
+        _warn_of_namesakes(model, ids, scores, present)
+    model = replace(model, pedigree=pedigree, ancestry=None)
+    return ranked_list(model, ids, scores, present, choices)
 
 
 def _for_genotypes(model: Contents) -> Contents:

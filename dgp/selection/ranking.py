@@ -11,11 +11,12 @@ from pydantic import Field
 from dgp.errors import InputError, first_few, unknown
 from dgp.notices import inform, warn
 from dgp.study.dataset import Names, Reading
+from dgp.study.matching import positions
 
 from .contents import Contents, TraitModel, Values
 from .scoring import Scores
 
-INDEX = "index"
+INDEX, INBREEDING = "index", "inbreeding"
 COLUMNS = ("predicted", "gebv", "reliability", "lower", "upper", "rank", "genetic", "pev")
 CHECKS = ("call_rate", "distance", "flags")
 RECORDS = ("tested", "n_records", "adjusted_mean")
@@ -78,7 +79,7 @@ def _is_empty_or_a_list(path: Path) -> bool:
     written = (
         ",".join(["id", "trait", *_columns(scores_only), *CHECKS, *records])
         for scores_only in (False, True)
-        for records in (RECORDS, ())  # the lists of dgp 0.1.0 end before these
+        for records in (RECORDS, (*RECORDS, INBREEDING), ())  # those of dgp 0.1.0 have neither
     )
     return not path.stat().st_size or header in map(str.encode, written)
 
@@ -104,11 +105,14 @@ def ranked_list(
     if choices.index:
         by_trait = {INDEX: _index(by_trait, choices.index)} | by_trait
     checks, by_id, tables = _checks(model, ids, scores, found, choices), np.argsort(ids), []
+    if pedigree := model.pedigree:
+        numerator = model.ancestry.numerator if model.ancestry else pedigree.numerator
+        checks[INBREEDING] = np.append(numerator.inbreeding, np.nan)[positions(ids, pedigree.ids)]
     for trait, values in by_trait.items():
         worse = values[choices.rank_by] * (1 if trait in choices.lower_is_better else -1)
         order = by_id[np.argsort(worse[by_id], kind="stable")]  # NaN comes last
         values = values | checks | {"rank": np.argsort(order) + 1}
-        names = *_columns(choices.scores_only), *CHECKS, *RECORDS
+        names = *_columns(choices.scores_only), *CHECKS, *RECORDS, *[INBREEDING] * bool(pedigree)
         columns = {"id": ids, "trait": trait} | {name: values.get(name, np.nan) for name in names}
         if (unreached := np.isnan(worse)).any():
             inform(f"{trait} is not ranked without genotypes: {first_few(ids[unreached])}.")

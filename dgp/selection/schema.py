@@ -46,16 +46,22 @@ class Kind:
 KINDS = {
     "model": Kind(
         "selection.contents.Contents",
-        "provenance traits panel training_calls individuals marker_map",
+        "provenance traits panel training_calls individuals marker_map pedigree ancestry",
     ),
     "marker_map": Kind(
         "formats.tables.maps.MarkerMap", "marker_id chromosome centimorgans base_pairs"
     ),
+    "pedigree": Kind("study.pedigree.Pedigree", "ids sire dam ploidy"),
+    "ancestry": Kind(
+        "study.ancestry.Ancestry", "numerator members genotyped blending tune constant slope"
+    ),
+    "numerator": Kind("solvers.pedigree.numerator.Numerator", "sire dam inbreeding ploidy"),
+    "on_pedigree": Kind("selection.contents.OnPedigree", "kernel is_exact var_g precision"),
     "individuals": Kind("selection.contents.Individuals", "ids called squares"),
     "trait": Kind(
         "selection.contents.TraitModel",
         "name method n_individuals n_records parameters notes transform design weight baseline "
-        "effects structure predictor centres phenotyped values loci regions",
+        "effects structure predictor centres phenotyped values loci regions on_pedigree",
     ),
     "phenotyped": Kind(
         "selection.contents.Phenotyped", "n_records adjusted_mean individual_effect"
@@ -82,6 +88,9 @@ KINDS = {
     "mixed": Kind(
         "methods.mixed.predictors.MixedPredictor",
         "fixed terms variances units dual errors error_variances doubt column_means",
+    ),
+    "mixed_by_products": Kind(
+        "methods.mixed.predictors.ProductPredictor", "fixed terms variances units dual interval"
     ),
     "auto": Kind(
         "methods.auto.predictor.AutoPredictor",

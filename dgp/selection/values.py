@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dgp.models.batch import Records
+from dgp.relationships.pedigree.relatives import Relatives
 from dgp.relationships.population import Targets
 
 from .contents import TraitModel, Values
@@ -38,6 +39,19 @@ def predicted_values(trait: TraitModel, targets: Targets, rows: np.ndarray) -> V
         shift = targets.markers.select(rows).scores(trait.structure)
         values |= {name: values[name] + shift for name in LEVELS}
     return {name: column for name, column in values.items() if column is not None}
+
+
+def relatives_values(trait: TraitModel, targets: Relatives) -> Values:
+    """Of all the targets. Without the kernel's entries, one product serves them all."""
+    fitted = trait.on_pedigree
+    assert fitted
+    if fitted.is_exact:
+        return first_values(trait, targets, len(targets.places))
+    values = predicted_values(trait, targets, np.arange(len(targets.places)))
+    if fitted.precision is not None:
+        reliability, diagonal = targets.reliabilities(fitted.kernel, fitted.precision)
+        values |= {"pev": fitted.var_g * diagonal * (1 - reliability), "reliability": reliability}
+    return values
 
 
 def first_values(trait: TraitModel, targets: Targets, count: int) -> Values:

@@ -23,7 +23,14 @@ class Ancestry:
     members: np.ndarray  # the places in it of the individuals that have records
     genotyped: np.ndarray  # and of the markers' individuals
     blending: float = BLENDING
-    tune: bool = True
+    tune: bool = True  # whether G is still to be tuned to the pedigree
+    constant: float = 0.0  # if not, it is used as constant + slope × G
+    slope: float = 1.0
+
+    @property
+    def genotyped_first(self) -> np.ndarray:
+        """Everyone's place."""
+        return np.append(self.genotyped, np.delete(np.arange(self.numerator.size), self.genotyped))
 
     def arrays(self) -> dict[str, Any]:
         of_pedigree = ("sire", "dam", "inbreeding", "ploidy")
@@ -47,6 +54,10 @@ class Herd(NamedTuple):
     @property
     def recorded(self) -> np.ndarray:
         return self.pedigree.ids[self.ancestry.members]
+
+    @property
+    def genotyped(self) -> np.ndarray:
+        return self.pedigree.ids[self.ancestry.genotyped]
 
     @property
     def samples(self) -> np.ndarray:

@@ -14,17 +14,22 @@ MOST_CONFLICTS = 0.01
 FEWEST_CONFLICTS = 3  # on a small panel, one wrong call is a large share
 
 
-def list_parent_conflicts(herd: Herd, most: float | None, exclusions: Exclusions) -> None:
-    """List the offspring that cannot be their parent's at more than the share `most` of markers."""
+def list_parent_conflicts(
+    herd: Herd, most: float | None, exclusions: Exclusions, first: int = 0
+) -> None:
+    """List the offspring that cannot be their parent's at more than the share `most` of markers.
+
+    Only the samples from `first` on are tested.
+    """
     if not herd.markers:
         return
     most = MOST_CONFLICTS if most is None else most
     inbred = herd.markers.ploidy == 1 or (herd.markers.ploidy == 2 and is_inbred(herd.markers))
-    child, parents = _families(herd, inbred)
+    child, parents = _families(herd, inbred, first)
     if not len(child):
         return
     conflicts, compared = _count_conflicts(herd.markers, child, parents)
-    rate, ids = conflicts / np.maximum(compared, 1), herd.pedigree.ids[herd.ancestry.genotyped]
+    rate, ids = conflicts / np.maximum(compared, 1), herd.genotyped
     if not len(wrong := np.flatnonzero((rate > most) & (conflicts >= FEWEST_CONFLICTS))):
         inform(f"The genotypes agree with all {len(child):,} links to parents that they can test.")
         return
@@ -42,7 +47,7 @@ def list_parent_conflicts(herd: Herd, most: float | None, exclusions: Exclusions
     )
 
 
-def _families(herd: Herd, inbred: bool) -> tuple[np.ndarray, np.ndarray]:
+def _families(herd: Herd, inbred: bool, first: int) -> tuple[np.ndarray, np.ndarray]:
     """Samples, and a row of their genotyped parents. An inbred line is tested against both."""
     pedigree, rows = herd.pedigree, herd.ancestry.genotyped
     sample = np.full(len(pedigree.ids) + 1, -1)
@@ -51,7 +56,7 @@ def _families(herd: Herd, inbred: bool) -> tuple[np.ndarray, np.ndarray]:
     if not inbred:
         parents[1, parents[0] == parents[1]] = -1
         child, parents = np.tile(child, 2), parents.reshape(1, -1)
-    known = (parents >= 0).all(axis=0)
+    known = (parents >= 0).all(axis=0) & (child >= first)
     return child[known], parents[:, known]
 
 

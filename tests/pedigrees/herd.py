@@ -1,8 +1,13 @@
 """A small data set with a pedigree, in which some have records and some have genotypes."""
 
+from functools import partial
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 
+import dgp
+from dgp.selection.final_fits import final_fits
 from tests.pedigrees.textbook import as_frame, random_parents, single_step, tabular
 
 
@@ -45,3 +50,9 @@ class Herd:
         P = inverse - inverse @ X @ np.linalg.solve(X.T @ inverse @ X, X.T @ inverse)
         C = var_g * K[:, rows]
         return C @ P @ table["y"].to_numpy(), var_g * K.diagonal() - np.sum(C @ P * C, axis=1)
+
+
+def fit_within(limits, **keys):
+    """`dgp.fit`, on the route that these limits choose."""
+    with patch("dgp.selection.fitting.final_fits", partial(final_fits, limits=limits)):
+        return dgp.fit(**keys)

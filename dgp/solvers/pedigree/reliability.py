@@ -11,7 +11,7 @@ import numpy as np
 
 from ._loops import propagate
 from .numerator import Numerator
-from .single_step import SingleStep
+from .single_step import Genotyped
 
 ROUNDS = 3
 MATCHING_STEPS = 4
@@ -40,36 +40,38 @@ class Families:
         return np.maximum(propagate(*self._arrays, own, silent, ROUNDS)[1][rows], 0)
 
 
-def pedigree_reliabilities(pedigree: Numerator, own: np.ndarray) -> np.ndarray:
+def of_pedigree(pedigree: Numerator, own: np.ndarray) -> np.ndarray:
     families = Families(pedigree)
     return np.clip(1 - families.errors(own) / families.diagonal, 0, 1)
 
 
-def single_step_reliabilities(H: SingleStep, own: np.ndarray, genomic: GenomicErrors) -> np.ndarray:
+def of_single_step(
+    pedigree: Numerator,
+    genotyped: Genotyped,
+    blending: float,
+    own: np.ndarray,
+    trained: int,
+    genomic: GenomicErrors,
+) -> np.ndarray:
     """A genotyped individual gains the precision by which G beats A₂₂ on the same records.
 
-    Its relatives gain as they would from further records that gave it that much.
+    Its relatives gain as they would from further records that gave it that much. Only the first
+    `trained` genotypes were in the fit.
     """
-    families, rows = Families(H.pedigree), H.genotyped.rows
-    weights, errors, alone = families.gathered(own, rows), families.errors(own), np.zeros(len(own))
-    alone[rows] = weights
-    by_markers = families.diagonal[rows] * _unexplained_share(H, weights, genomic)
-    wanted = 1 / errors[rows] + 1 / by_markers - 1 / families.errors(alone)[rows]
-    own = own.copy()
+    families, rows = Families(pedigree), genotyped.rows
+    weights, alone = np.zeros(len(rows)), np.zeros(len(own))
+    weights[:trained] = alone[rows[:trained]] = families.gathered(own, rows[:trained])
+    # The blended share of A₂₂ is taken as independent, and the constant is never resolved.
+    rest = blending * families.diagonal[rows]
+    kept, constant = 1 / (1 + rest * weights), (1 - blending) * genotyped.constant
+    of_markers = genomic(weights * kept, (1 - blending) * genotyped.slope)
+    unresolved = np.maximum(kept**2 * of_markers + kept * rest + constant, 1e-9)
+    total = np.maximum(genotyped.rough_diagonal(pedigree, blending)[rows], unresolved)
+    errors, own = families.errors(own), own.copy()
+    gain = total / (families.diagonal[rows] * unresolved) - 1 / families.errors(alone)[rows]
+    wanted = 1 / errors[rows] + gain
     for _ in range(MATCHING_STEPS):
         own[rows] = np.maximum(own[rows] + wanted - 1 / errors[rows], 0)
         errors = families.errors(own)
     errors[rows] = 1 / wanted
     return np.clip(1 - errors / families.diagonal, 0, 1)
-
-
-def _unexplained_share(H: SingleStep, weights: np.ndarray, genomic: GenomicErrors) -> np.ndarray:
-    """Of the genotyped ones' variances, with the blended part of A₂₂ taken as independent."""
-    genotyped, total = H.genotyped, H.rough_diagonal()[H.genotyped.rows]
-    rest = H.blending * H.pedigree.diagonal(genotyped.rows)
-    kept = 1 / (1 + rest * weights)
-    errors = genomic(weights * kept, (1 - H.blending) * genotyped.slope)
-    return (
-        np.maximum(kept**2 * errors + kept * rest + (1 - H.blending) * genotyped.constant, 1e-9)
-        / total
-    )

@@ -42,6 +42,12 @@ class Genotyped:
         slope = (pedigree.diagonal(self.rows).mean() - theirs) / (self.diagonal.mean() - ours)
         return replace(self, constant=float(theirs - slope * ours), slope=float(slope))
 
+    def rough_diagonal(self, pedigree: Numerator, blending: float) -> np.ndarray:
+        """Of H: exact for the genotyped, and A's for the others."""
+        diagonal, genomic = pedigree.diagonal(), self.constant + self.slope * self.diagonal
+        diagonal[self.rows] += (1 - blending) * (genomic - diagonal[self.rows])
+        return diagonal
+
 
 class SingleStep:
     """Blocks are (vectors, individuals of the pedigree)."""
@@ -91,11 +97,7 @@ class SingleStep:
         return entries(self.times, self.size, rows, columns)
 
     def rough_diagonal(self) -> np.ndarray:
-        """Exact for the genotyped, and A's for the others."""
-        diagonal, genotyped = self.pedigree.diagonal(), self.genotyped
-        genomic = genotyped.constant + genotyped.slope * genotyped.diagonal
-        diagonal[genotyped.rows] += (1 - self.blending) * (genomic - diagonal[genotyped.rows])
-        return diagonal
+        return self.genotyped.rough_diagonal(self.pedigree, self.blending)
 
     def diagonal(self, rows: np.ndarray) -> np.ndarray:
         """Of A + [B; I] (H - A)₂, which takes products for every genotyped individual."""
