@@ -16,8 +16,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dgp.genotypes.markers import Markers
-from dgp.models.batch import Prediction, Predictor, Records
+from dgp.models.batch import ErrorDraws, Prediction, Predictor, Records
 from dgp.models.predictors import widened
+from dgp.models.sampled_errors import SampledErrors
 from dgp.models.training import AveragedPredictor, marker_effects
 from dgp.relationships.population import Population, Targets
 
@@ -91,15 +92,16 @@ def for_candidates(
     population: Population,
     training: Records,
     effects: np.ndarray | None = None,
+    draws: ErrorDraws | None = None,
 ) -> Predictor:
     """`predictor`, with each of its models made a `CandidatePredictor`.
 
     `training` are the records that it was fitted to, before any averaging. `effects` are its
-    marker effects, if they are at hand.
+    marker effects, if they are at hand, and `draws` those of its fit.
     """
     if isinstance(predictor, AveragedPredictor):
         averaged = predictor.averaging.records(training[:1])
-        of_means = for_candidates(predictor.of_means, population, averaged, effects)
+        of_means = for_candidates(predictor.of_means, population, averaged, effects, draws)
         return replace(predictor, of_means=of_means)
     if isinstance(predictor, EnsemblePredictor):
         members = (for_candidates(member, population, training) for member in predictor.members)
@@ -110,12 +112,16 @@ def for_candidates(
     # A linear model is centred already, as the markers are.
     rows = population.order[:: 1 if effects is None else -(-population.size // SAMPLE)]
     gebv, genetic, variance = training_values(predictor, population, training, rows)
+    complete = SampledErrors(predictor, draws) if draws else predictor
+    if draws:
+        sample = rows[:: -(-len(rows) // SAMPLE)]
+        variance = training_values(complete, population, training, sample)[2]
     means = (0.0, 0.0)
     if effects is None:
         means = float(gebv.mean()), float(genetic.mean())
         effects = _nearest_effects(predictor, markers, rows, gebv - gebv.mean())
     return CandidatePredictor(
-        predictor,
+        complete,
         *means,
         marker_variances=(effects * markers.sd) ** 2,
         predicted_variance=float(gebv.var()),

@@ -9,7 +9,7 @@ import numpy as np
 from dgp.io.fingerprints import fingerprint
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.population import Population, Targets
-from dgp.solvers.linear.lanczos import Operator, Problem
+from dgp.solvers.linear.operators import Operator, Problem
 
 from .heritability import Replication
 from .route import Route
@@ -116,7 +116,7 @@ class Monitor:
             self.advance(0)
             return operator.times(block)
 
-        return replace(operator, times=times)
+        return replace(operator, times=times, tick=lambda: self.advance(0))
 
     def save(self, training: TrainingSet, state: Arrays) -> None:
         """Keep the state of one part of one cell, for `load` in a later run."""
@@ -177,6 +177,19 @@ class Predictor(Protocol):
 
 
 @dataclass(frozen=True)
+class ErrorDraws:
+    """Simulated effects per allele copy, as (draws, markers), for `SampledErrors`."""
+
+    estimates: np.ndarray
+    errors: np.ndarray
+    variances: np.ndarray  # of the effects, a priori
+    doubt: float  # what their variance lacks of its standard error, as a share of it
+    # Of further effects in the breeding value: their errors, and the variance that they add.
+    further_errors: np.ndarray
+    further_variance: float = 0.0
+
+
+@dataclass(frozen=True)
 class Note:
     """Something to know before trusting a fit. The message says what to change."""
 
@@ -199,6 +212,7 @@ class Fit:
     model_size: float | None = None
     notes: Sequence[Note] = ()
     regions: Columns | None = None  # windows and credible sets, as `regions.py` describes them
+    error_draws: ErrorDraws | None = None  # where the predictor itself has no reliabilities
 
 
 class FitError(RuntimeError):

@@ -76,6 +76,25 @@ class KernelPredictor:
         return effects_of_dual(population, self.kernel, self.individuals, self.dual)
 
 
+@dataclass(frozen=True)
+class PopulationPredictor:
+    """Genetic values that are known for the training population, and for no one else."""
+
+    fixed: np.ndarray
+    genetic: np.ndarray
+    interval: ResidualInterval
+
+    def predict(self, targets: Targets, records: Records) -> Prediction:
+        return self.interval.around(self.fixed, self.genetic[records.individual], records)
+
+
+def effects_per_allele(population: Population, kernel: Kernel, coded: np.ndarray) -> np.ndarray:
+    """From the effects of the columns of C, for a linear kernel C C'."""
+    assert population.markers
+    sd = population.markers.sd if population.base_of(kernel) == "standardized" else 1
+    return coded / sd / np.sqrt(population.divisor(kernel))
+
+
 def effects_of_dual(
     population: Population, kernel: Kernel, individuals: np.ndarray, dual: np.ndarray
 ) -> np.ndarray | None:
@@ -84,7 +103,9 @@ def effects_of_dual(
     if markers is None or base not in ("additive", "standardized"):
         return None
     if kernel.kind == "squared":
-        individuals, dual = np.arange(population.size), dual @ population.matrix(base)[individuals]
+        everyone = np.arange(population.size)
+        dual = population.times(Kernel("relationship"), everyone, individuals, dual)
+        individuals = everyone
     elif not kernel.is_linear:
         return None
     effects = markers.select(individuals).products(dual) / population.divisor(kernel)

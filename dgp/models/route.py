@@ -9,6 +9,7 @@ from dgp.solvers.terms import choice
 Family = Literal[
     "general",  # at most an eigendecomposition of each kernel, and a copy of the markers
     "spectral",  # the same, shared by all the parts of a cell
+    "eigenbasis",  # the same for chains, which can also do with a probed likelihood
     "least_squares",
     "reml",
     "loci",
@@ -30,11 +31,14 @@ Solver = Literal[
     "reml_streamed",
     "loci_eigen",
     "loci_lanczos",
+    "loci_streamed",
     "path_eigen",
     "path_lanczos",
 ]
 Precision = Literal["single", "double"]
 Holding = Literal["memory", "tiles", "patterns", "store", "pedigree"]
+# Where a Lanczos run works: the last two are among the markers, by passes or on Z'Z.
+Side = Literal["individuals", "markers", "sums"]
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,8 @@ class Route:
     self_contained: bool = True  # or else a batch needs the other workers' help
     steps: int = 0  # the most in a Lanczos run
     may_factorise: bool = True  # whether a factorisation takes over where Lanczos stalls
+    side: Side = "individuals"
+    error_draws: int = 0  # that give a final fit reliabilities without a factorisation
     terms: choice.Solver = choice.EXACT  # for REML of any list of terms
     team: int = 32  # networks that are trained in step
     members: tuple["Route", ...] = ()  # of a blend's ingredients
@@ -71,7 +77,11 @@ class Route:
         return self.holding != "memory"
 
     @property
+    def is_in_marker_space(self) -> bool:
+        return self.holding in ("patterns", "store")
+
+    @property
     def place(self) -> str:
         """Where its products are taken, to follow a solver's name in the results."""
         places = {"memory": "", "tiles": " on tiles", "pedigree": " on the pedigree"}
-        return places.get(self.holding, " on markers")
+        return places.get(self.holding, " on Z'Z" if self.side == "sums" else " on markers")

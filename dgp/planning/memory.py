@@ -8,9 +8,11 @@ from dataclasses import replace
 from dgp.models.method import BlendedMethod, Method
 from dgp.models.route import Family
 from dgp.relationships.genomic.kinds import is_coding
+from dgp.relationships.genomic.marker_blocks import WINDOW_BYTES
 from dgp.relationships.genomic.product import tile_spans
 
 from .pedigrees import pedigree_bytes
+from .resources import LIMITS, Limits
 from .shape import Shape
 from .working import model_bytes, null_bytes, working_bytes
 from .workload import Workload
@@ -29,9 +31,13 @@ COPIES_OF_TILE = 4  # the counts, their scaled copy, and two corrections for mis
 COPIES_OF_SUPPLIED = 3  # as read, as checked for symmetry, and in the order of the IDs
 
 
-def shared_bytes(individuals: int, n_bases: int) -> int:
+def shared_bytes(individuals: int, n_bases: int, limits: Limits = LIMITS) -> int:
     """What a process holds once, however many batches it fits in memory."""
-    return BASELINE + matrix_bytes(individuals, n_bases)
+    return BASELINE + base_bytes(individuals, n_bases, limits)
+
+
+def base_bytes(individuals: int, count: int, limits: Limits = LIMITS) -> int:
+    return matrix_bytes(individuals, count) // (1 if individuals <= limits.most_in_double else 2)
 
 
 def matrix_bytes(individuals: int, count: int) -> int:
@@ -111,16 +117,27 @@ def _holding(work: Workload) -> int:
     route, shape, resources = work.route, work.shape, work.resources
     match route.holding:
         case "memory":
-            squared = any(kernel.kind == "squared" for kernel in work.method.kernels())
+            kernels = (
+                k for m in _members(work) if m.route.may_factorise for k in m.method.kernels()
+            )
+            squared = any(kernel.kind == "squared" for kernel in kernels)
             supplied = {"supplied"} if shape.final and shape.has_matrix else set()
-            return matrix_bytes(shape.individuals, len({*route.bases, *supplied}) + squared)
+            count = len({*route.bases, *supplied}) + squared
+            return base_bytes(shape.individuals, count, resources.limits)
         case "pedigree":
             return 0
         case "tiles":
             return matrix_bytes(_tile_side(work), 2)
         case "patterns":
-            return shape.pattern_bytes // (1 if route.self_contained else resources.workers)
-    return work.decoded_bytes(8, -(-shape.individuals // resources.workers))
+            return (
+                len(route.bases)
+                * shape.pattern_bytes
+                // (1 if route.self_contained else resources.workers)
+            )
+    rows = -(-shape.individuals // resources.workers)
+    if shape.pattern_bytes:  # a window of them at a time
+        return min(2 * WINDOW_BYTES, shape.pattern_bytes) + 4 * 4 * 16 * rows
+    return work.decoded_bytes(4, rows)
 
 
 def _models(work: Workload) -> int:

@@ -15,7 +15,7 @@ class Limits:
     fewest_for_patterns: int = 10_000  # from here they are faster than a kernel in memory
     fewest_for_device: int = 5000  # below this the exact routes on the processor are as fast
     most_for_leave_one_out: int = 2500  # beyond this, kernel ridge is much faster on inner folds
-    most_in_double: int = 8192  # larger matrices are kept on disk in single precision
+    most_in_double: int = 8192  # larger matrices are kept in single precision
     most_in_pedigree: int = 5000  # beyond this, products through it are faster than A or H
     most_pedigree_entries: int = 2**27  # between them or the genotyped, and the whole pedigree
     tile: int = TILE
@@ -26,6 +26,7 @@ class Limits:
     most_for_path_eigen: int = 700  # beyond this Lanczos is faster
     most_for_path_eigen_alone: int = 200  # the same under leave-one-out, where the fits are many
     most_to_factorise: int = 6000  # up to this, direct solvers take over where Lanczos stalls
+    most_for_exact_errors: int = 8192  # beyond this, mixed models go by products even in memory
     few_markers: float = 0.8  # per record; below this the markers' own cross-product is less work
 
     # Floating-point operations in a step of REML for any terms, beyond which Krylov is faster.
@@ -37,6 +38,9 @@ class Limits:
     probe_length: int = 128_000  # probes × individuals
     most_probe_entries: int = 2**22  # probes × records
     fewest_probes: int = 12
+    sketch_rank: int = 256
+    most_sketch_entries: int = 2**25  # rank × individuals
+    error_draws: int = 384  # so that a reliability's standard error is at most 0.026
 
     # Steps of Lanczos: few where a factorisation can take over, and many where none can.
     reml_steps: int = 200

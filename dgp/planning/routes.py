@@ -10,6 +10,7 @@ from dgp.models.method import BlendedMethod, Method, count_parts
 from dgp.models.route import Holding, Route
 from dgp.relationships.population import Population
 
+from .costs import COSTS
 from .memory import BASELINE, peak_bytes, record_bytes
 from .pedigrees import suits_memory
 from .resources import LIMITS, Limits, Resources
@@ -33,8 +34,6 @@ def choose_route(method: Method, shape: Shape, resources: Resources) -> Route:
     most = _most_in_memory(method, shape, resources, holding)
     if whole.bytes <= resources.memory and shape.individuals <= most:
         return whole
-    if shape.final and _is_linear_in_markers(method, shape):  # tiles would give no marker effects
-        holding = "patterns" if _patterns_fit(shape, resources) else "store"
     return _streamed(method, shape, resources, holding)
 
 
@@ -83,29 +82,65 @@ def merged(routes: Sequence[Route]) -> list[Route]:
     return [common[kind] for kind in kinds]
 
 
+def _with_members(method: Method, shape: Shape, resources: Resources, holding: Holding) -> Route:
+    """A blend that is fitted whole holds its members' kernels alike, and has no reliabilities."""
+    route = _with_solver(method, shape, resources, holding)
+    if not isinstance(method, BlendedMethod):
+        return route
+    plain, members = replace(shape, reliabilities=False), method.ingredients(shape.has_matrix)
+    return replace(
+        route, members=tuple(_with_members(m, plain, resources, holding) for m in members)
+    )
+
+
 def _in_memory(method: Method, shape: Shape, resources: Resources) -> Route:
-    route = _with_solver(method, shape, resources, "memory")
-    if isinstance(method, BlendedMethod):
-        ingredients = method.ingredients(shape.has_matrix)
-        route = replace(route, members=tuple(_in_memory(m, shape, resources) for m in ingredients))
-    return narrowed(route, method, shape, resources)
+    return narrowed(_with_members(method, shape, resources, "memory"), method, shape, resources)
 
 
 def _streamed(method: Method, shape: Shape, resources: Resources, holding: Holding) -> Route:
+    """Among the markers where they are the fewer, and on Z'Z where that is faster and fits."""
+    route = _held(method, shape, resources, holding)
+    if not (route.is_in_marker_space and _can_change_sides(method, route, shape)):
+        return narrowed(route, method, shape, resources)
+    by_passes = narrowed(replace(route, side="markers"), method, shape, resources)
+    for way in route, _held(method, shape, resources, "store"):
+        summed = narrowed(replace(way, side="sums"), method, shape, resources)
+        if summed.bytes <= resources.memory and (
+            _seconds(summed, method, shape, resources)
+            < _seconds(by_passes, method, shape, resources)
+        ):
+            return summed
+    return by_passes
+
+
+def _held(method: Method, shape: Shape, resources: Resources, holding: Holding) -> Route:
     small = min(resources.limits.small_patterns, _room_for_patterns(resources))
     alone = holding == "patterns" and shape.pattern_bytes <= small
     if shape.pedigree:  # only the products with its genotypes can be shared
         alone = shape.pedigree.genotyped * shape.pedigree.markers // 4 <= small
-    route = replace(_with_solver(method, shape, resources, holding), self_contained=alone)
-    return narrowed(route, method, shape, resources)
+    return replace(_with_members(method, shape, resources, holding), self_contained=alone)
+
+
+def _can_change_sides(method: Method, route: Route, shape: Shape) -> bool:
+    """Kernel ridge keeps dual coefficients, which a run among the markers does not give."""
+    one_run = route.solver in ("reml_streamed", "path_lanczos")
+    return one_run and method.needs().family != "kernel_ridge" and shape.markers < shape.training
+
+
+def _seconds(route: Route, method: Method, shape: Shape, resources: Resources) -> float:
+    """Of all the cells' runs, and of the draws for reliabilities, which pass over everyone."""
+    work = Workload(route, method, shape, resources)
+    passes = COSTS.by_passes(shape, resident=route.holding == "patterns")
+    run = COSTS.on_sums(shape, work.weightings) if route.side == "sums" else passes * work.sweeps
+    return -(-shape.cells // work.cells) * run + passes * bool(route.error_draws)
 
 
 def _can_stream(method: Method, shape: Shape) -> bool:
     if shape.final and "supplied" in shape.bases(method.kernels()):  # it is in memory already
         return False
-    needs = method.needs()
-    lacks_effects = shape.final and needs.terms > 1 and not shape.pedigree
-    return needs.products_suffice and not lacks_effects
+    if isinstance(method, BlendedMethod):
+        return all(_can_stream(member, shape) for member in method.ingredients(shape.has_matrix))
+    return method.needs().products_suffice
 
 
 def _on_device(shape: Shape, resources: Resources) -> bool:
@@ -127,8 +162,14 @@ def _patterns_fit(shape: Shape, resources: Resources) -> bool:
 
 
 def _fastest_stream(method: Method, shape: Shape, resources: Resources) -> Holding:
-    if _on_device(shape, resources) or not _is_linear_in_markers(method, shape):
+    # `auto` is linear if it must be, but has more backgrounds while a kernel is within reach.
+    curved = (
+        method.needs().family == "loci" and shape.individuals <= resources.limits.most_in_memory
+    )
+    if curved or _on_device(shape, resources) or not _is_linear_in_markers(method, shape):
         return "tiles"
+    if shape.final:  # it is one run, for which a kernel is not worth building
+        return "patterns" if _patterns_fit(shape, resources) else "store"
     if _patterns_fit(shape, resources) and shape.markers <= 2 * shape.individuals:
         return "patterns"
     return "store" if 2 * shape.markers < shape.individuals else "tiles"
@@ -137,12 +178,11 @@ def _fastest_stream(method: Method, shape: Shape, resources: Resources) -> Holdi
 def _most_in_memory(method: Method, shape: Shape, resources: Resources, rival: Holding) -> int:
     """The most individuals for which a kernel in memory is better than the `rival` holding.
 
-    Only there does a final mixed model get reliabilities, or leave-one-out share a decomposition.
+    Only there does leave-one-out share a decomposition.
     """
     limits = resources.limits
     if _on_device(shape, resources):
         return min(limits.most_in_memory, limits.fewest_for_device)
-    reliabilities = shape.final and method.needs().family in ("reml", "loci")
-    if rival != "patterns" or reliabilities or shape.leave_one_out:
+    if rival != "patterns" or shape.leave_one_out or shape.markers > 2 * shape.individuals:
         return limits.most_in_memory
     return min(limits.most_in_memory, limits.fewest_for_patterns)

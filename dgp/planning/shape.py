@@ -9,6 +9,7 @@ import numpy as np
 from dgp.genotypes.markers import Markers
 from dgp.models.batch import TrainingSet
 from dgp.models.terms import count_levels
+from dgp.relationships.genomic.bitplanes import has_planes
 from dgp.relationships.genomic.kinds import Base, Kernel
 from dgp.relationships.genomic.marker_blocks import pattern_bytes
 from dgp.relationships.layout import Fields
@@ -40,11 +41,13 @@ class Shape:
     leave_one_out: bool = False  # whether each fold holds out a single record
     refits: bool = False  # whether a fold is fitted again with its held-out records
     final: bool = False  # whether the fits are kept, to predict candidates
+    reliabilities: bool = True  # whether those should have them
     has_matrix: bool = False
     pedigree: PedigreeShape | None = None  # where the individuals are known by one
     levels: int = 0  # of the design's terms
     random_levels: int = 0  # of those that are random
     pattern_bytes: int = 0  # of the markers as patterns; 0 if they cannot be held so
+    countable: bool = False  # whether Z'Z can be had by counting bits
 
     # The rest bear on memory alone.
     cells: int = 1  # that a method has to fit
@@ -79,7 +82,8 @@ class Shape:
             places=sum(t.relation.size for t in whole.terms if isinstance(t.relation, Fields)),
             crossed_levels=_crossed_levels(whole),
         )
-        return shape._with_calls(markers) if markers else shape
+        even = not (records.are_replicated or whole.terms or np.ptp(records.weight))
+        return shape._with_calls(markers, even) if markers else shape
 
     @classmethod
     def of_sets(cls, population: Population, sets: Sequence[TrainingSet], *, final: bool) -> Self:
@@ -97,9 +101,10 @@ class Shape:
             layouts=len(sets),
         )
 
-    def _with_calls(self, markers: Markers) -> Self:
+    def _with_calls(self, markers: Markers, even_weights: bool) -> Self:
         return replace(
             self,
+            countable=even_weights and has_planes(markers, "additive"),
             pattern_bytes=pattern_bytes(markers) or 0,
             block=max((span.stop - span.start for span in markers.spans()), default=0),
             call_bytes=markers.calls.dtype.itemsize,

@@ -10,6 +10,7 @@ import numpy as np
 
 from dgp.models.method import Method, count_parts
 from dgp.models.route import Family, Precision, Route, Solver
+from dgp.relationships.genomic.kinds import is_coding
 from dgp.solvers.neural.layers import training_bytes
 
 from .resources import Resources
@@ -18,6 +19,7 @@ from .terms import solver_for_terms
 
 Chooser = Callable[[Route, Method, Shape, Resources], Route]
 CELLS = 32  # in a batch, unless a family knows better
+MIXED = ("reml", "loci", "eigenbasis")
 
 
 def _general(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
@@ -46,6 +48,9 @@ def _network(route: Route, method: Method, shape: Shape, resources: Resources) -
 
 
 def _least_squares(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
+    if route.is_streamed:
+        steps = resources.limits.long_reml_steps
+        return replace(_ridge(route, method, shape, resources), steps=steps)
     few = shape.markers < resources.limits.few_markers * (shape.training - shape.effects)
     return replace(
         route,
@@ -55,15 +60,43 @@ def _least_squares(route: Route, method: Method, shape: Shape, resources: Resour
     )
 
 
-def _reml(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
-    limits, needs, streamed = resources.limits, method.needs(), route.is_streamed
+def _can_draw(method: Method, shape: Shape) -> bool:
+    """Whether simulation can give its reliabilities: its breeding values are linear in markers."""
+    kernels = method.kernels()
+    of_markers = all(map(is_coding, shape.bases(kernels)))
+    return of_markers and kernels[0].is_linear and not method.needs().crossed
+
+
+def lacks_reliabilities_by_products(method: Method, shape: Shape) -> bool:
+    wanted = shape.final and shape.reliabilities and method.needs().family in MIXED
+    return wanted and not _can_draw(method, shape)
+
+
+def _by_products(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
+    """The route of a mixed model, made one without factorisations if it is too large for them."""
+    limits, needs = resources.limits, method.needs()
+    large = shape.training > limits.most_for_exact_errors and not shape.leave_one_out
+    keeps_exact = lacks_reliabilities_by_products(method, shape) or not needs.products_suffice
+    by_products = route.is_streamed or (large and not keeps_exact)
     units = shape.records if needs.crossed else shape.training
-    route = replace(route, terms=solver_for_terms(shape, units, limits, streamed=streamed))
-    if needs.terms > 1 or shape.repeats or shape.levels:  # its sets share nothing
-        return replace(route, solver="reml_terms", width=1 if streamed else CELLS)
-    if streamed:
-        steps = limits.long_reml_steps
-        return replace(route, solver="reml_streamed", width=64, steps=steps, may_factorise=False)
+    route = replace(route, terms=solver_for_terms(shape, units, limits, streamed=by_products))
+    if not by_products:
+        return route
+    draws = limits.error_draws * (shape.final and shape.reliabilities and _can_draw(method, shape))
+    return replace(route, steps=limits.long_reml_steps, may_factorise=False, error_draws=draws)
+
+
+def _eigenbasis(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
+    route = _by_products(_spectral(route, method, shape, resources), method, shape, resources)
+    return route if route.may_factorise else replace(route, solver="reml_streamed")
+
+
+def _reml(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
+    route, limits = _by_products(route, method, shape, resources), resources.limits
+    if method.needs().terms > 1 or shape.repeats or shape.levels:  # its sets share only a sketch
+        return replace(route, solver="reml_terms", width=8 if route.is_streamed else CELLS)
+    if not route.may_factorise:
+        return replace(route, solver="reml_streamed", width=64)
     if shape.leave_one_out:
         return replace(route, solver="reml_left_out", width=512)
     if shape.training <= limits.most_for_reml_eigen:
@@ -78,8 +111,8 @@ def _loci(route: Route, method: Method, shape: Shape, resources: Resources) -> R
     """As REML for one kernel on the individuals' means, with one layout's sets at a time."""
     means = replace(shape, repeats=False, levels=0, random_levels=0, leave_one_out=False)
     route = _reml(route, method, means, resources)
-    if route.is_streamed:
-        return route
+    if not route.may_factorise:
+        return replace(route, solver="loci_streamed", width=8)
     solver: Solver = "loci_eigen" if route.solver == "reml_eigen" else "loci_lanczos"
     return replace(route, solver=solver, width=CELLS)
 
@@ -111,6 +144,7 @@ def _kernel_ridge(route: Route, method: Method, shape: Shape, resources: Resourc
 CHOOSERS: dict[Family, Chooser] = {
     "general": _general,
     "spectral": _spectral,
+    "eigenbasis": _eigenbasis,
     "least_squares": _least_squares,
     "reml": _reml,
     "loci": _loci,

@@ -20,7 +20,8 @@ def solver_for_terms(shape: Shape, units: int, limits: Limits, *, streamed: bool
     effects_first = _effects_first(units, shape.random_levels)
     work = min(units_first, effects_first)
     if streamed or (work > max(limits.most_dense_work, 3 * units**3) and not shape.final):
-        return Solver("krylov", precise=False, probes=_probes(shape.records, units, limits))
+        probes, rank = _probes(shape.records, units, limits), _rank(shape, units, limits)
+        return Solver("krylov", precise=False, probes=probes, rank=rank)
     pilots = _pilots(units, limits.fewest_for_pilot)
     name = "units first" if units_first <= effects_first else "effects first"
     return Solver(name, precise=shape.final or not pilots, pilots=pilots)  # type: ignore[arg-type]
@@ -46,6 +47,12 @@ def _among_effects(units: int, effects: int) -> float:
 
 def _effects_first(units: int, random_levels: int) -> float:
     return (9 if random_levels else 5) * units**3
+
+
+def _rank(shape: Shape, units: int, limits: Limits) -> int:
+    """A sketch pays where products are dear, which those through a pedigree are not."""
+    most = min(limits.sketch_rank, limits.most_sketch_entries // max(units, shape.individuals))
+    return 0 if shape.pedigree else min(most, shape.training // 8) // 16 * 16
 
 
 def _pilots(units: int, fewest: int) -> int:

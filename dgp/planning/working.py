@@ -6,7 +6,7 @@ n counts all individuals, t those in training, and p the markers.
 from collections.abc import Callable
 
 from dgp.genotypes.markers import BLOCK_CALLS
-from dgp.methods.auto.loci import CANDIDATES
+from dgp.methods.auto.background import Background, StreamedBackground
 from dgp.methods.penalised.paths import ENOUGH_RECORDS, MOST_TO_FACTORISE
 from dgp.methods.registry import ESTIMATORS
 from dgp.models.route import Family, Solver
@@ -14,13 +14,13 @@ from dgp.solvers.linear.reml_single import probe_count
 from dgp.solvers.neural.layers import row_length, training_bytes
 from dgp.solvers.terms import choice
 
+from .products import draws_bytes, krylov_bytes, lanczos_bytes, one_run_bytes
 from .shape import Shape
 from .workload import Workload
 
 Formula = Callable[[Workload], int]
 
 EIGEN_MATRICES = 6  # the kernel, its projection, LAPACK's copy and two of work, and the vectors
-LANCZOS_VECTORS = 14  # of each problem, apart from those of its design
 LONG_RUN = 500  # steps of Lanczos; measured runs took up to 150
 PREDICTED_AT_ONCE = 2048  # individuals, when a final model values its own
 SAVED_DRAWS = 200  # of each marker's effect, in a final Bayesian model
@@ -147,14 +147,6 @@ def _least_squares_by_markers(work: Workload) -> int:
     return 8 * max(5 * t * p, 2 * t * p + EIGEN_MATRICES * p * p)
 
 
-def _lanczos(work: Workload, problems: int) -> int:
-    """The problems' vectors, and in memory the kernel as float32, or derived in double."""
-    n, kernels = work.shape.individuals, work.method.kernels()
-    derived = not (kernels[0].is_linear or kernels[0].kind == "squared")
-    operator = (8 if derived else 4) * n * n * (not work.route.is_streamed)
-    return operator + 8 * n * problems * (LANCZOS_VECTORS + 3 * work.shape.effects)
-
-
 def _mixed_predictions(work: Workload) -> int:
     """Each term's covariances, their sum, and that scaled and rounded."""
     return _between(work, work.method.needs().terms + 3)
@@ -170,7 +162,7 @@ def _reml_lanczos(work: Workload) -> int:
     probes = work.layouts * probe_count(work.shape.individuals, rough=True)
     factorising = _squares(work, 2 if work.shape.final else 3)
     predicting = _squares(work, not work.shape.final) + _mixed_predictions(work)
-    return max(_lanczos(work, work.sets + probes), factorising, predicting)
+    return max(lanczos_bytes(work, work.sets + probes), factorising, predicting)
 
 
 def _loci(work: Workload) -> int:
@@ -179,7 +171,9 @@ def _loci(work: Workload) -> int:
     matrices = 3.5 if single else 5
     if work.route.solver == "loci_eigen":
         matrices += EIGEN_MATRICES + 2  # and a third background
-    shortlist = 8 * 6 * t * min(CANDIDATES, work.shape.markers) + work.decoded_bytes(8, t)
+    shortlist = 8 * 6 * t * min(Background.candidates, work.shape.markers) + work.decoded_bytes(
+        8, t
+    )
     return _squares(work, matrices) + max(shortlist, _mixed_predictions(work))
 
 
@@ -188,16 +182,15 @@ def _reml_left_out(work: Workload) -> int:
 
 
 def _reml_streamed(work: Workload) -> int:
-    """Probes find the variances, and then inner folds give the interval."""
-    from dgp.methods.mixed.single import INTERVAL_RECORDS
-
-    probes = work.layouts * probe_count(work.shape.individuals)
-    folds = work.sets * _folds_used(work.shape, 10, INTERVAL_RECORDS)
-    return _lanczos(work, work.sets + max(probes, folds))
+    return max(one_run_bytes(work), draws_bytes(work)) + 8 * 3 * work.shape.individuals * work.cells
 
 
-def _folds_used(shape: Shape, folds: int, enough: int) -> int:
-    return min(folds, -(-enough * folds // max(shape.training, 1)))
+def _loci_streamed(work: Workload) -> int:
+    """Each background has a sketch, and keeps its solutions for the shortlist."""
+    t, count = work.shape.training, 1 if work.route.is_in_marker_space else 2
+    shortlist = t * StreamedBackground.candidates * (8 * 9 + 8 * count)
+    each = _sparse_equations(work.shape) + krylov_bytes(work, t)
+    return count * each + shortlist + work.decoded_bytes(8, t) + draws_bytes(work)
 
 
 def _sparse_equations(shape: Shape) -> int:
@@ -228,8 +221,7 @@ def _reml_terms(work: Workload) -> int:
     units = shape.records if needs.crossed else shape.training
     equations, system = _sparse_equations(shape), _system(shape, solver, units)
     if solver.name == "krylov":  # the inner folds have equations of their own
-        operators = 4 * shape.individuals**2 * needs.terms * (not work.route.is_streamed)
-        return 2 * equations + system + operators
+        return 2 * equations + system + krylov_bytes(work, units) + draws_bytes(work)
     kernels = 8 * units**2 * needs.terms
     earlier = (equations + kernels + system if shape.levels else system // 2) * _has_earlier_fit(
         work
@@ -254,7 +246,7 @@ def _penalties(work: Workload) -> int:
 
 def _inner_errors(work: Workload) -> int:
     """Of each set at each penalty. A batch is fitted one part's kernel at a time."""
-    return 8 * work.cells * _penalties(work) * work.shape.training
+    return 8 * work.cells * _penalties(work) * min(work.shape.training, 2 * ENOUGH_RECORDS)
 
 
 def _path_eigen(work: Workload) -> int:
@@ -277,12 +269,12 @@ def _may_stall(work: Workload) -> bool:
 
 def _path_lanczos(work: Workload) -> int:
     """Each step keeps the left-out records' part. Direct solvers may finish a run that stalls."""
-    shape, folds = work.shape, work.method.needs().inner_folds
-    used = _folds_used(shape, folds, ENOUGH_RECORDS)
-    steps = 4 * min(work.route.steps, LONG_RUN) * shape.training * used // folds
-    tuning = _lanczos(work, work.cells * used) + work.cells * steps + _inner_errors(work)
+    shape, folds, used = work.shape, work.method.needs().inner_folds, work.inner_folds
+    held = min(shape.training * used // folds, 2 * ENOUGH_RECORDS)
+    steps = work.cells * 4 * min(work.route.steps, LONG_RUN) * held + _inner_errors(work)
     if not work.route.may_factorise:
-        return tuning
+        return one_run_bytes(work, watched=work.layouts * held) + steps
+    tuning = lanczos_bytes(work, work.cells * used) + steps
     factorising = _squares(work, 1 + 3 / folds**2) + _inner_errors(work)
     return max(tuning, _path_eigen(work) if _may_stall(work) else factorising)
 
@@ -298,6 +290,7 @@ WORKING_BYTES: dict[Solver, Formula] = {
     "reml_streamed": _reml_streamed,
     "loci_eigen": _loci,
     "loci_lanczos": _loci,
+    "loci_streamed": _loci_streamed,
     "path_eigen": _path_eigen,
     "path_lanczos": _path_lanczos,
 }
@@ -310,9 +303,8 @@ def working_bytes(work: Workload) -> int:
 def model_bytes(work: Workload) -> int:
     """Of a final fit. Reliabilities need a matrix among the training individuals, or draws."""
     p, needs = work.shape.markers, work.method.needs()
-    factorised = needs.family in ("reml", "loci") and not work.route.is_streamed
-    if factorised or _name(work) == "bayesian_gblup":
-        return _squares(work, 1)
+    if needs.family in ("reml", "loci", "eigenbasis"):
+        return _squares(work, work.route.may_factorise) + 4 * 2 * work.route.error_draws * p
     if needs.family == "network":
         return 4 * needs.inner_folds * row_length(p)
     return 4 * SAVED_DRAWS * p * (needs.family == "gibbs")

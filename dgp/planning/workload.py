@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from dgp.methods.penalised.paths import ENOUGH_RECORDS
 from dgp.models.method import Method, count_parts
 from dgp.models.route import Route
+from dgp.solvers.linear.reml_single import probe_count
 
 from .resources import Resources
 from .shape import Shape
@@ -29,6 +31,30 @@ class Workload:
     def layouts(self) -> int:
         """The batch's cells that differ in more than their response."""
         return -(-self.cells * self.shape.layouts // self.shape.cells)
+
+    @property
+    def inner_folds(self) -> int:
+        """That a Lanczos run fits for each cell, to tune a penalty."""
+        if self.route.solver != "path_lanczos":
+            return 0
+        folds = self.method.needs().inner_folds
+        return min(folds, -(-ENOUGH_RECORDS * folds // max(self.shape.training, 1)))
+
+    @property
+    def weightings(self) -> int:
+        """The distinct training sets of a Lanczos run, inner ones included."""
+        return self.layouts * (1 + self.inner_folds)
+
+    @property
+    def problems(self) -> int:
+        """Of a Lanczos run that gives its solutions too."""
+        probes = probe_count(self.shape.individuals) * (not self.inner_folds)
+        return self.cells * (1 + self.inner_folds) + self.layouts * probes
+
+    @property
+    def sweeps(self) -> int:
+        """Over the patterns, in each of its products."""
+        return -(-self.problems // 16)
 
     def setting(self, name: str, default: int = 1) -> int:
         """A parameter that only some methods have."""

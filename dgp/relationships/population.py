@@ -1,18 +1,22 @@
 """The individuals that a method learns from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 import numpy as np
 
 from dgp.genotypes.markers import Markers
+from dgp.io.fingerprints import fingerprint
 from dgp.relationships.genomic.coding import divisor, dominance_obstacle
+from dgp.relationships.genomic.dispatcher import Dispatcher
 from dgp.relationships.genomic.kinds import PEDIGREE_BASES, Base, Kernel, Margins, is_coding
-from dgp.relationships.genomic.product import marker_kernel
+from dgp.relationships.genomic.marker_blocks import pattern_bytes
+from dgp.relationships.genomic.marker_space import MarkerSpace
+from dgp.relationships.genomic.product import kernel_diagonal, linear_times, marker_kernel
 from dgp.relationships.genomic.streamed import Streamed, Tiles
 from dgp.relationships.pedigree.kinship import Kinship
-from dgp.solvers.linear.lanczos import Operator
+from dgp.solvers.linear.operators import Operator
 
 Places = tuple[np.ndarray, np.ndarray]  # each marker's chromosome and position
 
@@ -55,9 +59,13 @@ class Population:
     streams: dict[Base, Streamed] = field(default_factory=dict)
     read_places: Callable[[], Places] | None = None  # on demand, since few methods need them
     kinship: Kinship | None = None  # their pedigree, with the genotypes of any in it
+    dtype: type = np.float64  # of the base matrices that it computes
     _margins: dict[Base, Margins] = field(default_factory=dict)
     _squares: dict[Base, np.ndarray] = field(default_factory=dict)
     _row_sums: dict[Kernel, np.ndarray] = field(default_factory=dict)
+    _sketches: dict[tuple[Kernel, int], np.ndarray] = field(default_factory=dict)
+    _images: dict[tuple[Kernel, str], np.ndarray] = field(default_factory=dict)
+    _margins_alone: dict[Base, Margins] = field(default_factory=dict)
 
     @property
     def size(self) -> int:
@@ -93,7 +101,7 @@ class Population:
             self.bases[base] = self.kinship.matrix(base)
         elif base not in self.bases:
             assert self.markers is not None and is_coding(base) and not self.streams
-            self.bases[base] = marker_kernel(self.markers, base)
+            self.bases[base] = marker_kernel(self.markers, base, dtype=self.dtype)
         return self.bases[base]
 
     def margins(self, base: Base) -> Margins:
@@ -101,8 +109,27 @@ class Population:
             return self.streams[base].margins
         if base not in self._margins:
             matrix = self.matrix(base)
-            self._margins[base] = Margins(matrix.diagonal().copy(), float(matrix.mean()))
+            self._margins[base] = Margins(
+                matrix.diagonal().astype(float), float(matrix.mean(dtype=float))
+            )
         return self._margins[base]
+
+    def margins_alone(self, base: Base) -> Margins:
+        """As `margins`, without computing a matrix for them."""
+        if self.streams or base in self.bases or not (self.markers and is_coding(base)):
+            return self.margins(base)
+        if base not in self._margins_alone:
+            mean = linear_times(self.markers, self.markers, base, np.ones(self.size)).mean()
+            diagonal = kernel_diagonal(self.markers, base)
+            self._margins_alone[base] = Margins(diagonal, float(mean / self.size))
+        return self._margins_alone[base]
+
+    def marker_space(self, kernel: Kernel) -> MarkerSpace:
+        """The markers behind a linear kernel. Unless they are its stream, they are read anew."""
+        if isinstance(stream := self.streams.get(base := self.base_of(kernel)), MarkerSpace):
+            return stream
+        assert self.markers and is_coding(base)
+        return MarkerSpace(self.markers, base, Dispatcher(), bool(pattern_bytes(self.markers)))
 
     def divisor(self, kernel: Kernel) -> float:
         """What a linear kernel's cross-product of markers was divided by."""
@@ -130,14 +157,33 @@ class Population:
             return self.operator(Kernel("relationship"), dtype).squared()
         if self.streams:
             return self.streams[self.base_of(kernel)].operator(kernel)
-        return Operator.of(self.kernel(kernel, dtype))
+        is_single = self._source(kernel).dtype == np.float32
+        return Operator.of(self.kernel(kernel, np.float32 if is_single else dtype))
+
+    def sketch(self, kernel: Kernel, rank: int) -> np.ndarray:
+        """(individuals, rank) orthonormal vectors that span about the kernel's leading ones."""
+        if (kernel, rank) not in self._sketches:
+            start = np.random.default_rng(0).standard_normal((rank, self.size), np.float32)
+            times, blocks = self.operator(kernel, np.float32), np.split(start, range(64, rank, 64))
+            image = np.vstack(
+                [times(block[:, self.order.argsort()]) for block in blocks], dtype="f4"
+            )
+            self._sketches[kernel, rank] = np.linalg.qr(image.T).Q
+        return self._sketches[kernel, rank]
 
     def times(
         self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray, dual: np.ndarray
     ) -> np.ndarray:
         many = kernel.is_linear and 20 * len(rows) > self.size
         if many or kernel.kind == "squared" or self.streams:
-            return self.operator(kernel)(np.bincount(columns, dual, self.size)[None])[0, rows]
+            spread = np.bincount(columns, dual, self.size)
+            # Individuals are predicted a block at a time, and one product serves all the blocks.
+            if (key := (kernel, fingerprint(spread))) not in self._images:
+                image = self.operator(kernel)(spread[None])[0].astype(float)
+                if not self.streams:
+                    return image[rows]
+                self._images[key] = image
+            return self._images[key][rows]
         return self.between(kernel, rows, columns) @ dual
 
     def among(self, kernel: Kernel, rows: np.ndarray, dtype: type = np.float64) -> np.ndarray:
@@ -167,7 +213,7 @@ class Population:
     def sums(self, kernel: Kernel, rows: np.ndarray) -> np.ndarray:
         """The row sums of the kernel among `rows`, taken a band at a time."""
         if kernel.is_linear and len(rows) == self.size:
-            return self.kernel(kernel).sum(axis=1)[rows]
+            return self._source(kernel).sum(axis=1, dtype=float)[rows]
         bands = np.array_split(rows, len(rows) // 512 + 1)
         return np.concatenate([self.between(kernel, band, rows).sum(axis=1) for band in bands])
 
@@ -177,14 +223,26 @@ class Population:
         A constant in the kernel, as in an uncentred matrix, adds nothing to it.
         """
         if self.streams:
-            total = self.times(kernel, rows, rows, np.ones(len(rows))).sum()
-        else:  # by way of the others, who are usually few
-            everyone = np.arange(self.size)
-            if kernel not in self._row_sums:
-                self._row_sums[kernel] = self.sums(kernel, everyone)
-            sums, others = self._row_sums[kernel], np.delete(everyone, rows)
-            total = sums.sum() - 2 * sums[others].sum() + self.sums(kernel, others).sum()
+            return self.variances(kernel, [rows], self.operator(kernel))[0]
+        everyone = np.arange(self.size)  # by way of the others, who are usually few
+        if kernel not in self._row_sums:
+            self._row_sums[kernel] = self.sums(kernel, everyone)
+        sums, others = self._row_sums[kernel], np.delete(everyone, rows)
+        total = sums.sum() - 2 * sums[others].sum() + self.sums(kernel, others).sum()
         return float(self.diagonal(kernel, rows).mean() - total / len(rows) ** 2)
+
+    def variances(
+        self, kernel: Kernel, groups: Sequence[np.ndarray], operator: Operator
+    ) -> list[float]:
+        """Each group's `variance`, from one product with the kernel's `operator`."""
+        if not groups:
+            return []
+        shares = np.array([np.bincount(rows, minlength=self.size) / len(rows) for rows in groups])
+        if operator.markers:
+            means = np.sum(operator.markers.to_markers(shares) ** 2, axis=1)
+        else:
+            means = np.vecdot(operator(shares), shares)
+        return (shares @ self.diagonal(kernel, np.arange(self.size)) - means).tolist()
 
 
 def derived(

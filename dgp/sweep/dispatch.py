@@ -8,8 +8,9 @@ from itertools import cycle
 from typing import Any
 
 from dgp.models.route import Route
+from dgp.relationships.genomic.dispatcher import Dispatcher
 from dgp.relationships.genomic.kinds import is_coding
-from dgp.relationships.genomic.streamed import Dispatcher, MarkerSpace
+from dgp.relationships.genomic.marker_space import MarkerSpace
 from dgp.relationships.pedigree.kinship import ThroughPedigree
 from dgp.relationships.population import Population
 
@@ -66,5 +67,6 @@ def in_marker_space(population: Population, route: Route, dispatcher: Dispatcher
         return streamed
     for base in route.bases:
         assert population.markers and is_coding(base)
-        streamed.streams[base] = MarkerSpace(population.markers, base, dispatcher, resident)
+        space = MarkerSpace(population.markers, base, dispatcher, resident, route.side == "sums")
+        streamed.streams[base] = space
     return streamed

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from dgp.models.route import Route
 from dgp.planning.cells import DatasetPlan, Work, all_routes, all_work
-from dgp.planning.memory import matrix_bytes
+from dgp.planning.memory import base_bytes
 
 from .graph import SweepGraph
 
@@ -52,7 +52,7 @@ def _memory(plan: DatasetPlan) -> int:
 
     def with_others(route: Route) -> int:
         others = held.difference(() if route.is_streamed else route.bases)
-        return route.bytes + matrix_bytes(plan.prepared.size, len(others))
+        return route.bytes + base_bytes(plan.prepared.size, len(others))
 
     return max(map(with_others, routes), default=0)
 

@@ -140,13 +140,11 @@ def test_lanczos_gives_what_the_eigendecomposition_does():
     )
 
 
-def test_beyond_memory_it_says_that_it_is_gblup(study):
-    results = run_within(
-        Limits(most_in_memory=0), study.sweep(["auto", "gblup"]), study.folder / "out"
-    )
-    predicted = results.read("predictions").groupby("method").predicted
-    assert_allclose(predicted.get_group("auto"), predicted.get_group("gblup"))
-    assert results.read("notes").message.str.contains("auto is gblup").any()
+def test_on_markers_it_says_that_it_has_one_background(study):
+    results = run_within(Limits(most_in_memory=0), study.sweep(["auto"]), study.folder / "out")
+    assert results.read("failures").reason.tolist() == []
+    assert set(results.read("metrics").route) == {"lanczos on markers"}
+    assert results.read("notes").message.str.contains("additive background alone").any()
 
 
 def test_a_saved_model_has_its_loci_and_predicts_as_it_did(tmp_path):

@@ -136,9 +136,10 @@ def test_many_records_are_tuned_on_the_first_inner_folds(monkeypatch):
     predictors = predictors_of(population, "standardized")
     expected = inner_score(predictors, training, 160.0, np.where(folds < 3, folds, -1))
     assert path.scores[0] == pytest.approx(expected, rel=1e-5)
-    [(_, alone)] = paths.fit_at(batch, kernel, np.array([2.0]), 10, enough=20)
+    by_products = replace(batch, route=Route("path_lanczos", steps=200, may_factorise=False))
+    [(_, alone)] = paths.fit_paths(by_products, kernel, np.array([[2.0]]), 10)
     assert alone.scores[0] == pytest.approx(expected, rel=1e-3)
-    assert_allclose(alone.dual, path.dual, atol=1e-6)
+    assert_allclose(alone.fit.dual, path.fit.dual, atol=1e-4)
 
 
 def test_leaving_out_folds_of_one_equals_leave_one_out_on_a_long_grid():

@@ -96,9 +96,9 @@ def test_the_estimate_has_room_for_every_traits_model():
     jobs = jobs_of(population, "gblup", "gblup", "gblup", "ridge")
     shape = final_shape(jobs[0], jobs, population)
     assert (shape.cells, shape.final) == (3, True)
-    large = replace(shape, individuals=10_000, training=10_000, records=10_000)
+    large = replace(shape, individuals=8000, training=8000, records=8000)
     one, three = (
         choose_route(jobs[0].method, replace(large, cells=k, layouts=k), Resources()).bytes
         for k in (1, 3)
     )
-    assert three - one == pytest.approx(2 * 8 * 10_000**2, rel=0.01)
+    assert three - one == pytest.approx(2 * 8 * 8000**2, rel=0.01)

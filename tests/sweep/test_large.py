@@ -10,9 +10,11 @@ from dgp.methods.penalised.paths import mean_eigenvalues
 from dgp.models.batch import Batch
 from dgp.planning.resources import Limits
 from dgp.relationships.genomic.cache import KernelCache
+from dgp.relationships.genomic.dispatcher import Dispatcher
 from dgp.relationships.genomic.kinds import Kernel
+from dgp.relationships.genomic.marker_space import MarkerSpace
 from dgp.relationships.genomic.product import _dense_product
-from dgp.relationships.genomic.streamed import Dispatcher, MarkerSpace, Tiles
+from dgp.relationships.genomic.streamed import Tiles
 from dgp.solvers.linear.spectral import Spectrum
 from dgp.sweep.dispatch import ThreadDispatcher
 from tests.routes import run_within

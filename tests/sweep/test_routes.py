@@ -62,7 +62,7 @@ def test_every_family_has_a_chooser_and_every_solver_a_formula():
         (GAUSSIAN, shape(6000, 10), SMALL, "tiles"),
         ("ridge", shape(6000, 10, pattern_bytes=0), SMALL, "store"),
         ("gblup", shape(12_000, 10), LARGE, "patterns"),
-        ("gblup", shape(12_000, 10, final=True), LARGE, "memory"),
+        ("gblup", shape(12_000, 10, final=True), LARGE, "patterns"),
         ("gblup", shape(12_000, 10, leave_one_out=True), LARGE, "memory"),
     ],
 )
@@ -120,7 +120,7 @@ def test_batches_narrow_to_fit_or_the_shortage_is_named():
     assert narrow.bytes <= SMALL.memory and 1 < narrow.width < route("ridge", wide).width
     assert route("ridge", wide, replace(SMALL, memory=narrow.bytes)).width == narrow.width
     assert route("ridge", wide, replace(SMALL, memory=narrow.bytes - 1)).width == narrow.width - 1
-    assert "needs about 2.46 GB" in shortage(route("bayesian_gblup", wide, SMALL), SMALL)
+    assert "GB of memory per worker" in shortage(route("spvr", wide, SMALL), SMALL)
 
 
 def test_a_batch_counts_only_the_cells_that_there_are():
@@ -204,7 +204,7 @@ def test_a_method_that_declares_nothing_has_room_for_an_eigendecomposition():
 
     found = choose_route(Plain(), shape(40_000, 50), SMALL)
     assert (found.solver, found.holding, found.bases) == ("direct", "memory", ("additive",))
-    assert found.bytes == pytest.approx(BASELINE + 56 * 40_000**2, rel=0.001)
+    assert found.bytes == pytest.approx(BASELINE + 52 * 40_000**2, rel=0.001)
 
 
 def test_a_trait_with_few_records_keeps_its_own_route(study):

@@ -13,7 +13,6 @@ from dgp.solvers.loci.chain import credible_sets
 from .loci import LociFit
 
 LISTED = 0.01  # the least inclusion probability of a marker in `effects`
-SAMPLE = 500  # individuals, which are enough to compare two kernels
 
 
 def findings(
@@ -27,7 +26,8 @@ def findings(
     )
     loci = [np.var(shortlist.calls @ fit.posterior.draws.T, axis=0).mean() for fit in fits]
     genetic = backgrounds + loci
-    curved = [_curved_share(fit.background.matrix, fits[0].background.matrix) for fit in fits]
+    samples = [_centred(fit.background.sample()) for fit in fits] if fits[1:] else []
+    curved = [0.0, *(_curved_share(sample, samples[0]) for sample in samples[1:])]
     var_g = sd**2 * fits[0].genetic
     additive = np.array([sd**2 * genetic[0]]), np.array([var_g * fits[0].factor.residual])
     shares = heritability_draws(*additive, training.records.weight, training.replication)
@@ -56,10 +56,6 @@ def findings(
 
 def _curved_share(kernel: np.ndarray, additive: np.ndarray) -> float:
     """The share of a kernel that its regression on the additive one, off the diagonal, leaves."""
-    step = -(-len(kernel) // SAMPLE)
-    kernel, additive = (
-        _centred(matrix[::step, ::step].astype(float)) for matrix in (kernel, additive)
-    )
     between = np.triu_indices(len(kernel), 1)
     if not (size := additive[between] @ additive[between]) or not kernel.trace() > 0:
         return 0.0

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from dgp.solvers.loci.chain import Chain, Posterior
 
 from .background import Background, Variances
 
-CANDIDATES = 500
+if TYPE_CHECKING:
+    from .iterative import IterativeFactor
+
 ROUNDS, ROUND_SWEEPS, FINAL_SWEEPS = 4, 12, 200
 DRAWS_FOR_VARIANCES = 3
 SETTLED = 0.25  # a change in log ratio that is not worth another factorisation
@@ -30,14 +33,14 @@ class Shortlist:
     unit: float  # a typical marker's SD. Each marker's own would give rare alleles large effects
 
     @classmethod
-    def of(cls, markers: Markers, dual: np.ndarray, kept: np.ndarray) -> "Shortlist":
+    def of(cls, markers: Markers, dual: np.ndarray, kept: np.ndarray, size: int) -> "Shortlist":
         """Those that are `kept`, and those that best explain the residuals whose P y is `dual`."""
         unit = float(np.sqrt(np.mean(markers.sd**2)))
         scores = markers.products(dual) ** 2 / (markers.sd**2 + 0.02 * unit**2)
         # Rounding keeps a marker and its copies in one order.
         scores = np.round(scores / (scores.max() or 1), 6)
         scores[kept] = 2
-        chosen = np.sort(np.argsort(-scores, kind="stable")[:CANDIDATES])
+        chosen = np.sort(np.argsort(-scores, kind="stable")[:size])
         return cls(chosen, markers.subset(chosen).centred().T / unit, unit)
 
 
@@ -50,10 +53,10 @@ class LociFit:
         self.shortlist = Shortlist(np.empty(0, np.int64), np.empty((len(response), 0)), 1.0)
         self.posterior = Posterior(np.empty(0), np.empty(0), np.empty((1, 0)))
         self.excess = np.zeros(len(response))  # what was taken off outliers
-        self._factor: Factor | None = None
+        self._factor: Factor | IterativeFactor | None = None
 
     @property
-    def factor(self) -> Factor:
+    def factor(self) -> "Factor | IterativeFactor":
         """At `variances`, or near enough."""
         if not self._factor or abs(np.log(self._factor.residual / self.variances.ratio)) > SETTLED:
             self._factor = None
@@ -134,8 +137,9 @@ class LociFit:
     def _list(self, markers: Markers, dual: np.ndarray) -> None:
         old, full = self.shortlist.markers, self.chain.marker >= 0
         held = old[self.chain.marker[full]]
-        likely = old[np.argsort(-self.posterior.inclusion, kind="stable")[: CANDIDATES // 2]]
-        self.shortlist = Shortlist.of(markers, dual, np.concatenate([held, likely]))
+        size = self.background.candidates
+        likely = old[np.argsort(-self.posterior.inclusion, kind="stable")[: size // 2]]
+        self.shortlist = Shortlist.of(markers, dual, np.concatenate([held, likely]), size)
         self.chain.marker[full] = np.searchsorted(self.shortlist.markers, held)
 
     def _sample(self, sweeps: int, rng: np.random.Generator) -> None:

@@ -6,18 +6,23 @@ from dataclasses import replace
 import numpy as np
 
 from dgp.methods.mixed.fitted import doubt_of
-from dgp.methods.mixed.gblup import GBLUP
 from dgp.methods.mixed.predictors import MixedPredictor
 from dgp.methods.mixed.single import genetic_term
-from dgp.models.batch import Batch, Fit, FitError, Note, TrainingSet
+from dgp.models.batch import Batch, ErrorDraws, Fit, FitError, Note, Predictor, TrainingSet
 from dgp.models.method import Fits, Method
-from dgp.models.predictors import ResidualInterval
+from dgp.models.predictors import (
+    KernelPredictor,
+    MarkerPredictor,
+    ResidualInterval,
+    effects_of_dual,
+)
 from dgp.models.response import NOTHING_LEFT, Standardized
 from dgp.models.route import Needs
 from dgp.models.terms import INDIVIDUAL
 from dgp.relationships.genomic.kinds import Kernel
+from dgp.solvers.linear.mixed import Factor, NotConverged
 
-from .background import Background
+from .background import Background, StreamedBackground
 from .findings import findings
 from .loci import LociFit
 from .predictor import AutoPredictor
@@ -31,9 +36,7 @@ BACKGROUNDS = {
 TEMPER = 1.5  # divides the log-likelihoods: the likeliest background is often not the best
 NEGLIGIBLE = 0.02  # a background's weight
 ERROR_DRAWS = 25
-ONLY_ADDITIVE = Note(
-    "design", "the kernel is not in memory, so auto is gblup here, without loci or epistasis"
-)
+ONLY_ADDITIVE = Note("design", "on so many individuals, auto tries the additive background alone")
 
 
 class Auto(Method):
@@ -73,25 +76,20 @@ class Auto(Method):
         return Needs("loci", products_suffice=True)
 
     def fit(self, batch: Batch) -> Fits:
-        if batch.route.is_streamed:
-            for k, fit in GBLUP(kernel="additive").fit(batch):
-                yield (
-                    k,
-                    replace(fit, notes=[*fit.notes, ONLY_ADDITIVE])
-                    if isinstance(fit, Fit)
-                    else fit,
-                )
-            return
-        kernels, done = list(BACKGROUNDS)[: 2 if batch.route.solver == "loci_lanczos" else None], 0
+        route, done = batch.route, 0
+        count = (
+            1 if route.is_in_marker_space else 3 if route.solver in ("loci_eigen", "direct") else 2
+        )
+        kind = Background if route.may_factorise else StreamedBackground
         for group in batch.by_layout():
-            backgrounds = [Background(batch, batch.sets[group[0]], k) for k in kernels]
+            backgrounds = [kind(batch, batch.sets[group[0]], k) for k in list(BACKGROUNDS)[:count]]
             for k in group:
                 try:
                     yield k, _fit(batch, batch.sets[k], backgrounds)
                 except np.linalg.LinAlgError:
                     yield k, FitError("the relationship matrix is not positive semi-definite")
-                except FitError as error:
-                    yield k, error
+                except (FitError, NotConverged) as error:
+                    yield k, FitError(str(error))
                 batch.monitor.advance((done := done + 1) / len(batch.sets))
             del backgrounds
 
@@ -114,8 +112,45 @@ def _fit(batch: Batch, training: TrainingSet, backgrounds: Sequence[Background])
     for fit in fits[1:] if markers else ():
         fit.follow(fits[0], rng)
     predictor = _predictor(batch, training, response, fits, weights)
-    route = "lanczos" if batch.route.solver == "loci_lanczos" else "eigen"
-    return Fit(predictor, route, **findings(batch, training, response.sd, fits, weights))
+    route = "eigen" if len(backgrounds) == 3 else f"lanczos{batch.route.place}"
+    found = Fit(predictor, route, **findings(batch, training, response.sd, fits, weights))
+    if batch.route.error_draws:
+        found = replace(found, error_draws=_error_draws(batch, response.sd, fits[0], predictor))
+    if batch.route.is_in_marker_space:
+        found = replace(found, predictor=_by_effects(batch, predictor), notes=[ONLY_ADDITIVE])
+    return found
+
+
+def _by_effects(batch: Batch, additive: AutoPredictor) -> Predictor:
+    """A final model with the additive background alone needs no training genotypes."""
+    if not batch.final:
+        return additive
+    effects = _total_effects(batch, additive, additive.duals[0], additive.effects)
+    return MarkerPredictor(additive.fixed, effects, additive.interval)
+
+
+def _total_effects(
+    batch: Batch, predictor: AutoPredictor, dual: np.ndarray, of_loci: np.ndarray
+) -> np.ndarray:
+    rows = predictor.additive.individuals
+    effects = effects_of_dual(batch.population, predictor.kernels[0], rows, dual)
+    assert effects is not None
+    effects[..., predictor.loci] += of_loci
+    return effects
+
+
+def _error_draws(
+    batch: Batch, sd: float, fit: LociFit, predictor: AutoPredictor
+) -> ErrorDraws | None:
+    """The additive background's, with the errors of the loci."""
+    assert isinstance(fit.background, StreamedBackground)
+    genetic, ratio = sd**2 * fit.genetic, fit.factor.residual
+    se = np.sqrt(fit.variances.likelihood.variance_covariance(ratio, genetic)[0, 0])
+    if not (draws := fit.background.terms.error_draws(genetic * np.array([1, ratio]), se)):
+        return None
+    errors = _total_effects(batch, predictor, -predictor.dual_errors, predictor.effect_errors)
+    variance = predictor.loci_variance
+    return replace(draws, further_errors=errors.astype(np.float32), further_variance=variance)
 
 
 def _predictor(
@@ -131,14 +166,22 @@ def _predictor(
     duals = sd * np.array([fit.factor.project(fit.remainder) for fit in fits])
     effects = sd / shortlist.unit * np.array([fit.posterior.mean for fit in fits])
     errors = (posterior.draws - posterior.mean)[:: max(len(posterior.draws) // ERROR_DRAWS, 1)]
+    interval, rows = _interval(training, sd, fits, weights), training.records.individual
+    if isinstance(first.factor, Factor):
+        additive: MixedPredictor | KernelPredictor = _additive(
+            batch, training, sd, first, fixed[0], duals[0]
+        )
+    else:
+        additive = KernelPredictor(fixed[0], first.background.kernel, rows, duals[0], interval)
+        errors = errors if batch.route.error_draws else errors[:0]
     return AutoPredictor(
         weights @ fixed,
         tuple(fit.background.kernel for fit in fits),
         weights[:, None] * duals,
         shortlist.markers,
         weights @ effects,
-        _interval(training, sd, fits, weights),
-        _additive(batch, training, sd, first, fixed[0], duals[0]),
+        interval,
+        additive,
         effects[0],
         sd / shortlist.unit * errors,
         sd * first.factor.project(shortlist.calls @ errors.T).T,
@@ -167,6 +210,7 @@ def _additive(
     term, units = genetic_term(fit.background.kernel), {INDIVIDUAL: training.records.individual}
     genetic, ratio = sd**2 * fit.genetic, fit.factor.residual
     se = np.sqrt(fit.variances.likelihood.variance_covariance(ratio, genetic)[0, 0])
+    assert isinstance(fit.factor, Factor)
     return MixedPredictor(
         fixed,
         (term,),

@@ -6,7 +6,7 @@ import numpy as np
 
 from dgp.methods.mixed.predictors import MixedPredictor
 from dgp.models.batch import Prediction, Records
-from dgp.models.predictors import ResidualInterval
+from dgp.models.predictors import KernelPredictor, ResidualInterval
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.population import Targets
 
@@ -23,7 +23,7 @@ class AutoPredictor:
     loci: np.ndarray  # markers
     effects: np.ndarray  # per allele copy, averaged over the backgrounds
     interval: ResidualInterval
-    additive: MixedPredictor  # of what the additive model's loci leave
+    additive: MixedPredictor | KernelPredictor  # of what the additive model's loci leave
     additive_effects: np.ndarray
     # Draws of those effects less their means, and what the background makes up for of each.
     effect_errors: np.ndarray  # (draws, loci)
@@ -40,12 +40,11 @@ class AutoPredictor:
         for kernel, dual in zip(self.kernels, self.duals, strict=True):
             genetic += targets.times(kernel, rows, trained, dual)
         background = self.additive.predict(targets, records)
-        assert background.pev is not None and background.variance is not None
+        gebv = background.gebv + self.additive_effects @ calls
+        found = replace(self.interval.around(self.fixed, genetic, records), gebv=gebv)
+        if background.pev is None or background.variance is None:
+            return found
         errors = self.effect_errors @ calls
         errors -= self.dual_errors @ targets.between(self.kernels[0], rows, trained).T
-        return replace(
-            self.interval.around(self.fixed, genetic, records),
-            gebv=background.gebv + self.additive_effects @ calls,
-            pev=background.pev + np.mean(errors**2, axis=0),
-            variance=background.variance + self.loci_variance,
-        )
+        pev = background.pev + np.mean(errors**2, axis=0)
+        return replace(found, pev=pev, variance=background.variance + self.loci_variance)

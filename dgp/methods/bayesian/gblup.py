@@ -1,12 +1,13 @@
 """Bayesian GBLUP: y = Xb + g + e, with g ~ N(0, var_g K)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 from pydantic import PositiveFloat
 
+from dgp.methods.products import UNSOLVED
 from dgp.models.batch import Arrays, Batch, Fit, FitError, Prediction, Records
 from dgp.models.heritability import heritability_draws
 from dgp.models.method import Parts
@@ -17,9 +18,11 @@ from dgp.relationships.population import Population, Targets
 from dgp.solvers.gibbs.diagnostics import from_draws
 from dgp.solvers.gibbs.eigenbasis import EigenSampler, Rotated
 from dgp.solvers.gibbs.priors import WEAK_RESIDUAL_SCALE
+from dgp.solvers.linear.reml_single import Likelihood
 from dgp.solvers.linear.spectral import Spectrum
 
 from .base import ALIKE, Bayesian, SamplerSet, sampler_sets, watched
+from .probed import ProbedCells, fit_of_part
 from .summary import certainty, predictive_interval, summarise
 
 KERNEL = Kernel("relationship")
@@ -120,11 +123,14 @@ class BayesianGBLUP(Bayesian):
         return [KERNEL]
 
     def needs(self) -> Needs:
-        return Needs("spectral")
+        return Needs("eigenbasis", products_suffice=True)
 
     def fit_parts(self, batch: Batch) -> Parts:
         (usable, failed), before = sampler_sets(batch), 0
         yield from failed.items()
+        if not batch.route.may_factorise:
+            yield from self._fit_by_products(batch, usable) if usable else ()
+            return
         for group in batch.by_layout():
             if positions := [position for position in group if position in usable]:
                 yield from self._fit_alike(batch, {k: usable[k] for k in positions}, before)
@@ -138,7 +144,9 @@ class BayesianGBLUP(Bayesian):
         except FitError as error:
             yield from dict.fromkeys(positions, error).items()
             return
-        models = [self._rotated(spectrum, scaled[k].response) for k in positions]
+        squares = [(scaled[k].response @ spectrum.vectors) ** 2 for k in positions]
+        typical = float(spectrum.values[spectrum.values > 0].mean())
+        models = [self._rotated(spectrum.values, each, typical) for each in squares]
         keys = [(batch.sets[k].seed, batch.sets[k].part) for k in positions]
         for k, part in self.run(
             EigenSampler(models, keys, self.schedule()), batch, positions, before
@@ -148,9 +156,21 @@ class BayesianGBLUP(Bayesian):
                 part = {**part, **vars(spectrum)}
             yield k, part
 
-    def _rotated(self, spectrum: Spectrum, response: np.ndarray) -> Rotated:
-        values, squares = spectrum.values, (response @ spectrum.vectors) ** 2
-        typical = float(values[values > 0].mean())
+    def _fit_by_products(self, batch: Batch, scaled: dict[int, SamplerSet]) -> Parts:
+        """The chains walk on a probed likelihood. Each fits its set at its mean of 1 / δ."""
+        cells = ProbedCells(batch, KERNEL, scaled)
+        known = {k: found for k in scaled if (found := cells.likelihood(k)).holds_optimum()}
+        yield from dict.fromkeys(set(scaled) - set(known), FitError(UNSOLVED)).items()
+        keys = [(batch.sets[k].seed, batch.sets[k].part) for k in known]
+        sampler = EigenSampler(list(map(self._probed, known.values())), keys, self.schedule())
+        yield from cells.with_fits(dict(self.run(sampler, batch, list(known)))).items()
+
+    def _probed(self, likelihood: Likelihood) -> Rotated:
+        values, nodes = (np.maximum(v, 0) for v in (likelihood.response_values, likelihood.values))
+        model = self._rotated(values, likelihood.response_squares.copy(), likelihood.typical)
+        return model._replace(nodes=nodes, counts=likelihood.counts, least=likelihood.least)
+
+    def _rotated(self, values: np.ndarray, squares: np.ndarray, typical: float) -> Rotated:
         if not (share := self.prior_share):
             return Rotated(values, squares, 0.0, 0.0, 0.0, WEAK_RESIDUAL_SCALE, typical, weak=True)
         scales = (self.df + 2) * share / typical, (self.residual_df + 2) * (1 - share)
@@ -162,32 +182,46 @@ class BayesianGBLUP(Bayesian):
         scaled, individuals = SamplerSet.of(training), training.records.individual
         var_e = np.stack([part["residual_variance"] for part in parts]) * scaled.sd**2
         var_g = var_e / np.stack([part["ratio"] for part in parts])
-        operator, vectors = scaled.to_fixed @ (scaled.basis.T * scaled.weight), parts[0]["vectors"]
-        image = operator @ population.between(KERNEL, individuals, individuals)
-        predictor = SpectralPredictor(
-            individuals,
-            parts[0]["values"],
-            vectors,
-            rotated=scaled.sd * scaled.response @ vectors,
-            filters=np.mean([part["filters"] for part in parts], axis=0),
-            var_g=var_g.ravel(),
-            var_e=var_e.ravel(),
-            mean_weight=scaled.mean_weight,
-            least_squares=scaled.least_squares,
-            operator=operator,
-            leak=image @ vectors,
-            fixed_kernel=image @ operator.T,
-            fixed_error=scaled.to_fixed @ scaled.to_fixed.T,
-            certainty=certainty(var_g),
-        )
-        genetic, weight = var_g * population.variance(KERNEL, individuals), training.records.weight
+        if "vectors" in parts[0]:
+            predictor = _predictor(batch, scaled, parts, var_g, var_e)
+            means = predictor.moments(population, watched(training))[0]
+            checked = from_draws(means.T.reshape(-1, *var_e.shape))
+            fit, spread = Fit(predictor, "eigenbasis"), population.variance(KERNEL, individuals)
+        else:  # its predictions are a function of δ alone
+            checked, spread = from_draws((var_g / var_e)[None]), float(parts[0]["spread"])
+            fit = fit_of_part(batch, KERNEL, parts[0], var_g, var_e * scaled.mean_weight)
         estimates = heritability_draws(
-            genetic, var_e * scaled.mean_weight, weight, training.replication
+            var_g * spread,
+            var_e * scaled.mean_weight,
+            training.records.weight,
+            training.replication,
         )
         scalars = {"var_g": var_g, **estimates}
-        means = predictor.moments(population, watched(training))[0]
-        checked = {"predictions": from_draws(means.T.reshape(-1, *var_e.shape))}
-        return Fit(predictor, "eigenbasis", traces=scalars, **summarise(scalars, checked))
+        return replace(fit, traces=scalars, **summarise(scalars, {"predictions": checked}))
+
+
+def _predictor(
+    batch: Batch, scaled: SamplerSet, parts: Sequence[Arrays], var_g: np.ndarray, var_e: np.ndarray
+) -> SpectralPredictor:
+    individuals = batch.sets[0].records.individual
+    operator, vectors = scaled.to_fixed @ (scaled.basis.T * scaled.weight), parts[0]["vectors"]
+    image = operator @ batch.population.between(KERNEL, individuals, individuals)
+    return SpectralPredictor(
+        individuals,
+        parts[0]["values"],
+        vectors,
+        rotated=scaled.sd * scaled.response @ vectors,
+        filters=np.mean([part["filters"] for part in parts], axis=0),
+        var_g=var_g.ravel(),
+        var_e=var_e.ravel(),
+        mean_weight=scaled.mean_weight,
+        least_squares=scaled.least_squares,
+        operator=operator,
+        leak=image @ vectors,
+        fixed_kernel=image @ operator.T,
+        fixed_error=scaled.to_fixed @ scaled.to_fixed.T,
+        certainty=certainty(var_g),
+    )
 
 
 def _spectrum(batch: Batch, records: Records, scaled: SamplerSet) -> Spectrum:

@@ -100,7 +100,8 @@ class KPRR(KernelGrid):
                     yield positions[j], path
                     continue
                 penalties, _, place = grids[j]
-                arrays = _part(penalties, path.scores[place], path.dual, path.fixed, path.interval)
+                fit = path.fit
+                arrays = _part(penalties, path.scores[place], fit.dual, fit.fixed, path.interval)
                 yield (
                     positions[j],
                     arrays | {"route": np.array(path.route), "settled": np.array(path.settled)},

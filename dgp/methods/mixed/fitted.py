@@ -6,7 +6,7 @@ from itertools import compress
 
 import numpy as np
 
-from dgp.models.batch import Batch, Fit, Note, Predictor, TrainingSet
+from dgp.models.batch import Batch, ErrorDraws, Fit, Note, Predictor, TrainingSet
 from dgp.models.heritability import typical_noise
 from dgp.models.terms import INDIVIDUAL, OWN_EFFECT, Levels, Term, distinct
 from dgp.relationships.population import Population
@@ -19,13 +19,14 @@ class Fitted:
     route: str
     terms: Sequence[Term]
     units: Levels
-    names: Sequence[
-        str
-    ]  # of the parameters: the terms' variances first, and `var_e` among the rest
+    # Of the parameters: the terms' variances first, and `var_e` among the rest.
+    names: Sequence[str]
     parameters: np.ndarray
     covariance: np.ndarray
     at_bound: np.ndarray
     deviance: float
+    spreads: Sequence[float] = ()  # each term's `variance`, if it is at hand
+    error_draws: ErrorDraws | None = None
 
     def as_fit(self, population: Population, training: TrainingSet) -> Fit:
         values = dict(zip(self.names, self.parameters.tolist(), strict=True))
@@ -36,7 +37,9 @@ class Fitted:
             owner = distinct(records.levels([INDIVIDUAL]), [INDIVIDUAL])[1]
             weights["heritability_of_means"] = np.bincount(owner, records.weight)
         scales = np.zeros(len(self.names))  # the design's terms are adjusted for, and do not count
-        scales[: len(self.terms)] = [term.variance(population, self.units) for term in self.terms]
+        scales[: len(self.terms)] = self.spreads or [
+            term.variance(population, self.units) for term in self.terms
+        ]
         for name, weight in weights.items():
             scales[self.names.index("var_e")] = typical_noise(weight)
             values[name], errors[name] = self._first_share(scales)
@@ -48,7 +51,8 @@ class Fitted:
             )
             for name in compress(self.names, self.at_bound)
         ]
-        return Fit(self.predictor, self.route, values, errors, notes=notes)
+        draws = self.error_draws
+        return Fit(self.predictor, self.route, values, errors, notes=notes, error_draws=draws)
 
     def _first_share(self, scales: np.ndarray) -> tuple[float, float]:
         """Of the parameters times `scales`, with its standard error by the delta method."""

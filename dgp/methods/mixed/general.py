@@ -7,14 +7,18 @@ from functools import partial
 import numpy as np
 
 from dgp.errors import InputError, first_few
-from dgp.models.batch import Batch, Predictor, TrainingSet
+from dgp.models.batch import Batch, ErrorDraws, Predictor, TrainingSet
 from dgp.models.levels import LevelDesign, LevelErrors, units_of
 from dgp.models.predictors import ResidualInterval
-from dgp.models.terms import OWN_EFFECT, LevelTerm, Term, factors_of
+from dgp.models.terms import INDIVIDUAL, OWN_EFFECT, LevelTerm, Term, factors_of
+from dgp.relationships.relations import Genomic
 from dgp.solvers.linear.mixed import ErrorModel
-from dgp.solvers.terms.model import Covariance
+from dgp.solvers.terms.deflation import Sketch
+from dgp.solvers.terms.krylov import Krylov
+from dgp.solvers.terms.model import Covariance, Prior
 from dgp.solvers.terms.search import Optimum, Point, Search
 
+from .draws import can_be_drawn, error_draws
 from .fitted import Fitted, column_means_of, doubt_of
 from .predictors import MixedPredictor, ProductPredictor
 
@@ -34,7 +38,34 @@ class TermsFit:
         self.design = LevelDesign([t for t in terms if isinstance(t, LevelTerm)], training.records)
         self.units, unit = units_of(training.records, factors_of(self.terms))
         model = self.design.model(training.response, unit, list(map(self._covariance, self.terms)))
+        if self.solver.rank:
+            model = replace(model, sketch=self._sketch(model.kernels))
         self.search = Search(model, self.solver, training.split_seed)
+
+    def _sketch(self, kernels: Sequence[Covariance]) -> Sketch | None:
+        """From the population's, which all the batch's folds and traits share."""
+        if not isinstance(first := self.terms[0].relations.get(INDIVIDUAL), Genomic):
+            return None
+        vectors = self.batch.population.sketch(first.kernel, self.solver.rank)
+        return Sketch.of(vectors[self.units[INDIVIDUAL]], [kernel.times for kernel in kernels])
+
+    def krylov_at(self, parameters: np.ndarray) -> Krylov:
+        system = self.search.system_at(Prior(self.search.equations, parameters))
+        assert isinstance(system, Krylov)
+        return system
+
+    def error_draws(self, parameters: np.ndarray, se: float) -> ErrorDraws | None:
+        """If the route asks for them, and the terms allow. `se` is the first variance's."""
+        batch, terms, units = self.batch, self.terms, self.units
+        if not (batch.route.error_draws and can_be_drawn(batch.population, terms)):
+            return None
+        doubt, seed = self._doubt(parameters[0], se), self.training.seed
+        return error_draws(batch, self.krylov_at(parameters), terms, units[INDIVIDUAL], seed, doubt)
+
+    def _doubt(self, variance: float, se: float) -> float:
+        equations = self.search.equations
+        means = equations.WZ.T @ self.training.response / equations.total_weight
+        return doubt_of(self.batch.population, self.terms[0], self.units, means, variance, se)
 
     def _covariance(self, term: Term) -> Covariance:
         population, units = self.batch.population, self.units
@@ -84,6 +115,7 @@ class TermsFit:
             optimum.covariance,
             optimum.at_bound,
             point.deviance,
+            error_draws=self.error_draws(point.parameters, np.sqrt(optimum.covariance[0, 0])),
         )
 
     def _predictor(self, optimum: Optimum) -> Predictor:
@@ -93,14 +125,11 @@ class TermsFit:
         if self.solver.name == "krylov":
             return ProductPredictor(*blups, self._interval(point), levels=levels)
         at = self.search.cautious(point.parameters, optimum.covariance) or point
-        equations, first, population = point.equations, self.terms[0], self.batch.population
-        means = equations.WZ.T @ self.training.response / equations.total_weight
-        se = np.sqrt(optimum.covariance[0, 0])
         return MixedPredictor(
             *blups,
             *self.errors_at(at),
-            doubt_of(population, first, self.units, means, point.parameters[0], se),
-            column_means_of(self.batch, first, self.units),
+            self._doubt(point.parameters[0], np.sqrt(optimum.covariance[0, 0])),
+            column_means_of(self.batch, self.terms[0], self.units),
             level_errors=LevelErrors.of(self.design, at)
             if self.design.terms and not self.batch.final
             else None,

@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dgp.io.fingerprints import fingerprint
-from dgp.methods.penalised.paths import UNSOLVED, fit_at
-from dgp.models.batch import Batch, FitError, Predictor, Records, TrainingSet
+from dgp.methods.products import UNSOLVED
+from dgp.models.batch import Batch, ErrorDraws, Predictor, Records, TrainingSet
 from dgp.models.predictors import NORMAL_95, KernelPredictor, ResidualInterval
 from dgp.models.terms import INDIVIDUAL, Term
 from dgp.relationships.genomic.kinds import Kernel
@@ -20,7 +19,6 @@ from dgp.solvers.linear.left_out import LeftOut
 from dgp.solvers.linear.mixed import NotConverged, Solution
 from dgp.solvers.linear.reml_single import (
     Likelihood,
-    probe_likelihoods,
     solution_at,
     solve_exact,
     solve_probed,
@@ -29,11 +27,10 @@ from dgp.solvers.linear.spectral import Spectrum, fixed_effects
 
 from .fitted import Fitted, column_means_of, doubt_of
 from .predictors import MixedPredictor
+from .probed import ProbedSets
 
 if TYPE_CHECKING:
     from .general import TermsFit
-
-INTERVAL_RECORDS = 4000  # left-out errors that are enough for two percentiles
 
 
 @dataclass(frozen=True)
@@ -51,10 +48,10 @@ def genetic_term(kernel: Kernel) -> Term:
 def pending_fits(batch: Batch, kernel: Kernel) -> Iterator[tuple[int, Pending]]:
     solver = batch.route.solver
     if solver == "reml_streamed":
-        yield from _streamed(batch, kernel)
+        yield from _by_products(batch, kernel)
         return
     if solver == "reml_lanczos":
-        for k, likelihood in _likelihoods(batch, kernel).items():
+        for k, likelihood in ProbedSets(batch, kernel).likelihoods.items():
             finish = partial(_finish_probed, batch, batch.sets[k], kernel, likelihood)
             yield k, Pending(finish, likelihood if likelihood.holds_optimum() else None)
         return
@@ -87,6 +84,13 @@ def _fitted(
         predictor: Predictor = KernelPredictor(found.fixed, kernel, rows, dual, interval)
     else:
         predictor = _with_errors(batch, training, kernel, found)
+    return _assembled(training, kernel, found, predictor, route)
+
+
+def _assembled(
+    training: TrainingSet, kernel: Kernel, found: Solution, predictor: Predictor, route: str
+) -> Fitted:
+    rows = training.records.individual
     estimates = found.variances, found.covariance, found.at_bound, found.deviance
     terms, names = [genetic_term(kernel)], ["var_g", "var_e"]
     return Fitted(predictor, route, terms, {INDIVIDUAL: rows}, names, *estimates)
@@ -161,17 +165,6 @@ def _left_out(
         yield k, Pending(finish, likelihood)
 
 
-def _likelihoods(batch: Batch, kernel: Kernel) -> dict[int, Likelihood]:
-    population, layouts, groups = batch.population, batch.by_layout(), []
-    for positions in layouts:
-        first, problems = batch.sets[positions[0]], [batch.sets[k].problem() for k in positions]
-        groups.append((problems, first.split_seed, first.mean_diagonal(population, kernel)))
-    operator = batch.monitor.watching(population.operator(kernel, np.float32))
-    rough = batch.route.may_factorise  # which corrects it
-    found = probe_likelihoods(operator, population.size, groups, batch.route.steps, rough=rough)
-    return dict(zip(chain.from_iterable(layouts), found, strict=True))
-
-
 def _finish_probed(
     batch: Batch, training: TrainingSet, kernel: Kernel, likelihood: Likelihood
 ) -> Fitted:
@@ -192,20 +185,37 @@ def _unsolved() -> Fitted:
     raise NotConverged(UNSOLVED)
 
 
-def _streamed(batch: Batch, kernel: Kernel) -> Iterator[tuple[int, Pending]]:
-    """With products alone. The intervals come from inner folds."""
-    likelihoods = _likelihoods(batch, kernel)
-    ratios = {k: found.best_ratio() for k, found in likelihoods.items() if found.holds_optimum()}
-    known, paths = replace(batch, sets=[batch.sets[k] for k in ratios]), {}
-    if ratios:
-        solved = fit_at(known, kernel, np.array(list(ratios.values())), 10, INTERVAL_RECORDS)
-        paths = {k: path for k, (_, path) in zip(ratios, solved, strict=True)}
-    for k, likelihood in likelihoods.items():
-        training, path = batch.sets[k], paths.get(k)
-        if path is None or isinstance(path, FitError):
+def _by_products(batch: Batch, kernel: Kernel) -> Iterator[tuple[int, Pending]]:
+    """With no factorisation, and so with no exact errors."""
+    probed = ProbedSets(batch, kernel)
+    known = {k: found for k, found in probed.likelihoods.items() if found.holds_optimum()}
+    ratios = {k: found.best_ratio() for k, found in known.items()}
+    solved = probed.solved(ratios)
+    del probed
+    for k, training in enumerate(batch.sets):
+        if k not in solved:
             yield k, Pending(_unsolved)
             continue
-        at = training.problem(), ratios[k], likelihood.genetic(ratios[k])
-        solve = partial(solution_at, likelihood, *at, path.fixed, path.dual)
-        finish = partial(_fitted, batch, training, kernel, path.route, solve, path.interval)
-        yield k, Pending(finish, likelihood)
+        fit, interval, spread = solved[k]
+        at = training.problem(), ratios[k], known[k].genetic(ratios[k])
+        found = solution_at(known[k], *at, fit.fixed, fit.dual)
+        predictor, route = fit.predictor(batch, training, kernel, interval), batch.route.place
+        fitted = _assembled(training, kernel, found, predictor, f"lanczos{route}")
+        finish = partial(_with_draws, batch, training, kernel, replace(fitted, spreads=[spread]))
+        yield k, Pending(finish, known[k])
+
+
+def _with_draws(batch: Batch, training: TrainingSet, kernel: Kernel, fitted: Fitted) -> Fitted:
+    at = fitted.parameters, float(np.sqrt(fitted.covariance[0, 0]))
+    return replace(fitted, error_draws=draws_of_one_kernel(batch, training, kernel, *at))
+
+
+def draws_of_one_kernel(
+    batch: Batch, training: TrainingSet, kernel: Kernel, variances: np.ndarray, se: float
+) -> ErrorDraws | None:
+    """If the route asks for them. `se` is that of the first variance."""
+    if not batch.route.error_draws:
+        return None
+    from .general import TermsFit
+
+    return TermsFit(batch, training, [genetic_term(kernel)]).error_draws(variances, se)

@@ -1,6 +1,7 @@
 """Least squares on the markers. Of all solutions, it takes the one with the smallest effects."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -15,9 +16,12 @@ from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.genomic.product import marker_kernel
 from dgp.solvers.linear.spectral import Spectrum, fixed_effects
 
+from .paths import fit_paths
+
 ADDITIVE = Kernel("additive")
 # Eigenvalues below this share of their mean are rounding: a kernel may be summed in float32.
 ROUNDING = 1e-5
+INNER_FOLDS = 10  # which give the interval where only products are to be had
 INTERPOLATES = Note(
     "design", "the markers fit the training records exactly, noise included; try ridge or gblup"
 )
@@ -42,8 +46,8 @@ class OLS(Method):
 
     Attributes
     ----------
-    rank_ : float
-        The rank of Z after F is taken out of it.
+    rank_ : float, optional
+        The rank of Z after F is taken out of it. Not beyond memory.
     coef_ : (markers,) array
         Effects per allele copy.
     intercept_ : float
@@ -64,9 +68,12 @@ class OLS(Method):
         return [ADDITIVE]
 
     def needs(self) -> Needs:
-        return Needs("least_squares")
+        return Needs("least_squares", products_suffice=True, inner_folds=INNER_FOLDS)
 
     def fit(self, batch: Batch) -> Fits:
+        if not batch.route.may_factorise:
+            yield from _by_products(batch)
+            return
         groups = batch.by_layout()
         for done, group in enumerate(groups, 1):
             records = batch.sets[group[0]].records
@@ -105,6 +112,30 @@ class OLS(Method):
         effects = effects_of_dual(population, ADDITIVE, rows, duals)
         assert effects is not None
         return Solutions(effects, duals @ matrix, errors, rank)
+
+
+def _by_products(batch: Batch) -> Fits:
+    """Ridge with a penalty that is all but 0."""
+    population = batch.population
+    penalties = [[ROUNDING / 10 * s.mean_diagonal(population, ADDITIVE)] for s in batch.sets]
+    for k, path in fit_paths(batch, ADDITIVE, np.array(penalties), INNER_FOLDS):
+        if isinstance(path, FitError):
+            yield k, path
+            continue
+        training, effects = batch.sets[k], path.fit.effects
+        if effects is None:
+            effects = effects_of_dual(
+                population, ADDITIVE, training.records.individual, path.fit.dual
+            )
+        assert effects is not None
+        fit = Fit(
+            replace(path.fit, effects=effects).predictor(batch, training, ADDITIVE, path.interval),
+            path.route,
+            effects={"marker": np.arange(len(effects)), "effect": effects},
+            model_size=len(effects),
+            notes=[INTERPOLATES] * (len(effects) >= training.problem().degrees),
+        )
+        yield k, fit
 
 
 def _minimum_norm(spectrum: Spectrum, responses: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:

@@ -2,23 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from dgp.methods.products import UNSOLVED, RidgeFit, operator_of, ridge_fits
 from dgp.models.batch import Batch, FitError, Note, TrainingSet
 from dgp.models.predictors import ResidualInterval
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.population import Population
 from dgp.solvers.linear import lanczos
 from dgp.solvers.linear.mixed import Factor
+from dgp.solvers.linear.operators import Operator
+from dgp.solvers.linear.sides import Regressions
 from dgp.solvers.linear.spectral import Spectrum, estimable_folds, fixed_effects
 
 MOST_TO_FACTORISE = 6  # stalled penalties; for more, one eigendecomposition is cheaper
 LOOK_STEPS = 10  # between looks at whether a path is past its best
-ENOUGH_RECORDS = 10_000  # left-out errors that rank the penalties as well as more would
+ENOUGH_RECORDS = 8000  # left-out errors that rank the penalties as well as more would
 CUT_SHORT = Note("grid_end", "the smallest λ that the solver reached was chosen; try more memory")
-UNSOLVED = "the iterative solver did not converge; with more memory, dgp solves directly"
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,7 @@ class TunedPath:
     scores: np.ndarray  # by penalty: the weighted mean squared error, or NaN where Lanczos ended
     chosen: int
     interval: ResidualInterval
-    dual: np.ndarray
-    fixed: np.ndarray
+    fit: RidgeFit
     route: str
     settled: bool = True  # or else a better penalty may lie below those that were reached
 
@@ -41,11 +42,11 @@ class _Inner:
     training: TrainingSet
     penalties: np.ndarray
     folds: np.ndarray  # -1 for a record that is never left out
-    errors: np.ndarray  # (penalties, records), filled in by the solvers
+    errors: np.ndarray  # (penalties, records that are left out), filled in by the solvers
     solved: np.ndarray  # by penalty
 
     def scores(self) -> np.ndarray:
-        weight = self.training.records.weight * (self.folds >= 0)
+        weight = self.training.records.weight[self.folds >= 0]
         scores = self.errors**2 @ weight / weight.sum()
         return np.where(self.solved | ~self.solved.any(), scores, np.nan)
 
@@ -73,11 +74,10 @@ class _Inner:
         least, *others = np.unique(self.penalties).tolist()
         return others[0] if others and others[0] > 30 * least else least
 
-    def path(self, dual: np.ndarray, genetic: np.ndarray, route: str) -> TunedPath:
+    def path(self, fit: RidgeFit, route: str) -> TunedPath:
         records, scored = self.training.records, self.folds >= 0
-        interval = ResidualInterval.of(self.errors[self.chosen(), scored], records.weight[scored])
-        fixed = fixed_effects(records.design, records.weight, self.training.response - genetic)
-        return TunedPath(self.scores(), self.chosen(), interval, dual, fixed, route)
+        interval = ResidualInterval.of(self.errors[self.chosen()], records.weight[scored])
+        return TunedPath(self.scores(), self.chosen(), interval, fit, route, self.is_settled())
 
 
 def mean_eigenvalues(batch: Batch, kernel: Kernel) -> list[float]:
@@ -86,13 +86,15 @@ def mean_eigenvalues(batch: Batch, kernel: Kernel) -> list[float]:
 
 
 def _mean_eigenvalues(
-    batch: Batch, kernel: Kernel, operator: lanczos.Operator, sets: Sequence[TrainingSet]
+    batch: Batch, kernel: Kernel, operator: Operator, sets: Sequence[TrainingSet]
 ) -> list[float]:
     if not sets:
         return []
     population = batch.population
-    run = lanczos.Lanczos([training.problem() for training in sets], population.size)
-    directions = run.basis * run.root[:, None] ** 2
+    if operator.markers:  # their means are taken out already, which is near enough
+        return [training.mean_diagonal(population, kernel) for training in sets]
+    rows = Regressions([training.problem() for training in sets], population.size)
+    directions = rows.basis * rows.root[:, None] ** 2
     images = operator(directions.reshape(-1, population.size))
     of_design = np.sum(images.reshape(directions.shape) * directions, axis=(1, 2))
     return [
@@ -114,7 +116,7 @@ def fit_paths(
 
     A path by Lanczos ends once it is past its best, unless it is wanted `whole` and can be had so.
     """
-    left = {k: _inner(s, penalties[k], n_folds, ENOUGH_RECORDS) for k, s in enumerate(batch.sets)}
+    left = {k: _inner(s, penalties[k], n_folds) for k, s in enumerate(batch.sets)}
     if batch.route.solver == "path_lanczos":
         for k, path in _by_lanczos(batch, kernel, dict(left), whole):
             yield k, path
@@ -124,10 +126,12 @@ def fit_paths(
         batch.monitor.advance(done / len(groups))
 
 
-def _inner(training: TrainingSet, penalties: np.ndarray, n_folds: int, enough: float) -> _Inner:
+def _inner(training: TrainingSet, penalties: np.ndarray, n_folds: int) -> _Inner:
     folds = estimable_folds(training.records.design, training.inner_folds(n_folds))
-    folds = np.where(folds * len(folds) / n_folds < enough, folds, -1)
-    errors = np.zeros((len(penalties), len(folds)))
+    folds = np.where(folds * len(folds) / n_folds < ENOUGH_RECORDS, folds, -1)
+    if len(first := np.flatnonzero(folds == 0)) > 2 * ENOUGH_RECORDS:
+        folds[np.delete(first, np.s_[:: len(first) // ENOUGH_RECORDS])] = -1
+    errors = np.zeros((len(penalties), np.count_nonzero(folds >= 0)))
     return _Inner(training, penalties, folds, errors, np.zeros(len(penalties), bool))
 
 
@@ -150,61 +154,46 @@ def _by_eigen(
         responses = np.array([inner.training.response for inner in alike.values()])
         found = spectrum.leave_out(responses, grid, first.folds)
         for (k, inner), errors in zip(alike.items(), found, strict=True):
-            inner.errors[:], inner.solved[:] = errors, True
+            inner.errors[:], inner.solved[:] = errors[:, inner.folds >= 0], True
             [dual] = spectrum.dual(inner.training.response, grid[[inner.chosen()]])
-            yield k, inner.path(dual, matrix @ dual, "eigen")
+            left = inner.training.response - matrix @ dual
+            fit = RidgeFit(fixed_effects(records.design, records.weight, left), dual)
+            yield k, inner.path(fit, "eigen")
 
 
 def _by_lanczos(
     batch: Batch, kernel: Kernel, inners: dict[int, _Inner], whole: bool
 ) -> Iterator[tuple[int, TunedPath | FitError]]:
-    """Where the route may factorise, sets that stall are left for an eigendecomposition."""
+    """Where the route may factorise, sets that stall are left for an eigendecomposition.
+
+    Elsewhere products are dear, so the run that tunes the penalty also fits the whole sets.
+    """
     population, direct = batch.population, batch.route.may_factorise
-    whole = whole and direct
-    _tune(batch, kernel, list(inners.values()), whole)
+    tuning = _Tuning(batch, kernel, list(inners.values()), whole and direct)
     if direct:
+        del tuning
         for sharing in _sharing({k: i for k, i in inners.items() if whole or not i.is_settled()}):
             _factorise_stalled(population, kernel, list(sharing.values()))
             batch.monitor.advance(0)
         if not (inners := {k: inner for k, inner in inners.items() if inner.is_settled()}):
             return
-    operator = batch.monitor.watching(population.operator(kernel))
-    problems = [inner.training.problem() for inner in inners.values()]
-    best = np.array([inner.best() for inner in inners.values()])
-    duals, solved = lanczos.solve(operator, population.size, problems, best)
-    outcomes = zip(inners.items(), duals, operator(duals), solved.tolist(), strict=True)
-    for (k, inner), dual, genetic, converged in outcomes:
+    sets, best = (
+        [i.training for i in inners.values()],
+        np.array([i.best() for i in inners.values()]),
+    )
+    if direct:
+        operator = operator_of(batch, kernel, np.float64)
+        problems = [training.problem() for training in sets]
+        found, solved = lanczos.solve(operator, population.size, problems, best)
+    else:
+        operator = tuning.run.operator
+        found, solved = tuning.run.coefficients(tuning.wholes, best, tuning.typical)
+    fits = ridge_fits(batch, kernel, operator, sets, found, best)
+    for (k, inner), fit, converged in zip(inners.items(), fits, solved.tolist(), strict=True):
         if converged and inner.solved.any():
-            rows = inner.training.records.individual
-            path = inner.path(dual[rows], genetic[rows], f"lanczos{batch.route.place}")
-            yield k, replace(path, settled=inner.is_settled())
+            yield k, inner.path(fit, f"lanczos{batch.route.place}")
         elif not direct:
             yield k, FitError(UNSOLVED)
-
-
-def fit_at(
-    batch: Batch, kernel: Kernel, penalties: np.ndarray, n_folds: int, enough: int
-) -> Iterator[tuple[int, TunedPath | FitError]]:
-    """Each set at one penalty, by products alone, with as many folds as give `enough` errors."""
-    population = batch.population
-    inners = [_inner(s, penalties[[k]], n_folds, enough) for k, s in enumerate(batch.sets)]
-    held = [(k, np.zeros(len(inner.folds), bool)) for k, inner in enumerate(inners)] + _held(inners)
-    owner = np.array([k for k, _ in held])
-    problems = [inners[k].training.problem(mask) for k, mask in held]
-    # A small penalty magnifies what is left of a residual.
-    share = penalties / (penalties + [s.mean_diagonal(population, kernel) for s in batch.sets])
-    rough = lanczos.CONVERGED * np.sqrt(share[owner]) * [mask.any() for _, mask in held]
-    operator = batch.monitor.watching(population.operator(kernel))
-    duals, solved = lanczos.solve(operator, population.size, problems, penalties[owner], rough)
-    images = operator(duals)
-    for (k, mask), problem, image in zip(held, problems, images, strict=True):
-        left = problem.response - image[problem.individual]
-        left -= problem.design @ fixed_effects(problem.design, problem.weight, left)
-        inners[k].errors[0, mask] = left[mask]
-    for k, inner in enumerate(inners):
-        rows, inner.solved[:] = inner.training.records.individual, solved[owner == k].all()
-        path = inner.path(duals[k, rows], images[k, rows], f"lanczos{batch.route.place}")
-        yield k, path if inner.solved.all() else FitError(UNSOLVED)
 
 
 def _held(inners: Sequence[_Inner]) -> list[tuple[int, np.ndarray]]:
@@ -216,35 +205,51 @@ def _held(inners: Sequence[_Inner]) -> list[tuple[int, np.ndarray]]:
     ]
 
 
-def _tune(batch: Batch, kernel: Kernel, inners: Sequence[_Inner], whole: bool) -> None:
-    """Fill in the inner errors of the penalties that one Lanczos run reaches."""
-    held = _held(inners)
-    owner = np.array([j for j, _ in held])
-    problems = [inners[j].training.problem(mask) for j, mask in held]
-    run = lanczos.HeldOut(problems, batch.population.size)
+class _Tuning:
+    """One Lanczos run, which fills in the inner errors of the penalties that it reaches."""
 
-    def score(sets: Sequence[int]) -> None:
+    def __init__(self, batch: Batch, kernel: Kernel, inners: Sequence[_Inner], whole: bool) -> None:
+        self._inners, self._held = inners, _held(inners)
+        self._owner, sets = np.array([j for j, _ in self._held]), [i.training for i in inners]
+        problems = [sets[j].problem(mask) for j, mask in self._held]
+        fitted = [] if batch.route.may_factorise else list(range(len(sets)))
+        self.wholes = [len(problems) + j for j in fitted]
+        problems += [sets[j].problem() for j in fitted]
+        operator = operator_of(batch, kernel)
+        self.typical = np.array([] if whole else _mean_eigenvalues(batch, kernel, operator, sets))
+        self.run = run = lanczos.HeldOut(operator, batch.population.size, problems, self.wholes)
+        least = np.array([i.within_reach() if whole else i.penalties.min() for i in inners])
+        for count in run.advance(least[[*self._owner, *fitted]], batch.route.steps):
+            if count and not (whole or count % LOOK_STEPS):
+                self._look(count)
+        unscored = np.unique(self._owner[~run.stopped[: len(self._owner)]])
+        for some in [unscored] if whole else unscored[:, None]:
+            self._score(some.tolist())
+
+    def _look(self, count: int) -> None:
+        """Stop the inner folds of a path that is past its best, and then its whole set."""
+        run = self.run
+        for j, inner in enumerate(self._inners):
+            folds = np.flatnonzero(self._owner == j)
+            if not run.stopped[folds].all():
+                self._score([j])
+                has_ended = run.length[folds].max() < count
+                run.stopped[folds] = has_ended or inner.is_past_its_best(self.typical[j])
+            if self.wholes and run.stopped[folds].all():
+                k = self.wholes[j]
+                run.stopped[k] = run.has_solved(k, inner.best(), self.typical[j])
+
+    def _score(self, sets: Sequence[int]) -> None:
+        inners, owner = self._inners, self._owner
         which = np.flatnonzero(np.isin(owner, sets))
-        found, converged = run.errors(which, np.array([inners[j].penalties for j in owner[which]]))
+        found, solved = self.run.errors(
+            which, np.array([inners[j].penalties for j in owner[which]])
+        )
         for k, errors in zip(which, found, strict=True):
-            inners[owner[k]].errors[:, held[k][1]] = errors
+            inner = inners[owner[k]]
+            inner.errors[:, self._held[k][1][inner.folds >= 0]] = errors
         for j in sets:
-            inners[j].solved[:] = converged[owner[which] == j].all(axis=0)
-
-    operator = batch.monitor.watching(batch.population.operator(kernel, np.float32))
-    going = [] if whole else [j for j, inner in enumerate(inners) if len(inner.penalties) > 1]
-    typical = _mean_eigenvalues(batch, kernel, operator, [inners[j].training for j in going])
-    least = np.array([inner.within_reach() if whole else inner.penalties.min() for inner in inners])
-    for count in run.advance(operator, least[owner], batch.route.steps):
-        if not count or count % LOOK_STEPS:
-            continue
-        for j, usual in zip(going, typical, strict=True):
-            if run.length[owner == j].max() == count:  # it is still running
-                score([j])
-                run.stopped[owner == j] = inners[j].is_past_its_best(usual)
-    unscored = np.unique(owner[~run.stopped])
-    for sets in [unscored] if whole else unscored[:, None]:
-        score(sets.tolist())
+            inners[j].solved[:] = solved[owner[which] == j].all(axis=0)
 
 
 def _factorise_stalled(population: Population, kernel: Kernel, sharing: list[_Inner]) -> None:
@@ -263,5 +268,5 @@ def _factorise_stalled(population: Population, kernel: Kernel, sharing: list[_In
             factor = Factor(population.among(kernel, records.individual), penalty, problem)
             responses = np.column_stack([inner.training.response[order] for inner in wanting])
             for inner, errors in zip(wanting, factor.leave_out(responses, folds).T, strict=True):
-                inner.errors[np.ix_(inner.penalties == penalty, order)] = errors
+                inner.errors[inner.penalties == penalty] = errors[order.argsort()][inner.folds >= 0]
                 inner.solved[inner.penalties == penalty] = True

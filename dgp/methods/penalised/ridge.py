@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from dgp.models.batch import Batch, Fit, FitError, Note, TrainingSet
+from dgp.models.batch import Batch, Fit, FitError, Note
 from dgp.models.method import Fits, Method
-from dgp.models.predictors import KernelPredictor, grid_end_notes
+from dgp.models.predictors import grid_end_notes
 from dgp.models.route import Needs
 from dgp.relationships.genomic.kinds import Kernel, Kind
 from dgp.relationships.population import Population
@@ -91,7 +91,7 @@ class Ridge(Method):
             if isinstance(path, FitError):
                 yield k, path
             else:
-                yield k, _fit(batch.sets[k], kernel, grids[k], path, self._notes(grids[k], path))
+                yield k, _fit(batch, k, kernel, grids[k], path, self._notes(grids[k], path))
 
     def _notes(self, grid: np.ndarray, path: TunedPath) -> list[Note]:
         notes = grid_end_notes("lambda", grid, grid[path.chosen])
@@ -135,11 +135,10 @@ def _predictor_products(population: Population, kernel: Kernel, vectors: np.ndar
 
 
 def _fit(
-    training: TrainingSet, kernel: Kernel, grid: np.ndarray, path: TunedPath, notes: list[Note]
+    batch: Batch, k: int, kernel: Kernel, grid: np.ndarray, path: TunedPath, notes: list[Note]
 ) -> Fit:
-    rows = training.records.individual
     return Fit(
-        KernelPredictor(path.fixed, kernel, rows, path.dual, path.interval),
+        path.fit.predictor(batch, batch.sets[k], kernel, path.interval),
         path.route,
         parameters={"lambda": float(grid[path.chosen])},
         tuning={

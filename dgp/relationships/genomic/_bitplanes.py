@@ -54,6 +54,42 @@ def pack(
             planes[i // STRIP, first_word + word, 1, i % STRIP] = upper[i]
 
 
+@njit(nogil=True, cache=True)
+def pack_across(
+    calls: np.ndarray,
+    members: np.ndarray,
+    mean: np.ndarray,
+    first: int,
+    planes: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Like `pack`, with the roles exchanged: the bits are `members`, for markers from `first` on.
+
+    `planes[1]`, if there is one, has t = 1 at missing calls. `sums` gains t, or else the `mean`.
+    """
+    words, lowest = planes.shape[2], np.uint64(0x0101010101010101)
+    chosen = np.ones(words * WORD, np.int8)
+    eights = chosen.view(np.uint64)
+    for j in range(len(calls)):
+        marker, (strip, lane) = calls[j], divmod(first + j, STRIP)
+        for i in range(len(members)):
+            chosen[i] = marker[np.uintp(members[i])]
+        total = gaps = 0
+        for call in chosen:
+            total, gaps = total + (call - 1), gaps + (call < 0)
+        sums[first + j] += total + gaps * (2 + mean[j])
+        for word in range(words):
+            outer = upper = absent = np.uint64(0)
+            for k in range(8):  # any order of the bits serves, if it is every marker's
+                eight, shift = eights[np.uintp(8 * word + k)], np.uint64(k)
+                outer |= (~eight & lowest) << shift
+                upper |= (eight >> np.uint64(1) & lowest) << shift
+                absent |= (eight >> np.uint64(7) & lowest) << shift
+            planes[0, strip, word, 0, lane], planes[0, strip, word, 1, lane] = outer, upper
+            if len(planes) > 1:
+                planes[1, strip, word, 0, lane] = planes[1, strip, word, 1, lane] = absent
+
+
 @njit(inline="always")
 def _count(planes: np.ndarray, at: int, outer: Any, upper: Any, shared: Any, opposed: Any) -> Any:
     both = outer & splat(planes[at], STRIP)

@@ -40,10 +40,15 @@ class Packed:
         return self.planes.nbytes + self.moments.nbytes + self.missing_markers.nbytes
 
 
+def has_planes(markers: Markers, coding: Coding) -> bool:
+    """Whether the coded markers are a linear function of calls that two bits can hold."""
+    diploid_at_most = markers.hard_calls and markers.ploidy is not None and markers.ploidy <= 2
+    return diploid_at_most and coding != "dominance"
+
+
 def pack(markers: Markers, coding: Coding) -> Packed | None:
     """The calls as bit planes, or None where a dense product is the better way."""
-    diploid_at_most = markers.hard_calls and markers.ploidy is not None and markers.ploidy <= 2
-    if not diploid_at_most or markers.missing_share >= MOST_MISSING or coding == "dominance":
+    if not has_planes(markers, coding) or markers.missing_share >= MOST_MISSING:
         return None
     if coding == "additive":
         return _pack(markers, None)
@@ -60,7 +65,7 @@ def _pack(markers: Markers, groups: WeightGroups | None) -> Packed:
     word_starts = np.append(0, np.cumsum(-(-lengths // loops.WORD)))
     gaps = word_starts[:-1] * loops.WORD - (lengths.cumsum() - lengths)
     position = np.arange(markers.n_markers) + gaps.repeat(lengths)
-    planes = _aligned_zeros((-(-n // loops.STRIP), word_starts[-1], 2, loops.STRIP))
+    planes = aligned_zeros((-(-n // loops.STRIP), word_starts[-1], 2, loops.STRIP))
     moments, margin = np.zeros((word_starts[-1] * loops.WORD, 2)), np.zeros(n)
     moments[position] = markers.mean[:, None] - 1
     if groups:
@@ -74,7 +79,7 @@ def _pack(markers: Markers, groups: WeightGroups | None) -> Packed:
     return Packed(planes, moments, margin, starts, missing, groups)
 
 
-def _aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
+def aligned_zeros(shape: tuple[int, ...]) -> np.ndarray:
     size = int(np.prod(shape))
     spare = np.zeros(size + 8, np.uint64)
     return spare[-spare.ctypes.data % 64 // 8 :][:size].reshape(shape)
@@ -111,7 +116,7 @@ def _counts(rows: Packed, columns: Packed | None, device: Device) -> np.ndarray:
         run = min(words := rows.planes.shape[1], WORDS_AT_ONCE)
         return device_counts(sides[0], sides[-1], run, np.ones(-(-words // run)), device)
     bits = rows.groups.members.reshape(-1, loops.WORD)
-    grouped = [_aligned_zeros((len(planes), len(bits), *planes.shape[2:])) for planes in sides]
+    grouped = [aligned_zeros((len(planes), len(bits), *planes.shape[2:])) for planes in sides]
     for planes, out in zip(sides, grouped, strict=True):
         loops.regroup(planes, bits, out)
     if device.is_numpy:

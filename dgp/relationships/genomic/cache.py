@@ -73,7 +73,7 @@ class KernelCache:
 
     def load(self, *written: None) -> np.ndarray:
         """The whole matrix. In a graph, `written` makes the task wait for the tiles."""
-        matrix = assemble(self.spans, self.read)
+        matrix = assemble(self.spans, self.read, self.dtype)
         matrix.flags.writeable = False
         return matrix
 

@@ -3,7 +3,7 @@
 Blocks are (vectors, individuals), effects are (vectors, markers), and both are float32.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from math import log
 from typing import Protocol
@@ -15,6 +15,7 @@ from dgp.genotypes.markers import Markers
 from .coding import Coding, coded_blocks
 
 MOST_LEVELS = 16  # so that a byte holds at least two markers
+WINDOW_BYTES = 2**26
 
 
 class CodedMarkers(Protocol):
@@ -33,21 +34,52 @@ class Stored:
     markers: Markers
     coding: Coding
 
+    def _windows(self) -> Iterator[tuple[slice, CodedMarkers]]:
+        """Whole calls are multiplied as patterns, which is faster than making them floats."""
+        markers, spans = self.markers, self.markers.spans()
+        if not (size := pattern_bytes(markers)):
+            blocks = coded_blocks(markers, self.coding, np.float32)
+            yield from zip(spans, map(Floats, blocks), strict=True)
+            return
+        step = max(len(spans) * WINDOW_BYTES // size, 1)
+        for first in range(0, len(spans), step):
+            window = slice(spans[first].start, spans[first:][:step][-1].stop)
+            yield window, Patterns.of(markers.subset(window), self.coding)
+
     def to_markers(self, block: np.ndarray) -> np.ndarray:
-        blocks = coded_blocks(self.markers, self.coding, np.float32)
-        return np.hstack([block @ coded.T for coded in blocks])
+        return np.hstack([coded.to_markers(block) for _, coded in self._windows()])
 
     def to_individuals(self, effects: np.ndarray) -> np.ndarray:
         out = np.zeros((len(effects), self.markers.n_individuals), np.float32)
-        blocks = coded_blocks(self.markers, self.coding, np.float32)
-        for span, coded in zip(self.markers.spans(), blocks, strict=True):
-            out += effects[:, span] @ coded
+        for span, coded in self._windows():
+            out += coded.to_individuals(effects[:, span])
         return out
 
     def squares(self) -> np.ndarray:
-        blocks = coded_blocks(self.markers, self.coding, np.float64)
         zeros = np.zeros(self.markers.n_individuals)
-        return sum((np.einsum("ji,ji->i", coded, coded) for coded in blocks), zeros)
+        return sum((coded.squares() for _, coded in self._windows()), zeros)
+
+
+@dataclass(frozen=True)
+class Floats:
+    values: np.ndarray  # C', for dosages that have no patterns
+
+    @classmethod
+    def of(cls, markers: Markers, coding: Coding) -> "Floats":
+        return cls(np.concatenate(list(coded_blocks(markers, coding, np.float32))))
+
+    def to_markers(self, block: np.ndarray) -> np.ndarray:
+        return block @ self.values.T
+
+    def to_individuals(self, effects: np.ndarray) -> np.ndarray:
+        return effects @ self.values
+
+    def squares(self) -> np.ndarray:
+        return np.einsum("ji,ji->i", self.values, self.values, dtype=float)
+
+
+def in_memory(markers: Markers, coding: Coding) -> CodedMarkers:
+    return (Patterns if pattern_bytes(markers) else Floats).of(markers, coding)
 
 
 def _levels(markers: Markers) -> np.ndarray:

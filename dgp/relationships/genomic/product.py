@@ -5,14 +5,13 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from dask.task_spec import DataNode, Task, TaskRef
+from dask.task_spec import Task, TaskRef
 
 from dgp.devices import CPU, Device
 from dgp.genotypes.markers import Markers
 
 from . import bitplanes
 from .coding import Coding, coded_blocks, divisor
-from .marker_blocks import Stored
 
 TILE = 2048
 Graph = dict[Hashable, Any]
@@ -78,9 +77,9 @@ def _dense_product(
         return device.get(total)
 
 
-def assemble(spans: list[slice], tile: Callable[[int, int], np.ndarray]) -> np.ndarray:
+def assemble(spans: list[slice], tile: Callable[[int, int], np.ndarray], dtype: type) -> np.ndarray:
     """The whole symmetric matrix from its lower tiles."""
-    matrix = np.empty((spans[-1].stop, spans[-1].stop))
+    matrix: np.ndarray = np.empty((spans[-1].stop, spans[-1].stop), dtype)
     for i, j in lower_tiles(spans):
         matrix[spans[i], spans[j]] = values = tile(i, j)
         if i != j:
@@ -90,16 +89,28 @@ def assemble(spans: list[slice], tile: Callable[[int, int], np.ndarray]) -> np.n
 
 
 def marker_kernel(
-    markers: Markers, coding: Coding, tile: int = TILE, device: Device = CPU
+    markers: Markers,
+    coding: Coding,
+    tile: int = TILE,
+    device: Device = CPU,
+    dtype: type = np.float64,
 ) -> np.ndarray:
     """The kernel in memory, computed on the calling thread."""
-    from dask.local import get_sync
-
     spans = tile_spans(markers.n_individuals, tile)
-    graph, keys = product_graph("markers", coding, spans, lower_tiles(spans), device)
-    graph["markers"] = DataNode("markers", markers)
-    tiles = dict(zip(keys, get_sync(graph, list(keys.values())), strict=True))
-    return assemble(spans, lambda i, j: tiles.pop((i, j)))
+    sides = [_side(markers, span, coding) for span in spans]
+
+    def product(i: int, j: int) -> np.ndarray:
+        return _tile(markers, coding, device, *(sides[k] for k in dict.fromkeys((i, j))))
+
+    return assemble(spans, product, dtype)
+
+
+def linear_times(rows: Markers, columns: Markers, coding: Coding, dual: np.ndarray) -> np.ndarray:
+    """`cross_kernel(rows, columns, coding) @ dual`, by way of the markers."""
+    effects = np.concatenate([block @ dual for block in coded_blocks(columns, coding, np.float64)])
+    blocks = zip(rows.spans(), coded_blocks(rows, coding, np.float64), strict=True)
+    total = sum((effects[span] @ block for span, block in blocks), np.zeros(rows.n_individuals))
+    return total / divisor(columns, coding)
 
 
 def cross_kernel(rows: Markers, columns: Markers, coding: Coding) -> np.ndarray:
@@ -120,4 +131,5 @@ def cross_kernel(rows: Markers, columns: Markers, coding: Coding) -> np.ndarray:
 
 def kernel_diagonal(markers: Markers, coding: Coding) -> np.ndarray:
     """The kernel's diagonal alone."""
-    return Stored(markers, coding).squares() / divisor(markers, coding)
+    squares = (np.einsum("ji,ji->i", c, c) for c in coded_blocks(markers, coding, np.float64))
+    return sum(squares, np.zeros(markers.n_individuals)) / divisor(markers, coding)

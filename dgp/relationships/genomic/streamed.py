@@ -1,38 +1,21 @@
-"""Base matrices that no process holds: products with them read tiles, or the markers."""
+"""Base matrices that no process holds, and products with one that is in tiles on disk."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil, sqrt
 from typing import Any, Protocol
 
 import numpy as np
 
 from dgp.devices import CPU, Device
-from dgp.genotypes.markers import Markers
-from dgp.solvers.linear.lanczos import Operator
+from dgp.solvers.linear.operators import Operator
 
 from .cache import KernelCache
-from .coding import Coding, divisor
+from .dispatcher import Dispatcher
 from .kinds import Kernel, Margins
-from .marker_blocks import CodedMarkers, Patterns, Stored
-from .product import lower_tiles, tile_spans
+from .product import lower_tiles
 
 BAND = 128  # rows
-
-
-@dataclass(frozen=True)
-class Dispatcher:
-    """Makes calls at the same time, on that many workers. This one makes them in turn."""
-
-    workers: int = 1
-
-    def map(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
-        return [function(*arguments) for arguments in calls]
-
-    def keep(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
-        """Like `map`, but the results stay with the workers, to be given to later calls."""
-        return self.map(function, calls)
 
 
 class Streamed(Protocol):
@@ -66,11 +49,7 @@ class Tiles:
 
     def operator(self, kernel: Kernel) -> Operator:
         source = _TileSource(self.cache, kernel, self.margins, self.device, {})
-        # Squares of tiles, so that a task needs and returns only two ranges of the vectors.
-        count = min(ceil((sqrt(8 * self.dispatcher.workers + 1) - 1) / 2), len(self.cache.spans))
-        bands = [band.tolist() for band in np.array_split(range(len(self.cache.spans)), count)]
-        squares = [(bands[i], bands[j]) for i in range(count) for j in range(i + 1)]
-        squares.sort(key=lambda square: square[0] == square[1])  # the halves go last
+        squares = self.dispatcher.squares(len(self.cache.spans))
 
         def times(block: Any) -> Any:
             cast = self.device.cast(block, self.cache.dtype)
@@ -123,51 +102,3 @@ def _square(
                 if i != j:
                     at_rows[:, down][:, band] += right[:, across] @ values.T
     return at_rows, at_columns
-
-
-@dataclass(frozen=True)
-class MarkerSpace:
-    """A linear kernel as C (C' v), with no kernel built.
-
-    C is split by individuals, so a vector crosses the network once, however many workers there are.
-    """
-
-    markers: Markers
-    coding: Coding
-    dispatcher: Dispatcher
-    resident: bool = False  # as patterns in the workers' memory
-
-    @cached_property
-    def _spans(self) -> list[slice]:
-        n = self.markers.n_individuals
-        return tile_spans(n, ceil(n / self.dispatcher.workers))
-
-    @cached_property
-    def _coded(self) -> list[Any]:
-        """The `CodedMarkers` of each span, or references to them on the workers."""
-        calls = [(self.markers.select(span), self.coding) for span in self._spans]
-        return self.dispatcher.keep(Patterns.of if self.resident else Stored, calls)
-
-    @property
-    def _kind(self) -> type[CodedMarkers]:
-        return Patterns if self.resident else Stored
-
-    @cached_property
-    def margins(self) -> Margins:
-        n = self.markers.n_individuals
-        mean = self.operator(Kernel())(np.ones((1, n))).mean() / n
-        squares = self.dispatcher.map(self._kind.squares, [(part,) for part in self._coded])
-        return Margins(np.concatenate(squares) / divisor(self.markers, self.coding), float(mean))
-
-    def operator(self, kernel: Kernel) -> Operator:
-        assert kernel.is_linear
-        scale, parts, kind = divisor(self.markers, self.coding), self._coded, self._kind
-
-        def times(block: np.ndarray) -> np.ndarray:
-            pieces = [block[:, span].astype(np.float32) for span in self._spans]
-            sums = self.dispatcher.map(kind.to_markers, list(zip(parts, pieces, strict=True)))
-            effects = (np.sum(sums, axis=0, dtype=float) / scale).astype(np.float32)
-            calls = [(part, effects) for part in parts]
-            return np.hstack(self.dispatcher.map(kind.to_individuals, calls), dtype=float)
-
-        return Operator(times, precision=np.float32)

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dgp.genotypes.markers import Markers
+from dgp.relationships.genomic.dispatcher import Dispatcher
 from dgp.relationships.genomic.kinds import PEDIGREE_BASES, Base, Kernel, Margins
 from dgp.relationships.genomic.marker_blocks import pattern_bytes
+from dgp.relationships.genomic.marker_space import MarkerSpace
 from dgp.relationships.genomic.product import marker_kernel
-from dgp.relationships.genomic.streamed import Dispatcher, MarkerSpace
 from dgp.solvers.linear.lanczos import Operator
 from dgp.solvers.pedigree.numerator import Numerator, spread
 from dgp.study.ancestry import Ancestry

@@ -29,6 +29,14 @@ class Rotated(NamedTuple):
     residual_scale: float
     level: float  # the δ that is usual a priori
     weak: bool = False  # whether level / (level + δ) has the weak prior, in place of v's
+    # Where `values` are a Lanczos run's, the spectrum of the determinant, and the least δ it knows.
+    nodes: np.ndarray = np.empty(0)
+    counts: np.ndarray = np.empty(0)
+    least: float = 0.0
+
+    @property
+    def entries(self) -> float:
+        return float(self.counts.sum()) or len(self.values)
 
 
 @njit(nogil=True, cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
@@ -38,18 +46,22 @@ def _evaluate(model: Rotated, log_ratio: float, filters: np.ndarray) -> tuple[fl
     for i in range(len(filters)):
         filters[i] = 1 / (model.values[i] + ratio)
         squares += model.squares[i] * filters[i]
-    for top in range(0, len(filters), 32):  # one logarithm serves many factors
+    entries = 0.0 if len(model.nodes) else len(filters)
+    for top in range(0, int(entries), 32):  # one logarithm serves many factors
         product = 1.0
         for i in range(top, min(top + 32, len(filters))):
             product *= ratio * filters[np.uintp(i)]
         log_shrinkage += np.log(product)
+    for i in range(len(model.nodes)):
+        log_shrinkage -= model.counts[i] * np.log1p(model.nodes[i] / ratio)
+        entries += model.counts[i]
     squares = model.residual_scale + ratio * (model.genetic_scale + squares)
-    total_df = len(filters) + model.genetic_df + model.residual_df
+    total_df = entries + model.genetic_df + model.residual_df
     density = (model.genetic_df * log_ratio + log_shrinkage - total_df * np.log(squares)) / 2
     if model.weak:
         odds = np.log(model.level) - log_ratio
         density += log_beta(odds, WEAK_SHAPES) if odds >= LEAST_LOG_ODDS else -np.inf
-    return density, squares
+    return density if ratio >= model.least else -np.inf, squares
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
@@ -87,9 +99,10 @@ class EigenSampler:
         for model, (_, chain) in zip(models, keys, strict=True):
             share, level = starting_share(chain), model.level
             self.strides.append(2.4 * _spread(model, np.log(level)))
+            start = max(level * (1 - share) / share, 1.01 * model.least)
             self.states.append(
                 {
-                    "latest": np.array([np.log(level * (1 - share) / share), 1.0]),  # log δ, σe²
+                    "latest": np.array([np.log(start), 1.0]),  # log δ, σe²
                     "draws": np.zeros((2, len(schedule.draws))),
                     "tally": np.zeros(len(model.values)),
                 }
@@ -106,9 +119,7 @@ class EigenSampler:
             path = _walk(
                 model, state["latest"][0], steps, margins, schedule.burn_in - done, state["tally"]
             )
-            path[1] /= rng.chisquare(
-                len(model.values) + model.genetic_df + model.residual_df, count
-            )
+            path[1] /= rng.chisquare(model.entries + model.genetic_df + model.residual_df, count)
             state["latest"][:], state["draws"][:, due] = (
                 path[:, -1],
                 path[:, schedule.draws[due] - done - 1],

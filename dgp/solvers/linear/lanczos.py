@@ -1,146 +1,106 @@
 """Many training sets and penalties from one Lanczos run, given only products with the kernel.
 
-A training set is a vector of root weights that is zero elsewhere, so one `block @ K` advances all
-sets by a step. In the notation of `spectral`, a set's operator is A = P W^½ K W^½ P, and its Krylov
-space serves A + λI for every λ. A set stops on its own residual, whatever else is in the run.
+One product advances all sets by a step. A set's operator A is one of those in `sides`, and its
+Krylov space serves A + λI for every λ. A set stops on its own residual, whatever else is there.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from dgp.devices import CPU, Device
+from .operators import Operator, Problem
+from .sides import AmongIndividuals, AmongMarkers, Regressions
 
 QUICK = 50  # steps
 MOST_STEPS = 20_000  # of a solution, which keeps nothing from step to step
+KEPT_ENTRIES = 2**24  # of one basis; a solution that needs more takes a run of its own
 CONVERGED = 1e-3  # a relative residual at which a mean squared error is right to about 0.1%
-
-
-@dataclass(frozen=True)
-class Operator:
-    """Products `block @ K`, for (vectors, n) blocks."""
-
-    times: Callable[[Any], Any]  # takes and gives arrays of `device`
-    device: Device = CPU
-    precision: type = np.float64
-
-    @classmethod
-    def of(cls, matrix: np.ndarray) -> "Operator":
-        """For a symmetric matrix in memory, in its own precision."""
-        from dgp.solvers.simd.few_vectors import times
-
-        return cls(partial(times, matrix), precision=matrix.dtype.type)
-
-    def __call__(self, block: np.ndarray) -> np.ndarray:
-        return self.device.get(self.times(self.device.put(block)))
-
-    def squared(self) -> "Operator":
-        return replace(self, times=lambda block: self.times(self.times(block)))
-
-
-@dataclass(frozen=True)
-class Problem:
-    """One weighted regression among the n individuals of a kernel, one record each."""
-
-    individual: np.ndarray
-    design: np.ndarray
-    weight: np.ndarray  # 0 for a record that is only predicted
-    response: np.ndarray
-
-    @property
-    def degrees(self) -> int:
-        """The residual degrees of freedom, if every record has weight."""
-        return len(self.design) - self.design.shape[1]
+SOLVED = 1e-4  # and one at which predictions are right to about 0.01% of their spread
 
 
 @dataclass(frozen=True)
 class Step:
     active: np.ndarray  # the problems that have not stopped
-    direction: Any  # W^½ q, for the Lanczos vectors q; on the device
-    image: Any  # K W^½ q; on the device
-    coordinates: np.ndarray  # of the image's fit on the design, in `Lanczos.basis`
+    direction: Any  # the coefficients that the Lanczos vectors stand for; on the device
+    values: Any  # their genetic values; on the device
+    coordinates: np.ndarray  # of those values' fit on the design, in `Regressions.basis`
     multiplier: np.ndarray  # this row's entries of L and D, in tridiagonal + shift = L D L'
     pivot: np.ndarray
 
 
 class Lanczos:
-    """Iterate over `steps`, then ask for solutions in the basis that they spanned."""
+    """Iterate over `steps`, then ask for solutions in the basis that they spanned.
 
-    def __init__(self, problems: Sequence[Problem], n: int) -> None:
-        width = max(problem.design.shape[1] for problem in problems)
-        self.root, response = np.zeros((2, len(problems), n))
-        # The design, transformed so that root * basis is orthonormal.
-        self.basis = np.zeros((len(problems), width, n))
-        for k, problem in enumerate(problems):
-            root = np.sqrt(problem.weight)
-            triangle = np.linalg.qr(problem.design * root[:, None]).R
-            self.root[k, problem.individual] = root
-            response[k, problem.individual] = problem.response
-            self.basis[k, : len(triangle), problem.individual] = np.linalg.solve(
-                triangle.T, problem.design.T
-            ).T
-        fit = (self.basis @ (self.root**2 * response)[..., None]).mT @ self.basis
-        self.remainder = response - fit[:, 0]  # of least squares, also where only predicted
-        self.norm = np.linalg.norm(self.root * self.remainder, axis=1)
+    The problems that are `kept` keep that basis, and so have `coefficients` at any penalty.
+    """
+
+    def __init__(
+        self, operator: Operator, n: int, problems: Sequence[Problem], kept: Collection[int] = ()
+    ) -> None:
+        self.operator, self.n, self.problems = operator, n, problems
+        self.side = self._side(Regressions(problems, n))
         self._diagonal: list[np.ndarray] = []
         self._off_diagonal: list[np.ndarray] = []
+        self._directions: dict[int, list[np.ndarray]] = {k: [] for k in kept}
+        self._kept_steps = KEPT_ENTRIES // self.side.start.shape[1]
         self.length = np.zeros(len(problems), int)
         self.stopped = np.zeros(len(problems), bool)  # the caller may set it between steps
 
+    def _side(self, regressions: Regressions) -> AmongIndividuals | AmongMarkers:
+        if not self.operator.markers:
+            return AmongIndividuals(regressions, self.operator)
+        held = [problem.individual[problem.weight == 0] for problem in self.problems]
+        return AmongMarkers(regressions, self.operator, np.unique(np.concatenate(held)))
+
     def steps(
-        self,
-        operator: Operator,
-        shift: np.ndarray,
-        tolerance: float | np.ndarray,
-        limit: int,
-        enough: float = 0,
+        self, shift: np.ndarray, tolerance: float | np.ndarray, limit: int, enough: Any = 0
     ) -> Iterator[Step]:
         """Go on until a problem's relative residual at its `shift` is below `tolerance`.
 
         One that takes more than `QUICK` steps stops at a residual of `enough`.
         """
-        device, active = operator.device, np.flatnonzero(self.norm > 0)
+        side, device, active = self.side, self.operator.device, np.flatnonzero(self.side.norm > 0)
         xp, put, get = device.namespace, device.put, device.get
-        root, basis = put(self.root[active]), put(self.basis[active] * self.root[active, None])
-        vector = root * put(self.remainder[active] / self.norm[active, None])
-        previous, beta = xp.zeros_like(vector), np.zeros(len(active))
-        pivot, residual = np.ones((2, len(active)))
-        tolerance = np.broadcast_to(tolerance, self.norm.shape)
+        side.narrow(active)
+        vector = side.start[active] / put(side.norm[active, None])
+        previous, beta, pivot = xp.zeros_like(vector), np.zeros(len(active)), np.ones(len(active))
+        residual = pivot * side.magnification(active, shift[active])
+        tolerance, enough = (np.broadcast_to(t, shift.shape) for t in (tolerance, enough))
         while len(active) and len(self._diagonal) < limit:
-            direction = root * vector
-            image = operator.times(direction)
-            following = root * image
+            direction, values, following = side.times(vector)
             alpha = get(xp.linalg.vecdot(following, vector))
             following -= put(alpha[:, None]) * vector
             following -= put(beta[:, None]) * previous
-            # Projecting last also removes the drift towards the design that rounding brings.
-            coordinates = xp.linalg.vecdot(basis, following[:, None])
-            following -= xp.einsum("se,sen->sn", coordinates, basis)
+            coordinates = get(side.project(vector, following))
             multiplier = beta / pivot
             pivot = alpha + shift[active] - beta * multiplier
-            yield Step(active, direction, image, get(coordinates), multiplier, pivot)
+            yield Step(active, direction, values, coordinates, multiplier, pivot)
             beta = np.sqrt(get(xp.linalg.vecdot(following, following)))
             residual *= beta / np.abs(pivot)
-            self._record(active, alpha, beta)
-            wanted = np.maximum(tolerance[active], enough * (len(self._diagonal) > QUICK))
+            self._record(active, alpha, beta, direction)
+            wanted = np.maximum(tolerance, enough * (len(self._diagonal) > QUICK))[active]
             going = np.flatnonzero((residual > wanted) & ~self.stopped[active])
             if len(going) < len(active):
-                root, basis, vector, following = (
-                    a[going] for a in (root, basis, vector, following)
-                )
+                side.narrow(going)
+                vector, following = vector[going], following[going]
                 active, beta = active[going], beta[going]
                 pivot, residual = pivot[going], residual[going]
             following /= put(beta[:, None])
             previous, vector = vector, following
 
-    def _record(self, active: np.ndarray, alpha: np.ndarray, beta: np.ndarray) -> None:
+    def _record(
+        self, active: np.ndarray, alpha: np.ndarray, beta: np.ndarray, direction: Any
+    ) -> None:
         for history, values in (self._diagonal, alpha), (self._off_diagonal, beta):
             history.append(np.zeros(len(self.length)))
             history[-1][active] = values
         self.length[active] += 1
+        for row, k in enumerate(active.tolist() if len(self._diagonal) <= self._kept_steps else ()):
+            if k in self._directions:
+                vector = self.operator.device.get(direction[row])
+                self._directions[k].append(vector.astype(self.operator.precision))
 
     def solutions(
         self, penalties: np.ndarray, which: np.ndarray | slice = slice(None)
@@ -166,8 +126,35 @@ class Lanczos:
         residuals[moved] = np.abs(weights[last]) * beta[last]
         for k in range(count - 2, -1, -1):
             weights[k] += ratios[k] * weights[k + 1]
-        weights *= self.norm[which, None]
-        return weights.transpose(1, 2, 0), residuals
+        rows = np.arange(len(self.length))[which, None]
+        weights *= self.side.norm[rows]
+        return weights.transpose(1, 2, 0), residuals * self.side.magnification(rows, penalties)
+
+    def has_solved(self, problem: int, penalty: float, typical: float, slack: float = 1) -> bool:
+        """`typical` is the kernel's mean eigenvalue."""
+        residual = self.solutions(np.array([[penalty]]), np.array([problem]))[1].item()
+        return residual <= slack * _enough(penalty, typical)
+
+    def coefficients(
+        self, which: Sequence[int], penalties: np.ndarray, typical: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As `solve` gives them, for problems that were kept. Those that need it are run again."""
+        found, solved = np.zeros((len(which), self.side.start.shape[1])), np.ones(len(which), bool)
+        again = []
+        for row, k in enumerate(which):
+            # The run may have been stopped for a penalty that was a little larger.
+            is_near = self.has_solved(k, penalties[row], typical[row], slack=3)
+            if self.length[k] > self._kept_steps or not is_near:
+                again.append(row)
+                continue
+            [[weights]], _ = self.solutions(penalties[[row], None], np.array([k]))
+            for weight, direction in zip(weights, self._directions[k], strict=True):
+                found[row] += weight * direction
+        if again:
+            problems, at = [self.problems[which[row]] for row in again], penalties[again]
+            enough = _enough(at, typical[again])
+            found[again], solved[again] = solve(self.operator, self.n, problems, at, enough)
+        return found, solved
 
     def quadrature(self, problem: int) -> "Quadrature":
         from scipy.linalg import eigh_tridiagonal
@@ -175,45 +162,57 @@ class Lanczos:
         length = self.length[problem]
         diagonal = [alpha[problem] for alpha in self._diagonal[:length]]
         off_diagonal = np.array([beta[problem] for beta in self._off_diagonal[:length]])
-        nodes, vectors = eigh_tridiagonal(diagonal, off_diagonal[:-1])
-        return Quadrature(nodes, (vectors[0] * self.norm[problem]) ** 2, off_diagonal)
+        nodes, vectors = eigh_tridiagonal(diagonal or [0], off_diagonal[:-1])
+
+        def residuals(shifts: np.ndarray) -> np.ndarray:
+            with np.errstate(divide="ignore", over="ignore"):
+                below = np.log(np.abs(nodes + shifts[:, None])).sum(axis=1)
+                plain = np.exp(np.log(off_diagonal).sum() - below)
+            return plain * self.side.magnification(problem, shifts)
+
+        weights = (vectors[0] * self.side.norm[problem]) ** 2
+        nodes_among_individuals, weights = self.side.measure(problem, nodes, weights)
+        return Quadrature(nodes_among_individuals, weights, residuals)
+
+
+def _enough(penalty: Any, typical: Any) -> Any:
+    """A small penalty magnifies what is left of a residual."""
+    return SOLVED * np.sqrt(penalty / (penalty + typical))
 
 
 @dataclass(frozen=True)
 class Quadrature:
-    """v' f(A) v ≈ sum(weights * f(nodes)), for the start vector v of a Lanczos run."""
+    """y' f(BB') y ≈ sum(weights * f(nodes)), for the response y of a Lanczos run."""
 
     nodes: np.ndarray
     weights: np.ndarray
-    off_diagonal: np.ndarray
-
-    def residuals(self, shifts: np.ndarray) -> np.ndarray:
-        """The relative residuals of the same run's solutions of (A + shift) x = v."""
-        with np.errstate(divide="ignore", over="ignore"):
-            below = np.log(np.abs(self.nodes + shifts[:, None])).sum(axis=1)
-            return np.exp(np.log(self.off_diagonal).sum() - below)
+    residuals: Callable[[np.ndarray], np.ndarray]  # of that run's solutions at some shifts
 
 
 class HeldOut(Lanczos):
     """A run that keeps what the errors on each problem's records of weight 0 need."""
 
-    def __init__(self, problems: Sequence[Problem], n: int) -> None:
-        super().__init__(problems, n)
-        self._held = [problem.individual[problem.weight == 0] for problem in problems]
-        widest = max(map(len, self._held))
-        self._columns = np.array([np.resize(held, widest) for held in self._held])
-        self._images: list[list[np.ndarray]] = [[] for _ in problems]
+    def _side(self, regressions: Regressions) -> AmongIndividuals | AmongMarkers:
+        held = [problem.individual[problem.weight == 0] for problem in self.problems]
+        widest, side = max(map(len, held)), super()._side(regressions)
+        columns = np.array([np.resize(rows, widest) for rows in held])
+        self._remainders = [regressions.remainder[k, rows] for k, rows in enumerate(held)]
+        self._basis = np.take_along_axis(regressions.basis, columns[:, None], axis=2)
+        self._columns = side.places(columns)
+        self._values: list[list[np.ndarray]] = [[] for _ in held]
+        return side
 
-    def advance(self, operator: Operator, least: np.ndarray, limit: int) -> Iterator[int]:
+    def advance(self, least: np.ndarray, limit: int) -> Iterator[int]:
         """Count the steps, until each problem's `least` penalty has converged."""
-        columns = self._columns
-        basis = np.take_along_axis(self.basis, columns[:, None], axis=2)
-        for count, step in enumerate(self.steps(operator, least, 1e-5, limit, enough=CONVERGED)):
-            at_held = step.image[np.arange(len(step.active))[:, None], columns[step.active]]
-            fitted = np.einsum("se,sen->sn", step.coordinates, basis[step.active])
-            images = (operator.device.get(at_held) - fitted).astype(operator.precision)
-            for k, image in zip(step.active.tolist(), images, strict=True):
-                self._images[k].append(image)
+        columns, operator = self._columns, self.operator
+        holds = np.array([len(held) > 0 for held in self._remainders])
+        steps = self.steps(least, np.where(holds, 1e-5, 1e-6), limit, enough=CONVERGED * holds)
+        for count, step in enumerate(steps):
+            at_held = step.values[np.arange(len(step.active))[:, None], columns[step.active]]
+            fitted = np.einsum("se,sen->sn", step.coordinates, self._basis[step.active])
+            values = (operator.device.get(at_held) - fitted).astype(operator.precision)
+            for k, row in zip(step.active.tolist(), values, strict=True):
+                self._values[k].append(row[: len(self._remainders[k])].copy())
             yield count
 
     def errors(
@@ -223,9 +222,9 @@ class HeldOut(Lanczos):
         weights, residuals = self.solutions(penalties, which)
         errors = []
         for k, of_steps in zip(which.tolist(), weights, strict=True):
-            held, length = self._held[k], self.length[k]
-            path = np.reshape(self._images[k][:length], (length, self._columns.shape[1]))
-            errors.append(self.remainder[k, held] - of_steps[:, :length] @ path[:, : len(held)])
+            remainder, length = self._remainders[k], self.length[k]
+            path = np.reshape(self._values[k][:length], (length, len(remainder)))
+            errors.append(remainder - of_steps[:, :length] @ path)
         return errors, residuals <= CONVERGED
 
 
@@ -236,16 +235,16 @@ def solve(
     penalty: np.ndarray,
     enough: float | np.ndarray = 0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each problem's dual coefficients over all n individuals, and whether they converged.
+    """Each problem's coefficients, for `Operator.values`, and whether they converged.
 
     A problem goes on to the operator's precision, or to a relative residual of `enough`.
     """
-    run = Lanczos(problems, n)
+    run = Lanczos(operator, n, problems)
     tolerance = np.maximum(enough, 1e-8 if operator.precision == np.float64 else 5e-6)
-    put, size = operator.device.put, run.norm.copy()
-    dual, search = put(np.zeros((len(problems), n))), put(np.zeros((len(problems), n)))
+    put, size = operator.device.put, run.side.norm.copy()
+    dual, search = (put(np.zeros(run.side.start.shape)) for _ in range(2))
     # With one penalty the steps can be summed as they come, as in conjugate gradients.
-    for count, step in enumerate(run.steps(operator, penalty, tolerance, MOST_STEPS)):
+    for count, step in enumerate(run.steps(penalty, tolerance, MOST_STEPS)):
         active = step.active
         size[active] *= -step.multiplier if count else 1
         search[active] = onward = step.direction - put(step.multiplier[:, None]) * search[active]

@@ -14,8 +14,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .lanczos import Lanczos, Operator, Problem, Quadrature
+from .lanczos import Lanczos, Quadrature
 from .mixed import Factor, NotConverged, Solution
+from .operators import Operator, Problem
 from .spectral import Spectrum
 
 WIDEST_RATIO = 1e5  # δ stays within this factor of the kernel's mean eigenvalue
@@ -112,6 +113,15 @@ class Likelihood:
         """Whether the optimum lies well inside the range of δ that is known."""
         return not self.least or self.least < min(self.best_ratio() / 1.5, self.typical)
 
+    def left_out_variance(self, ratio: float, weight: np.ndarray) -> float:
+        """The c for which a record that is left out has an error of variance c + δ / weight.
+
+        Those variances are the inverses of P's diagonal, whose sum is known.
+        """
+        share = min(self.residual_share(ratio), 1 - 1e-9)
+        bracket = ratio * (1 / share - 1) / np.array([2 * weight.max(), weight.min() / 2])
+        return _root(lambda c: float(np.mean(ratio / (ratio + weight * c))) - share, *bracket)
+
     def variance_covariance(self, ratio: float, genetic: float) -> np.ndarray:
         """The inverse of the expected information on (var_g, var_e)."""
         gradient = np.array([self.values / self.typical, np.ones(len(self.values))])
@@ -144,47 +154,80 @@ def probe_count(n: int, *, rough: bool = False) -> int:
     return int(np.clip((32_000 if rough else 100_000) // n, 2, 12))
 
 
-def probe_likelihoods(
-    operator: Operator,
-    n: int,
-    groups: Sequence[tuple[Sequence[Problem], int, float]],
-    limit: int,
-    *,
-    rough: bool = False,
-) -> list[Likelihood]:
-    """For groups of (problems that differ in response only, a seed, the kernel's mean diagonal).
+Group = tuple[Sequence[Problem], int, float]
 
-    Each problem's estimate is taken as soon as it holds its optimum, or else after `limit` steps.
+
+class Probed:
+    """One run for groups of (problems that differ in response only, a seed, the mean diagonal).
+
+    Each problem's likelihood is taken as soon as it holds its optimum, or else after `limit` steps.
+    A run that is `solving` also waits for the solutions there, and gives their `coefficients`.
     """
+
+    def __init__(
+        self,
+        operator: Operator,
+        n: int,
+        groups: Sequence[Group],
+        limit: int,
+        *,
+        rough: bool = False,
+        solving: bool = False,
+    ) -> None:
+        problems, self._probes_of, self._units = _with_probes(groups, probe_count(n, rough=rough))
+        self._run = Lanczos(operator, n, problems, kept=self._probes_of if solving else ())
+        self._found: dict[int, Likelihood] = {}
+        self._waiting, self._solving, next_look = set(self._probes_of), solving, FIRST_LOOK
+        for done, _ in enumerate(self._run.steps(self._units / WIDEST_RATIO**1.5, 1e-6, limit)):
+            if done == next_look:
+                self._look()
+                next_look += max(done // (16 if solving else 4), 4)
+        self._look()
+        self.likelihoods = [self._found[k] for k in self._probes_of]
+
+    def _look(self) -> None:
+        run, probes_of, waiting = self._run, self._probes_of, self._waiting
+        rules = {rows: list(map(run.quadrature, rows)) for rows in {probes_of[k] for k in waiting}}
+        for k in sorted(waiting):
+            found = Likelihood.probed(
+                rules[probes_of[k]], run.quadrature(k), run.problems[k].degrees
+            )
+            self._found[k] = found
+            if found.holds_optimum() and (
+                not self._solving or run.has_solved(k, found.best_ratio(), self._units[k])
+            ):
+                waiting.remove(k)
+        run.stopped[:] = True
+        run.stopped[[j for k in waiting for j in (k, *probes_of[k])]] = False
+
+    def coefficients(
+        self, positions: Sequence[int], ratios: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For positions in `likelihoods`: the solutions at these δ, and whether they converged."""
+        which = np.array(list(self._probes_of))[positions].tolist()
+        return self._run.coefficients(which, ratios, self._units[which])
+
+
+def _with_probes(
+    groups: Sequence[Group], count: int
+) -> tuple[list[Problem], dict[int, range], np.ndarray]:
+    """Each group's probes and then its problems; which probes are whose; the mean diagonals."""
     problems: list[Problem] = []
-    probes_of: dict[int, range] = {}
-    shifts, count = [], probe_count(n, rough=rough)
+    probes_of, units = dict[int, range](), []
     for members, seed, unit in groups:
         first, probes = members[0], range(len(problems), len(problems) + count)
         signs = np.random.default_rng(seed).choice([-1.0, 1.0], (count, len(first.weight)))
         problems += [replace(first, response=probe / np.sqrt(first.weight)) for probe in signs]
         probes_of |= dict.fromkeys(range(len(problems), len(problems) + len(members)), probes)
         problems += members
-        shifts += [unit / WIDEST_RATIO**1.5] * (count + len(members))
-    run, found, waiting = Lanczos(problems, n), {}, set(probes_of)
+        units += [unit] * (count + len(members))
+    return problems, probes_of, np.array(units)
 
-    def look() -> None:
-        rules = {rows: list(map(run.quadrature, rows)) for rows in {probes_of[k] for k in waiting}}
-        for k in sorted(waiting):
-            degrees = np.subtract(*problems[k].design.shape)
-            found[k] = Likelihood.probed(rules[probes_of[k]], run.quadrature(k), degrees)
-            if found[k].holds_optimum():
-                waiting.remove(k)
-        run.stopped[:] = True
-        run.stopped[[j for k in waiting for j in (k, *probes_of[k])]] = False
 
-    next_look = FIRST_LOOK
-    for done, _ in enumerate(run.steps(operator, np.array(shifts), 1e-6, limit)):
-        if done == next_look:
-            look()
-            next_look += done // 4
-    look()
-    return [found[k] for k in probes_of]
+def probe_likelihoods(
+    operator: Operator, n: int, groups: Sequence[Group], limit: int, *, rough: bool = False
+) -> list[Likelihood]:
+    return Probed(operator, n, groups, limit, rough=rough).likelihoods
 
 
 def solve_probed(

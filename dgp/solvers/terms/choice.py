@@ -7,11 +7,11 @@ from typing import Literal
 @dataclass(frozen=True)
 class Solver:
     name: Literal["units first", "effects first", "krylov"] = "units first"
-    precise: bool = (
-        True  # or else it may use single precision, and stops within 0.1 standard errors
-    )
+    # Or else it may use single precision, and stops within 0.1 standard errors.
+    precise: bool = True
     pilots: int = 0  # nested fits, each to a third of the units of the last, that give its start
     probes: int = 0  # of Krylov's traces
+    rank: int = 0  # of the sketch that deflates Krylov's equations
 
 
 EXACT = Solver()

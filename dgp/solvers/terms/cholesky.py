@@ -94,12 +94,22 @@ class Cholesky:
         solution[order] = ordered
         return solution
 
+    def draws(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """(n, count) normal vectors whose precision is the matrix."""
+        scaled = np.sqrt(self.pivots)[:, None] * rng.standard_normal((len(self.pivots), count))
+        rooted = scaled + self._above(self.lower).T @ scaled
+        return self.solve(rooted[np.argsort(self.pattern.order)])
+
+    def _above(self, entries: np.ndarray) -> sparse.csr_array:
+        """Entries on the pattern of L, as an upper triangle."""
+        pattern, n = self.pattern, len(self.pivots)
+        return sparse.csr_array((entries, pattern.rows.astype(np.int64), pattern.columns), (n, n))
+
     def traces(self, others: list[sparse.csr_array]) -> np.ndarray:
         """tr(inverse × other), for symmetric matrices within the pattern."""
         if not others:
             return np.empty(0)
         pattern, (below, diagonal) = self.pattern, loops.invert(*self._arrays())
-        shape = len(diagonal), len(diagonal)
-        half = sparse.csr_array((below, pattern.rows.astype(np.int64), pattern.columns), shape)
+        half = self._above(below)
         ordered = (other[pattern.order][:, pattern.order] for other in others)
         return np.array([2 * half.multiply(m).sum() + diagonal @ m.diagonal() for m in ordered])

@@ -13,9 +13,10 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import eigh_tridiagonal
 
-from dgp.solvers.linear.lanczos import Operator
 from dgp.solvers.linear.mixed import NotConverged
+from dgp.solvers.linear.operators import Operator
 
+from .deflation import Deflation
 from .effects_first import Absorbed
 from .model import Equations, Prior
 
@@ -56,8 +57,19 @@ class Krylov(Absorbed):
         size = prior.kernel_variances @ [k.mean_diagonal for k in self.equations.model.kernels]
         self._rounding = size * (1e-6 if single else 1e-14)
 
+    @cached_property
+    def _deflation(self) -> Deflation | None:
+        if not (sketch := self.equations.model.sketch):
+            return None
+        return Deflation(sketch, self.prior.kernel_variances, self.precision_times)
+
     def _steps(
-        self, right: np.ndarray, dual: np.ndarray, values: np.ndarray, tolerance: float
+        self,
+        right: np.ndarray,
+        dual: np.ndarray,
+        values: np.ndarray,
+        tolerance: float,
+        deflation: Deflation | None,
     ) -> Iterator[Step]:
         """Bring `dual` and `values` = K dual to the solution, in place."""
         residual = right - dual - self.precision_times(values)
@@ -75,7 +87,11 @@ class Krylov(Absorbed):
                 active, square, last = active[going], square[going], last[going]
             if not len(active):
                 return
-            direction = residual + direction * (square / last)
+            onward = residual
+            if deflation:
+                onward, smoothed = deflation.applied(residual, smoothed)
+                square = _dots(residual, smoothed)
+            direction = onward + direction * (square / last)
             image = smoothed + image * (square / last)
             change = direction + self.precision_times(image)
             length, last = square / _dots(image, change), square
@@ -85,11 +101,15 @@ class Krylov(Absorbed):
             residual = residual - length * change
         raise NotConverged(f"conjugate gradients did not converge in {MOST_STEPS:,} steps")
 
-    def dual(self, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def dual(self, right: np.ndarray, tolerance: float = 0) -> tuple[np.ndarray, np.ndarray]:
         dual, values = np.zeros((2, *right.shape))
-        for _ in self._steps(right, dual, values, self.tolerance):
+        for _ in self._steps(right, dual, values, tolerance or self.tolerance, self._deflation):
             pass
         return dual, values
+
+    def roughly(self, vectors: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
+        """The dual and the genetic values of (records, vectors) responses."""
+        return self.dual(self.equations.Z.T @ self.without(vectors)[1], tolerance)
 
     @property
     def _probe_tolerance(self) -> float:
@@ -105,7 +125,8 @@ class Krylov(Absorbed):
         prior, Z, (left, right) = self.prior, self.equations.Z, self._sides()
         dual = self.probes.dual
         values = prior.kernel_times(dual)
-        for _ in self._steps(Z.T @ self.without(left)[1], dual, values, self._probe_tolerance):
+        start = Z.T @ self.without(left)[1]
+        for _ in self._steps(start, dual, values, self._probe_tolerance, self._deflation):
             pass
         projected = self.without(left - Z @ values)[1]
         traces = [
@@ -128,7 +149,7 @@ class Krylov(Absorbed):
         start, other = Z.T @ self.without(left)[1], Z.T @ right
         history: list[list[tuple[float, ...]]] = [[] for _ in start.T]
         dual, values = np.zeros((2, *start.shape))
-        steps = self._steps(start, dual, values, self._probe_tolerance)
+        steps = self._steps(start, dual, values, self._probe_tolerance, None)
         for active, smoothed, squares, lengths in steps:
             products = _dots(other[:, active], smoothed)
             for k, *step in zip(active, products, squares, lengths, strict=True):

@@ -8,10 +8,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy import sparse
 
-from dgp.solvers.linear.lanczos import Operator
 from dgp.solvers.linear.mixed import ErrorModel
+from dgp.solvers.linear.operators import Operator
 
 from .cholesky import Cholesky, Pattern
+from .deflation import Sketch
 
 IMPLIED = 1e-9  # the share of a fixed effect's column that the others leave, if it is theirs
 NUDGE = 1e-5  # of a correlation, for a central difference
@@ -56,6 +57,7 @@ class Model:
     effects: Sequence[Effect]
     unit: np.ndarray  # of each record, or -1 for one that has none
     kernels: Sequence[Covariance]
+    sketch: Sketch | None = None  # of `kernels`, which spares Krylov most of its steps
 
     def of_records(self, rows: np.ndarray) -> "Model":
         """For fewer records. Units that lose all of theirs leave `kernels`, which are arrays."""
@@ -270,6 +272,15 @@ class Prior:
         out = np.zeros(vectors.shape)
         out[self._spans[j]] = self._factors[j].solve(vectors[self._spans[j]])
         return out
+
+    def noise(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        """(records, count) draws of the random effects and the residuals, summed."""
+        equations = self.equations
+        sd = np.sqrt(self.var_e / equations.weight)[:, None]
+        total = sd * rng.standard_normal((len(sd), count))
+        for effect, factor in zip(equations.model.effects, self._factors, strict=True):
+            total += effect.design @ factor.draws(rng, count)
+        return total
 
     def slope_times(self, parameter: int, vectors: np.ndarray) -> np.ndarray:
         """dV vectors."""

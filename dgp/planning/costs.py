@@ -1,0 +1,45 @@
+"""The seconds that a Lanczos run beyond memory takes, for each way to hold the markers.
+
+`scripts/benchmark costs` measures the constants, and compares the model with whole runs.
+"""
+
+from dataclasses import dataclass
+from math import sqrt
+
+from .shape import Shape
+
+
+@dataclass(frozen=True)
+class Costs:
+    """Seconds of one core."""
+
+    pattern_call: float = 0.235e-9  # there and back, for up to 16 vectors
+    reading_call: float = 0.5e-9  # from the store, and into patterns
+    packing_call: float = 1.0e-9  # from the store, and into bit planes
+    counted_pair: float = 1.1e-12  # of calls, in Z'Z
+    multiplied_pair: float = 9e-12  # the same by BLAS
+    summed_entry: float = 0.2e-9  # of one Z'Z in a step
+    finished_entry: float = 25e-9  # centring it, and mixing it from its parts
+    steps_factor: float = 0.45  # families make eigenvalues that grow with the individuals
+
+    def steps(self, shape: Shape) -> float:
+        return self.steps_factor * sqrt(shape.training)
+
+    def by_passes(self, shape: Shape, *, resident: bool) -> float:
+        """A run whose every step passes over all the individuals."""
+        call = self.pattern_call + 2 * self.reading_call * (not resident)
+        return self.steps(shape) * call * shape.individuals * shape.markers
+
+    def summing(self, shape: Shape, layouts: int) -> float:
+        """The one pass that forms Z'Z."""
+        counted = self.counted_pair * (4 if shape.missing_share else 1)
+        pair, entries = counted if shape.countable else self.multiplied_pair, shape.markers**2 / 2
+        each = self.packing_call * shape.markers + pair * entries
+        return shape.individuals * each + self.finished_entry * layouts * entries
+
+    def on_sums(self, shape: Shape, layouts: int) -> float:
+        step = self.summed_entry * layouts * shape.markers**2 / 2
+        return self.summing(shape, layouts) + self.steps(shape) * step
+
+
+COSTS = Costs()

@@ -1,0 +1,65 @@
+"""What the solvers that need only products allocate, in bytes."""
+
+from dgp.relationships.genomic.cross_products import BAND_BYTES, TILE
+from dgp.solvers.linear.lanczos import KEPT_ENTRIES
+
+from .workload import Workload
+
+LANCZOS_VECTORS = 14  # of each problem, apart from those of its design
+FIRST_PASS_VECTORS = 6  # the same among the individuals, for a run among the markers
+DRAW_VECTORS = 16 * 12  # a block of simulated traits, in conjugate gradients
+
+
+def _operators(work: Workload, count: int = 1) -> int:
+    """In memory, a kernel in single precision, unless that is how its base is held."""
+    n, kernels = work.shape.individuals, work.method.kernels()
+    is_single = n > work.resources.limits.most_in_double
+    is_base = kernels[0].is_linear or kernels[0].kind == "squared"
+    size = 4 * (count - (is_single and is_base)) + 4 * (not (is_base or is_single))
+    return size * n * n * (not work.route.is_streamed)
+
+
+def lanczos_bytes(work: Workload, problems: int) -> int:
+    """Of a run among the individuals."""
+    vectors = problems * (LANCZOS_VECTORS + 3 * work.shape.effects)
+    return _operators(work) + 8 * work.shape.individuals * vectors
+
+
+def one_run_bytes(work: Workload, watched: int = 0) -> int:
+    """Of a run that keeps its sets' bases. The genetic values of the `watched` are followed."""
+    shape, side = work.shape, work.route.side
+    length = shape.individuals if side == "individuals" else shape.markers
+    kept = 4 * work.cells * min(KEPT_ENTRIES, length * min(length, work.route.steps))
+    if side == "individuals":
+        return lanczos_bytes(work, work.problems) + kept
+    first_pass = 8 * shape.individuals * work.problems * (FIRST_PASS_VECTORS + shape.effects)
+    vectors = 8 * length * work.problems * (LANCZOS_VECTORS + shape.effects)
+    return first_pass + vectors + kept + (_sums(work, watched) if side == "sums" else 0)
+
+
+def _sums(work: Workload, watched: int) -> int:
+    """A worker's share of Z'Z for each training set, and what it takes to sum or to follow them."""
+    shape, workers = work.shape, 1 if work.route.self_contained else work.resources.workers
+    p, count = shape.markers, work.weightings + 1
+    tile = min(TILE, p)
+    share = 1 / workers if workers <= 2 else 2 / workers  # the squares are not all alike
+    band = min(3 * BAND_BYTES, shape.individuals * p * (1 if shape.countable else 12))
+    followed = min(watched, shape.individuals) * p * (1 / 4 if shape.pattern_bytes else 4)
+    return int(2 * count * p * (p + tile) * share + max(band + 24 * count * tile**2, followed))
+
+
+def krylov_bytes(work: Workload, units: int) -> int:
+    """The operators, and the sketch: the population's, each kernel's image, and two for a point."""
+    terms, rank = work.method.needs().terms, work.route.terms.rank
+    copies = 4 + terms + work.shape.repeats
+    return _operators(work, terms) + 4 * rank * (copies * units + 2 * work.shape.individuals)
+
+
+def draws_bytes(work: Workload) -> int:
+    """Of the simulation that gives reliabilities. It multiplies by the markers, as patterns."""
+    shape, route = work.shape, work.route
+    if not route.error_draws:
+        return 0
+    patterns = shape.pattern_bytes * len(route.bases) * (not route.is_in_marker_space)
+    solver = krylov_bytes(work, shape.training) * (route.solver == "reml_streamed")
+    return patterns + solver + 8 * DRAW_VECTORS * (shape.records + shape.markers // 4)

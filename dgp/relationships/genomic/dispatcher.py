@@ -1,0 +1,34 @@
+"""Sharing a product among workers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import ceil, sqrt
+from typing import Any
+
+import numpy as np
+
+Square = tuple[list[int], list[int]]  # the tiles' rows and columns
+
+
+@dataclass(frozen=True)
+class Dispatcher:
+    """Makes calls at the same time, on that many workers. This one makes them in turn."""
+
+    workers: int = 1
+
+    def map(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
+        return [function(*arguments) for arguments in calls]
+
+    def keep(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
+        """Like `map`, but the results stay with the workers, to be given to later calls."""
+        return self.map(function, calls)
+
+    def squares(self, side: int) -> list[Square]:
+        """The lower tiles of a matrix of `side` × `side` tiles, in about a square for each worker.
+
+        A square's task needs and returns only two ranges of the vectors.
+        """
+        count = min(ceil((sqrt(8 * self.workers + 1) - 1) / 2), side)
+        bands = [band.tolist() for band in np.array_split(range(side), count)]
+        squares = [(bands[i], bands[j]) for i in range(count) for j in range(i + 1)]
+        return sorted(squares, key=lambda square: square[0] == square[1])  # the halves go last

@@ -1,0 +1,112 @@
+"""A linear kernel as C C', with no kernel built."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from dgp.genotypes.markers import Markers
+from dgp.solvers.linear.operators import CrossProducts, Operator
+
+from .coding import Coding, divisor
+from .cross_products import Summed
+from .dispatcher import Dispatcher
+from .kinds import Kernel, Margins
+from .marker_blocks import CodedMarkers, Patterns, Stored, in_memory
+from .product import tile_spans
+
+
+@dataclass(frozen=True)
+class MarkerSpace:
+    """C is split by individuals, so a vector crosses the network once for all the workers."""
+
+    markers: Markers
+    coding: Coding
+    dispatcher: Dispatcher
+    resident: bool = False  # as patterns in the workers' memory
+    summed: bool = False  # whether C'WC is formed, so that its products read no individual
+
+    @cached_property
+    def _spans(self) -> list[slice]:
+        n = self.markers.n_individuals
+        return tile_spans(n, ceil(n / self.dispatcher.workers))
+
+    @cached_property
+    def _coded(self) -> list[Any]:
+        """The `CodedMarkers` of each span, or references to them on the workers."""
+        calls = [(self.markers.select(span), self.coding) for span in self._spans]
+        return self.dispatcher.keep(Patterns.of if self.resident else Stored, calls)
+
+    @property
+    def _kind(self) -> type[CodedMarkers]:
+        return Patterns if self.resident else Stored
+
+    @cached_property
+    def _scale(self) -> float:
+        return divisor(self.markers, self.coding) ** -0.5
+
+    @cached_property
+    def margins(self) -> Margins:
+        n = self.markers.n_individuals
+        mean = np.sum(self.to_markers(np.ones((1, n))) ** 2) / n**2
+        squares = self.dispatcher.map(self._kind.squares, [(part,) for part in self._coded])
+        return Margins(np.concatenate(squares) * self._scale**2, float(mean))
+
+    def to_markers(self, block: np.ndarray) -> np.ndarray:
+        pieces = [block[:, span].astype(np.float32, copy=False) for span in self._spans]
+        calls = list(zip(self._coded, pieces, strict=True))
+        return self._scale * np.sum(self.dispatcher.map(self._kind.to_markers, calls), 0, float)
+
+    def to_individuals(self, effects: np.ndarray) -> np.ndarray:
+        scaled = (effects * self._scale).astype(np.float32)
+        calls = [(part, scaled) for part in self._coded]
+        return np.hstack(self.dispatcher.map(self._kind.to_individuals, calls), dtype=float)
+
+    def operator(self, kernel: Kernel) -> Operator:
+        assert kernel.is_linear
+        return Operator(lambda v: self.to_individuals(self.to_markers(v)), precision=np.float32)
+
+    def among_markers(self) -> Operator:
+        return replace(self.operator(Kernel()), markers=self)
+
+    def cross_products(self, weights: np.ndarray, watched: np.ndarray) -> CrossProducts:
+        product = (self._by_sums if self.summed else self._by_passes)(weights, watched)
+
+        def times(layout: np.ndarray, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            image, values = product(layout, (effects * self._scale).astype(np.float32))
+            return self._scale * image, values
+
+        return times
+
+    def _by_sums(self, weights: np.ndarray, watched: np.ndarray) -> CrossProducts:
+        sums = Summed(self.markers, self.coding, weights, self.dispatcher)
+        if not len(watched):
+            return lambda layout, effects: (sums.times(layout, effects), effects[:, :0])
+        coded = in_memory(self.markers.select(watched), self.coding)
+        return lambda layout, effects: (sums.times(layout, effects), coded.to_individuals(effects))
+
+    def _by_passes(self, weights: np.ndarray, watched: np.ndarray) -> CrossProducts:
+        is_watched = np.isin(np.arange(weights.shape[1]), watched)
+        calls = [(weights[:, span].astype(np.float32), is_watched[span]) for span in self._spans]
+        kept = list(zip(self._coded, self.dispatcher.keep(_together, calls), strict=True))
+
+        def times(layout: np.ndarray, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            found = self.dispatcher.map(_there_and_back, [(*k, layout, effects) for k in kept])
+            images, values = zip(*found, strict=True)
+            return np.sum(images, 0, float), np.hstack(values)
+
+        return times
+
+
+def _together(*arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+    return arrays
+
+
+def _there_and_back(
+    coded: CodedMarkers, kept: tuple[np.ndarray, ...], layout: np.ndarray, effects: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    weights, is_watched = kept
+    values = coded.to_individuals(effects)
+    return coded.to_markers(values * weights[layout]), values[:, is_watched]
