@@ -1,14 +1,18 @@
-"""Polynomial kernel ridge and the lasso, on wheat. Each peer is given dgp's folds."""
+"""Polynomial kernel ridge and the lasso. Each peer is given dgp's folds."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 import dgp
 
-from .harness import HERE, Bench, Row, Timing
+from .harness import HERE, Bench, Row, Timing, Unavailable
 from .linear import reported_seconds
 
 WHEAT = Path(dgp.__file__).parent / "study" / "wheat"
@@ -45,4 +49,30 @@ def lasso(bench: Bench) -> Iterator[Row]:
     yield Row(work, "`cv.glmnet`", reported_seconds(peer), ours.seconds, 2, note)
 
 
-BENCHMARKS = [kprr, lasso]
+def _beside_adelie(bench: Bench, name: str, genotypes: str, traits: list[str], work: str) -> Row:
+    python = os.environ.get("DGP_ADELIE_PYTHON")
+    if not python:
+        raise Unavailable("DGP_ADELIE_PYTHON does not name an interpreter that has adelie")
+    folder, archive = bench.public_data(name), bench.scratch(".npz")
+    files = {"phenotypes": folder / "phenotypes.csv", "folds": folder / "folds5.csv"}
+    dataset = {key: str(path) for key, path in (files | {"genotypes": folder / genotypes}).items()}
+    method = {"method": "lasso", "whole_path": True}
+    sweep = {"datasets": [dataset | {"traits": traits}], "methods": [method]}
+    ours, output = min((bench.sweep(sweep) for _ in range(2)), key=lambda run: run[0].seconds)
+    store = dgp.open_genotypes(dataset["genotypes"])
+    values, folds = (pd.read_csv(path, index_col=0, converters={0: str}) for path in files.values())
+    values, fold = values.loc[store.samples, traits], folds.loc[store.samples].fold5
+    np.savez(archive, calls=store.calls[:].T, traits=values, fold=fold)
+    peer = bench.time(python, HERE / "peers/lasso_adelie.py", archive).output
+    first = dgp.load_results(output).read("metrics").query("fold == 1")
+    note = f"Peer: one fold × 5, {accuracies(peer, first)}"
+    return Row(work, "adelie, float32", 5 * reported_seconds(peer), ours.seconds, 2, note)
+
+
+def adelie(bench: Bench) -> Iterator[Row]:
+    work, traits = "Lasso, {}, 5 × 10 folds", ["W1", "W2", "W3", "W4"]
+    yield _beside_adelie(bench, "wheat", "genotypes.csv.gz", traits, work.format("wheat, 4 traits"))
+    yield _beside_adelie(bench, "mice", "mice.bed", ["ALP"], work.format("mice"))
+
+
+BENCHMARKS = [kprr, lasso, adelie]

@@ -10,6 +10,7 @@ from dgp.methods.penalised import lasso as sparse
 from dgp.methods.penalised.lasso import ElasticNet, Lasso
 from dgp.methods.penalised.ols import OLS
 from dgp.solvers.sparse import descent
+from dgp.solvers.sparse.predictors import Predictors
 from tests.routes import fit_within
 from tests.support import random_population, random_set
 
@@ -65,6 +66,52 @@ def test_every_fold_and_penalty_matches_scikit_learn(n, p, ratio, monkeypatch):
     assert_allclose(fit.predictor.effects * population.markers.sd, effects, atol=1e-5)
     assert_allclose(fit.predictor.fixed, fixed, atol=1e-5)
     assert fit.model_size == np.count_nonzero(effects) == len(fit.effects["marker"])
+
+
+@pytest.mark.parametrize(("highest", "bits"), [(1, 2), (2, 2), (3, 4), (14, 4), (15, 8), (127, 8)])
+@pytest.mark.parametrize("n", [1, 64, 257, 1500])
+def test_packed_calls_decode_to_the_standardised_markers(n, highest, bits):
+    rng, p = np.random.default_rng(n), 200
+    calls = rng.integers(-1, highest + 1, (p, n)).astype(np.int8)
+    mean, sd = rng.uniform(0, highest, p), rng.uniform(0.2, 1, p) * highest
+    pieces = [(span, calls[span]) for span in (slice(0, 7), slice(7, p))]
+    packed = Predictors.of_calls(pieces, n, mean, sd, highest)
+    assert packed.values.size == 0 and packed.words.nbytes < p * (n * bits / 8 + 64)
+    expected = np.where(calls < 0, 0, (calls - mean[:, None]) / sd[:, None])
+    for chosen in None, rng.permutation(p)[:150]:
+        found = np.vstack([block.copy() for _, block in packed.blocks(chosen)])
+        assert_allclose(found[:, :n], expected if chosen is None else expected[chosen], atol=1e-6)
+        assert not found[:, n:].any()
+
+
+def test_calls_and_the_same_dosages_give_one_fit_with_more_folds_than_lanes():
+    population = random_population(8, 90, 120)
+    markers, training = population.markers, random_set(population, 8)
+    large = markers.centred()[:4, training.records.individual].sum(axis=0)
+    training = replace(training, response=training.response + 2 * large)
+    dosages = replace(markers, calls=np.where(markers.calls < 0, np.nan, markers.calls))
+    packed, plain = (
+        fitted(Lasso(inner_folds=20, grid_size=20), replace(population, markers=m), training)
+        for m in (markers, dosages)
+    )
+    assert markers.hard_calls and packed.model_size > 0
+    assert_allclose(packed.tuning["score"], plain.tuning["score"], rtol=2e-3)
+    assert_allclose(packed.predictor.effects, plain.predictor.effects, atol=1e-5)
+
+
+def test_an_effect_passes_to_a_twin_that_is_penalised_a_little_less():
+    """Markers that are alike in training differ in scale if they differ among the others."""
+    rng, n, p, l1 = np.random.default_rng(9), 200, 30, 0.05
+    calls = rng.binomial(2, 0.4, (p, n)).astype(np.int8)
+    calls[1] = calls[0]
+    mean, sd = calls.mean(axis=1), calls.std(axis=1) * (1 - 1e-5 * (np.arange(p) == 1))
+    X = Predictors.of_calls([(slice(0, p), calls)], n, mean, sd, 2)
+    y = calls[0] + rng.normal(size=n)
+    path = descent.Path(descent.Problems.of(X, np.ones((n, 1)), np.ones((1, n))), y, fine=True)
+    path.solve(l1, 0.0, np.eye(1, p))
+    plain = PlainElasticNet(l1, l1_ratio=1, tol=1e-12).fit(calls[1:].T / sd[1:], y)
+    assert path.converged
+    assert_allclose(path.effects[0], [0, *plain.coef_], atol=1e-6)
 
 
 @pytest.mark.parametrize(("p", "span"), [(200, 0.01), (20, 1e-4)])

@@ -19,6 +19,7 @@ from dgp.solvers.linear.spectral import fixed_effects
 
 if TYPE_CHECKING:
     from dgp.solvers.sparse.descent import Problems
+    from dgp.solvers.sparse.predictors import Predictors
 
 HIGHEST_HERITABILITY = 0.9999
 # A path may end early once its model is this large, and its error this far above the least.
@@ -122,7 +123,7 @@ class SparseMethod(Method):
         from dgp.solvers.sparse.descent import Path
 
         path, n = Path(problems, response.values), len(held_out_row)
-        penalties = self._penalties(path.ceilings[0], n, len(problems.X), response.sd)
+        penalties = self._penalties(path.ceilings[0], n, problems.X.n_markers, response.sd)
         search = Search(penalties, *np.full((2, len(penalties)), np.nan))
         for point, penalty in enumerate(penalties):
             path.advance(penalty * self.l1_share, penalty * (1 - self.l1_share))
@@ -160,7 +161,9 @@ class SparseMethod(Method):
             return FitError(UNSOLVED)
         [effects] = path.effects * sd
         used = np.flatnonzero(effects)
-        genetic = effects[used] @ problems.X[used, : len(records)]
+        genetic = np.zeros(len(records))
+        for span, block in problems.X.blocks(used):
+            genetic += effects[used[span]] @ block[:, : len(records)]
         fixed = fixed_effects(records.design, records.weight, training.response - genetic)
         interval = ResidualInterval.of(search.residuals * sd, records.weight)
         search.sizes[search.best] = len(used)
@@ -239,13 +242,14 @@ def laplace_penalties(ceiling: float, n: int, n_markers: int, size: int) -> np.n
     return unit * (1 - h) / np.sqrt(h)
 
 
-def _standardized(markers: Markers) -> np.ndarray:
-    from dgp.solvers.sparse.descent import padded_zeros
+def _standardized(markers: Markers) -> "Predictors":
+    from dgp.solvers.sparse.predictors import Predictors
 
-    X = padded_zeros(markers.n_markers, markers.n_individuals)
-    for span, block in markers.centred_blocks(standardized=True, dtype=np.float32):
-        X[span, : markers.n_individuals] = block
-    return X
+    n, highest = markers.n_individuals, markers.ploidy or np.iinfo(np.int8).max
+    if markers.hard_calls:
+        return Predictors.of_calls(markers.blocks(), n, markers.mean, markers.sd, highest)
+    blocks = markers.centred_blocks(standardized=True, dtype=np.float32)
+    return Predictors.of_values(blocks, markers.n_markers, n)
 
 
 def _notes(search: Search) -> list[Note]:

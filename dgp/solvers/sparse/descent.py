@@ -4,7 +4,7 @@ Each problem minimises, over unpenalised b and the marker effects beta,
 
     sum_i w_i (y_i - design_i b - x_i beta)² / (2 sum_i w_i) + l1 |beta|_1 + l2 |beta|² / 2.
 
-The problems differ only in w, where 0 holds a record out. They share one float32 copy of the
+The problems differ only in w, where 0 holds a record out. They share one copy of the
 markers and go down the path in step, so that one matrix product checks all their gradients.
 b is projected out and never iterated on.
 """
@@ -13,7 +13,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dgp.solvers.simd.few_vectors import multiply_rows
+from dgp.solvers.simd.lanes import LANES, lane_array
+
 from ._descent import descend
+from .predictors import Predictors, padded_zeros
 
 TOLERANCE = 1e-7  # on curvature × step², for a response of variance 1; glmnet's default
 FEW_RECORDS = 500  # below this the tolerance is tightened, since sweeps cost so little
@@ -21,16 +25,6 @@ FINE_TOLERANCE = 1e-15
 MAX_SWEEPS = 50_000
 LONGEST_STEP = 1.3  # the largest ratio between one penalty and the next
 LEAST_CURVATURE = 1e-8  # below this share of its square, the design explains all of a marker
-ROW_MULTIPLE = 64  # leaves the vector loops no remainder
-BLOCK_VALUES = 2**18
-
-
-def padded_zeros(rows: int, records: int, dtype: type = np.float32) -> np.ndarray:
-    """Zeros with room for `records` in each row, and every row at the start of a cache line."""
-    width = -(-records // ROW_MULTIPLE) * ROW_MULTIPLE
-    flat: np.ndarray = np.zeros(rows * width + ROW_MULTIPLE, dtype)
-    first = -flat.ctypes.data % 64 // flat.itemsize
-    return flat[first : first + rows * width].reshape(rows, width)
 
 
 def _padded(values: np.ndarray, dtype: type) -> np.ndarray:
@@ -43,25 +37,24 @@ def _padded(values: np.ndarray, dtype: type) -> np.ndarray:
 class Problems:
     """All that does not depend on the response."""
 
-    X: np.ndarray  # (markers, padded records), from `padded_zeros`
+    X: Predictors
     weight: np.ndarray  # (problems, records); each row sums to 1
     basis: np.ndarray  # (problems, effects, records): the design, orthonormal under each weight
     loadings: np.ndarray  # (problems, markers, effects): each marker in that basis
     curvature: np.ndarray  # (problems, markers): what is left of its square; 0 if nothing is
 
     @classmethod
-    def of(cls, X: np.ndarray, design: np.ndarray, weight: np.ndarray) -> "Problems":
+    def of(cls, X: Predictors, design: np.ndarray, weight: np.ndarray) -> "Problems":
         weight = weight / weight.sum(axis=1, keepdims=True)
         basis = np.stack([_orthonormal(design, row) for row in weight])
-        loadings = np.empty((len(weight), len(X), design.shape[1]))
-        squares = np.empty((len(weight), len(X)))
+        loadings = np.empty((len(weight), X.n_markers, design.shape[1]))
+        squares = np.empty((len(weight), X.n_markers))
         weighted = (basis * weight[:, None]).reshape(-1, len(design))
-        step = max(BLOCK_VALUES // len(design), 16)
-        for top in range(0, len(X), step):
-            block = X[top : top + step, : len(design)].astype(float)
+        for span, values in X.blocks():
+            block = values[:, : len(design)].astype(float)
             products = (weighted @ block.T).reshape(len(weight), -1, len(block))
-            loadings[:, top : top + step] = products.transpose(0, 2, 1)
-            squares[:, top : top + step] = weight @ (block * block).T
+            loadings[:, span] = products.transpose(0, 2, 1)
+            squares[:, span] = weight @ (block * block).T
         left = squares - np.sum(loadings**2, axis=2)
         return cls(X, weight, basis, loadings, np.where(left > LEAST_CURVATURE * squares, left, 0))
 
@@ -90,10 +83,11 @@ class Path:
         self._weight = _padded(problems.weight, dtype)
         self._residual = _padded(np.tile(y, (len(self.effects), 1)), dtype)  # y - X beta
         self._fixed = np.einsum("kqn,kn,n->kq", problems.basis, problems.weight, y)
+        [self._scratch] = padded_zeros(1, len(y))
         self._usable = problems.curvature > 0
         self._gradient = self._gradient_sizes()
         # Per problem, the least l1 that leaves every effect at 0, with room for rounding.
-        self.ceilings = self._gradient.max(axis=1).astype(float) * (1 + 1e-5)
+        self.ceilings = self._gradient.max(axis=1) * (1 + 1e-5)
         self._l1 = float(self.ceilings.max())
 
     @property
@@ -103,8 +97,15 @@ class Path:
         return self._residual[:, : fitted.shape[1]] - fitted
 
     def _gradient_sizes(self) -> np.ndarray:
-        weighted = _padded(self.residuals * self._problems.weight, np.float32)
-        return np.abs((self._problems.X @ weighted.T).T, order="C") * self._usable
+        weighted, sizes = self.residuals * self._problems.weight, np.empty(self._usable.shape)
+        vectors, image = lane_array(weighted.shape[1]), lane_array(self._problems.X.n_markers)
+        for top in range(0, len(weighted), LANES):
+            group = weighted[top : top + LANES]
+            vectors[:, : len(group)] = group.T
+            for span, block in self._problems.X.blocks():
+                multiply_rows(block, vectors, image[span])
+            sizes[top : top + LANES] = image[:, : len(group)].T
+        return np.abs(sizes) * self._usable
 
     def advance(self, l1: float, l2: float) -> None:
         """Solve at a lower penalty, by way of others if it is far: descent is slow from afar."""
@@ -138,6 +139,6 @@ class Path:
     ) -> None:
         shared = self._problems
         given = (self._weight[k], shared.loadings[k], shared.curvature[k])
-        problem = (*given, self.effects[k], self._residual[k], self._fixed[k])
+        problem = (*given, self.effects[k], self._residual[k], self._fixed[k], self._scratch)
         sweeps = descend(shared.X, problem, start, markers, l1, l2, self._tolerance, MAX_SWEEPS)
         self.converged &= sweeps < MAX_SWEEPS
