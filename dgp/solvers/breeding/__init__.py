@@ -1,0 +1,1 @@
+"""The variance of a cross, optimum contributions, matings and training sets."""
