@@ -12,6 +12,10 @@ Select candidates
     fit               Train a `Model` on all records.
     load_model        Open a saved model.
     predict           Rank candidates under a model.
+Plan the next season
+    cross             The mean, SD and usefulness of the progeny of pairs of parents.
+    mate              Optimum contributions and a mating list, within a limit on coancestry.
+    choose            Which individuals to phenotype.
 Genotypes
     open_genotypes    Open any readable file as `Genotypes`.
     import_genotypes  Convert files to a store, which opens at once.
@@ -56,7 +60,10 @@ _PLACES = {
     "Results": "runs.results",
     "Sweep": "sweep.config",
     "fit": "api.selection",
-    "predict": "api.selection",
+    "predict": "api.predict",
+    "cross": "api.breeding",
+    "mate": "api.breeding",
+    "choose": "api.breeding",
     "load_model": "api.selection",
     "Model": "selection.model",
     "write_report": "report",
@@ -70,6 +77,9 @@ _PLACES = {
 if TYPE_CHECKING:
     # The same names as in _PLACES. Without `__getattr__`, a misspelt one is an error.
     from . import report as report
+    from .api.breeding import choose as choose
+    from .api.breeding import cross as cross
+    from .api.breeding import mate as mate
     from .api.genotypes import Genotypes as Genotypes
     from .api.genotypes import import_genotypes as import_genotypes
     from .api.genotypes import open_genotypes as open_genotypes
@@ -77,10 +87,10 @@ if TYPE_CHECKING:
     from .api.means import means as means
     from .api.plan import Plan as Plan
     from .api.plan import plan as plan
+    from .api.predict import predict as predict
     from .api.run import run as run
     from .api.selection import fit as fit
     from .api.selection import load_model as load_model
-    from .api.selection import predict as predict
     from .estimators.classes import *  # noqa: F403
     from .report import write_report as write_report
     from .runs.results import Results as Results

@@ -1,4 +1,4 @@
-"""`dgp.fit`, `dgp.load_model` and `dgp.predict`."""
+"""`dgp.fit` and `dgp.load_model`."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from dgp.runs.prepared import Prepared
 from dgp.runs.results import Results, load_results
 from dgp.selection.fitting import fit_model
 from dgp.selection.folder import check_replaceable
-from dgp.selection.model import Model, load_model, predict
+from dgp.selection.model import Model, load_model
 from dgp.selection.schema import NO_SKLEARN
 from dgp.selection.winners import can_be_saved, winners
 from dgp.study.cached import with_copies
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
     from .genotypes import Files
 
-__all__ = ["fit", "load_model", "predict"]
+__all__ = ["fit", "load_model"]
 INPUTS = {"genotypes": "genotypes", "phenotypes": "phenotypes", "relationship": "relationships"}
 INPUTS["pedigree"] = "parents"
 

@@ -8,6 +8,7 @@ import dgp
 
 from .command import Command
 from .display import show_best
+from .goals import index_option, keys_and_values, report_option, tell_of_page
 from .options import (
     cluster_options,
     data_options,
@@ -22,12 +23,6 @@ from .options import (
 )
 
 
-def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> Any:
-    if not all("=" in text for text in texts):
-        raise click.BadParameter(f"write it as {option.metavar}")
-    return dict(text.rsplit("=", 1) for text in texts) or None
-
-
 @click.command("fit", cls=Command)
 @click.option("-o", "--output", required=True, metavar="MODEL", help="The folder to save it in.")
 @click.option("--from-run", metavar="FOLDER", help="Refit each trait's best method in this run.")
@@ -38,7 +33,7 @@ def _pairs(context: click.Context, option: click.Parameter, texts: tuple[str, ..
     "parameters",
     multiple=True,
     metavar="KEY=VALUE",
-    callback=_pairs,
+    callback=keys_and_values,
     help="A parameter of the method, such as iterations=20000.",
 )
 @click.option("--seed", type=int, help="Fixes every random draw.  [default: 1]")
@@ -85,13 +80,7 @@ def _value(text: str) -> Any:
     type=click.Choice(["predicted", "gebv"]),
     help="The whole prediction, or the breeding value.  [default: predicted]",
 )
-@click.option(
-    "--index",
-    multiple=True,
-    metavar="TRAIT=WEIGHT",
-    callback=_pairs,
-    help="Also rank by a sum of traits, with weights per unit.",
-)
+@index_option
 @click.option("--scores-only", is_flag=True, help="No reliability or interval, which is faster.")
 @click.option(
     "--min-overlap", type=float, help="The share of the model's markers needed.  [default: 0.5]"
@@ -104,6 +93,8 @@ def _value(text: str) -> Any:
     type=click.Choice(["check", "keep", "drop"]),
     help="What to do with A/T and C/G markers, and those without alleles.  [default: check]",
 )
+@report_option
+@click.option("--check", "checks", multiple=True, metavar="ID", help="One to compare with on it.")
 @cluster_options
 @reading_options
 def predict_command(model: str, genotypes: str | None, output: str, **options: Any) -> None:
@@ -112,9 +103,8 @@ def predict_command(model: str, genotypes: str | None, output: str, **options: A
     Without GENOTYPES, rank the model's own individuals: those it was trained on, or everyone in
     its relationship matrix or its pedigree. With --pedigree, rank those who have a row there too.
     """
-    from dgp.selection.model import predict  # `dgp.predict` would import all that fits too
-
-    ranked = predict(model, genotypes, output, **given(options))
+    ranked = dgp.predict(model, genotypes, output, **given(options))
     show_best(ranked)
     who = "candidates" if genotypes or options["pedigree"] else "individuals"
     click.echo(f"{ranked['rank'].max():,} {who} are ranked in {output}", err=True)
+    tell_of_page(options["report"], output)

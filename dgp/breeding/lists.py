@@ -1,0 +1,144 @@
+"""Tables that name individuals: candidates with their sexes and caps, pairs, and plain lists."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from dgp.errors import InputError, first_few
+from dgp.formats import ReadOptions, Table, labels, read_table
+from dgp.notices import inform, warn
+from dgp.selection.predicting import located_input
+from dgp.study.matching import positions
+
+Listed: TypeAlias = str | Path | pd.DataFrame | Sequence[str] | Sequence[tuple[str, str]]
+GROUP = re.compile(r"sex|gender|(heterotic)?pool|heteroticgroup")
+PARENT = re.compile(r"(parent|par|p|line)[12ab]|(fe)?male(parent)?|sire|dam|mother|father")
+SEXES = {"m": "male", "sire": "male", "f": "female", "dam": "female"}
+
+
+def _table(given: Listed, headings: list[str], known: np.ndarray, options: ReadOptions) -> Table:
+    """A file, a pandas table or a sequence. One of nothing but IDs needs no header."""
+    if not isinstance(given, str | os.PathLike | pd.DataFrame):
+        try:
+            given = pd.DataFrame(list(given), columns=headings)
+        except (TypeError, ValueError):
+            raise InputError(f"Give a table, or a list of ({', '.join(headings)}).") from None
+    if isinstance(given, pd.DataFrame) and isinstance(given.index, pd.RangeIndex):
+        given = given.set_index(given.columns[0]) if given.shape[1] == 1 else given
+    table = read_table(located_input(given), options=options)
+    if positions(np.array(table.names[:1]), known)[0] < 0:
+        return table
+    if len(table.names) > len(headings):
+        raise InputError(
+            f"{table.path} starts with {table.names[0]!r} where the column names should be. "
+            f"Add a header that starts with {','.join(headings)}."
+        )
+    columns = [[name, *table.text(name).tolist()] for name in table.names]
+    return Table(table.path, headings[: len(columns)], columns, [1, *table.lines])
+
+
+@dataclass(frozen=True)
+class Roster:
+    """Some of the known individuals, in their own order, with their rows of a table."""
+
+    members: np.ndarray  # positions among the known
+    ids: np.ndarray
+    table: Table | None = None
+    owner: np.ndarray | None = None  # of each row, as a position in `members`, or -1
+
+    def _by_member(self, name: str, cells: np.ndarray) -> np.ndarray:
+        """One value for each member. Its rows, if it has several, must agree."""
+        assert self.table and self.owner is not None
+        by_member = pd.Series(cells).groupby(self.owner)
+        if (differ := by_member.nunique(dropna=False).loc[0:].to_numpy() > 1).any():
+            raise InputError(
+                f"{self.table.path} has two values of {name!r} for {self._at(differ)}."
+            )
+        return by_member.first().loc[0:].to_numpy()
+
+    def _at(self, chosen: np.ndarray) -> str:
+        return first_few(self.ids[chosen])
+
+    def _headed(self, heading: re.Pattern[str]) -> list[str]:
+        names = self.table.names if self.table else ()
+        return [name for name in names if heading.fullmatch(labels.plain(name))]
+
+    def groups(self) -> np.ndarray:
+        """0 or 1 by the column `sex` or `pool`, and 0 for all without one. Males are 0."""
+        if not (self.table and (names := self._headed(GROUP))):
+            return np.zeros(len(self.ids), np.int64)
+        if len(names) > 1:
+            raise InputError(f"{self.table.path} has both {' and '.join(names)}. Keep one of them.")
+        written = np.where(self.table.missing(names[0]), "", self.table.text(names[0]))
+        words = np.array([SEXES.get(a.casefold(), a.casefold()) for a in written.tolist()])
+        words = self._by_member(names[0], words)
+        if (words == "").any():
+            raise InputError(
+                f"{self.table.path} has no {names[0]} for {self._at(words == '')}. "
+                "Fill it in, or remove those rows."
+            )
+        kinds = sorted(set(words), key=lambda word: (word != "male", word))
+        if len(kinds) != 2:
+            raise InputError(
+                f"The column {names[0]!r} of {self.table.path} must divide the candidates in two, "
+                f"but it holds {first_few(kinds, 5)}."
+            )
+        sizes = [f"{np.sum(words == kind):,} {kind!r}" for kind in kinds]
+        inform(f"By {names[0]!r}, each pair has one of {sizes[0]} and one of {sizes[1]}.")
+        return (words == kinds[1]).astype(np.int64)
+
+    def caps(self, heading: str, default: float | None, most: float = np.inf) -> np.ndarray:
+        """A column of upper limits, whose empty cells take the default, or else have none."""
+        caps = np.full(len(self.ids), np.nan)
+        if self.table and (names := self._headed(re.compile(labels.plain(heading)))):
+            caps = self._by_member(names[0], self.table.numbers(names[0]))
+            if (wrong := (caps < 0) | (caps > most)).any():
+                raise InputError(
+                    f"In {self.table.path}, {names[0]!r} must be from 0 to {most:g}, and for "
+                    f"{self._at(wrong)} it is not."
+                )
+        return np.where(np.isnan(caps), np.inf if default is None else default, caps)
+
+
+def read_roster(given: Listed | None, known: np.ndarray, options: ReadOptions, lack: str) -> Roster:
+    """Those of `known` that are listed, or all of them. `lack` is what the unknown have none of."""
+    if given is None:
+        return Roster(np.arange(len(known)), known)
+    table = _table(given, ["id"], known, options)
+    ids = table.text(next(filter(labels.is_sample_heading, table.names), table.names[0]))
+    rows = positions(ids, known)
+    if (rows < 0).all():
+        raise InputError(
+            f"None of the IDs in {table.path} has {lack}. It lists {first_few(ids)}, and those "
+            f"that have are such as {first_few(known)}."
+        )
+    if absent := dict.fromkeys(ids[rows < 0].tolist()):
+        warn(f"Left out of {table.path}, since they have no {lack}: {first_few(absent)}.")
+    members = np.unique(rows[rows >= 0])
+    owner = np.where(rows >= 0, np.searchsorted(members, rows), -1)
+    return Roster(members, known[members], table, owner)
+
+
+def read_pairs(given: Listed, known: np.ndarray, options: ReadOptions) -> np.ndarray:
+    """(pairs, 2) positions among the known. A pair that is listed again counts once."""
+    table = _table(given, ["parent1", "parent2"], known, options)
+    names = [name for name in table.names if PARENT.fullmatch(labels.plain(name))]
+    names = names if len(names) == 2 else table.names[:2]
+    if len(names) < 2:
+        raise InputError(f"{table.path} needs two columns, parent1 and parent2.")
+    ids = np.column_stack([table.text(name) for name in names])
+    pairs = positions(ids.ravel(), known).reshape(-1, 2)
+    if (pairs < 0).any():
+        line = table.lines[(pairs < 0).any(axis=1)][0]
+        raise InputError(
+            f"{table.path} names parents that have no genotypes, first in line {line}: "
+            f"{first_few(dict.fromkeys(ids[pairs < 0].tolist()))}. The parents are read from "
+            f"{names[0]!r} and {names[1]!r}."
+        )
+    return pairs[np.sort(np.unique(pairs @ [len(known), 1], return_index=True)[1])]

@@ -1,0 +1,186 @@
+"""The page of `dgp predict --report`."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from dgp.genotypes.components import principal_components
+from dgp.genotypes.markers import Markers
+from dgp.models.predictors import NORMAL_95
+from dgp.selection.contents import Contents
+
+from .briefs import (
+    ILLUSTRATED_TRAITS,
+    LISTED_TRAITS,
+    Form,
+    Section,
+    in_units,
+    tabulated,
+    traits_shown,
+    write_brief,
+)
+from .figures import breeding
+from .figures.data import MOST_INDIVIDUALS, MOST_MARKERS
+from .tables import PageTable, percent
+from .words import counted, some_of, written
+
+BEST, MOST_FLAGGED = 20, 200
+SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
+two_places = partial(written, form=".2f")
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """What the page shows. `ranked` and `checks` are ranked lists, and so is `training`."""
+
+    model: Contents
+    ranked: pd.DataFrame
+    checks: pd.DataFrame  # the named checks' rows; one that is no candidate has no rank
+    training: pd.DataFrame | None  # of the model's individuals that have records
+    drawn: tuple[np.ndarray, Markers] | None  # some candidates' IDs and genotypes
+
+
+def by_list(ranked: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Each trait's rows, or where the list is by environment, those of each trait and trial."""
+    keys = [name for name in ("trait", "environment") if name in ranked]
+    groups = ranked.groupby(keys, sort=False, dropna=False)
+    return {" in ".join(a for a in key if isinstance(a, str) and a): rows for key, rows in groups}
+
+
+def write_candidates_page(path: Path, ranking: Ranking) -> None:
+    lists, checks, model = by_list(ranking.ranked), by_list(ranking.checks), ranking.model
+    sections = [
+        _trait_section(name, rows, checks.get(name, rows.head(0)), at < ILLUSTRATED_TRAITS)
+        for at, (name, rows) in enumerate(list(lists.items())[:LISTED_TRAITS])
+    ]
+    if len(model.panel):
+        sections += [_flags_section(ranking.ranked), *_place_section(ranking)]
+    methods = some_of(list(dict.fromkeys(trait.method["method"] for trait in model.traits)))
+    facts = [
+        counted(ranking.ranked["id"].nunique(), "candidate"),
+        f"{methods}, fitted to {model.provenance['dataset']['name']} on {model.provenance['date']}",
+        *traits_shown(len(lists)),
+    ]
+    write_brief(path, "Which candidates to keep", facts, sections)
+
+
+def _trait_section(name: str, rows: pd.DataFrame, checks: pd.DataFrame, drawn: bool) -> Section:
+    others = rows[~rows["id"].isin(checks["id"])] if len(checks) < len(rows) else rows
+    shown = pd.concat([others.head(BEST), checks]).drop_duplicates("id")
+    shown = shown.reindex(columns=shown.columns.union(["pev", "lower", "upper"], sort=False))
+    reach = NORMAL_95 * np.sqrt(shown["pev"])
+    shown = shown.assign(low=shown["gebv"] - reach, high=shown["gebv"] + reach)
+    shown = shown.assign(is_check=shown["id"].isin(checks["id"]))
+    gains, gain = _gains(others, checks), in_units(rows["gebv"], "+")
+    tenth = gains.iloc[(gains["share"] - 0.1).abs().argmin()]
+    answer = (
+        f"{some_of(others['id'].head(3).tolist())} rank{'s' * (len(others) == 1)} first. Keeping "
+        f"the best {tenth['kept']:,.0f} of {len(others):,} is expected to change the mean breeding "
+        f"value by {gain(tenth['gain'])}"
+        + (f", to {gain(tenth['over the checks'])} from the checks'." if len(checks) else ".")
+    )
+    panels = {
+        "breeding value (gebv)": ("low", "gebv", "high"),
+        "one record (predicted)": ("lower", "predicted", "upper"),
+    }
+    has_lines = shown[["low", "lower"]].notna().any(axis=None)
+    caption = "Lines are 90% intervals. " * bool(has_lines) + "Checks are orange." * bool(
+        len(checks)
+    )
+    forms = {"share": percent, "kept": "{:,}".format, "mean gebv": in_units(rows["gebv"])}
+    note = "Gain is the mean gebv of those kept less that of all candidates, checks apart."
+    forms |= {"gain": gain, "over the checks": gain}
+    return Section(
+        name,
+        answer,
+        [(breeding.intervals(shown, panels), caption)] if drawn else [],
+        [
+            _best_table(shown, in_units(rows["gebv"])),
+            tabulated("Expected gain", gains, forms, 0, note),
+        ],
+    )
+
+
+def _best_table(shown: pd.DataFrame, value: Form) -> PageTable:
+    def interval(low: str, high: str) -> list[str]:
+        ends = zip(shown[low], shown[high], strict=True)
+        return [f"{value(a)} to {value(b)}" if a == a else "" for a, b in ends]
+
+    flags = shown["flags"].str.replace(" ", ", ").str.replace("_", " ")
+    remarks = (shown["is_check"].map({True: "check, ", False: ""}) + flags).str.strip(", ")
+    ranges = {"90% interval": interval("low", "high"), "of one record": interval("lower", "upper")}
+    table = shown.assign(remarks=remarks, records=shown["n_records"], **ranges)
+    count = partial(written, form=",.0f")
+    forms = {"id": str, "remarks": str, "rank": count, "gebv": value, "90% interval": str}
+    forms |= {"reliability": two_places, "predicted": value, "of one record": str, "records": count}
+    found = tabulated("The best, and the checks", table, forms, 1 + bool((remarks != "").any()))
+    strong = {(int(row), 0) for row in np.flatnonzero(shown["is_check"])}
+    return replace(found, title=found.title if strong else "The best", strong=strong)
+
+
+def _gains(rows: pd.DataFrame, checks: pd.DataFrame) -> pd.DataFrame:
+    """By the list's own order. Predictions are shrunk already, so their mean is what to expect."""
+    kept = np.unique(np.maximum(np.rint(np.array(SHARES) * len(rows)), 1).astype(int))
+    means = rows["gebv"].cumsum().to_numpy()[kept - 1] / kept
+    table = pd.DataFrame({"share": kept / len(rows), "kept": kept, "mean gebv": means})
+    table["gain"] = means - rows["gebv"].mean()
+    table["over the checks"] = means - checks["gebv"].mean()
+    return table
+
+
+def _flags_section(ranked: pd.DataFrame) -> Section:
+    flagged = ranked[ranked["flags"] != ""].sort_values("rank", kind="stable").drop_duplicates("id")
+    if flagged.empty:
+        return Section("Flags", "No candidate has too few calls, or is far from the training set.")
+    answer = (
+        f"{counted(len(flagged), 'candidate')} with a low call rate, or far from the training set. "
+        "Such predictions are less sure than the others."
+    )
+    forms = {"id": str, "flags": str, "call_rate": percent, "distance": two_places}
+    forms |= {"best rank": "{:,}".format}
+    note = f"The list has {len(flagged) - MOST_FLAGGED:,} more." * (len(flagged) > MOST_FLAGGED)
+    rows = flagged.head(MOST_FLAGGED).rename(columns={"rank": "best rank"})
+    return Section("Flags", answer, tables=[tabulated("Best ranked first", rows, forms, 2, note)])
+
+
+def _place_section(ranking: Ranking) -> list[Section]:
+    name, rows = next(iter(by_list(ranking.ranked).items()))
+    if not len(rows := rows.dropna(subset="distance")):
+        return []
+    training = rows.head(0) if ranking.training is None else by_list(ranking.training)[name]
+    groups = {"training set": training, "candidates": rows, "the best": rows.head(BEST)}
+    panels = {
+        ("distance from the training mean", f"gebv of {name}"): {
+            label: (group["distance"].to_numpy(), group["gebv"].to_numpy())
+            for label, group in groups.items()
+        }
+    }
+    if ranking.drawn and (plane := _planes(ranking.model, ranking.drawn[1])):
+        (trained, new, shares), is_best = plane, np.isin(ranking.drawn[0], rows["id"].head(BEST))
+        axes = f"PC1, {shares[0]:.0%} of the variance", f"PC2, {shares[1]:.0%}"
+        points = map(tuple, (trained, new, new[:, is_best]))
+        panels = {axes: dict(zip(groups, points, strict=True))} | panels
+    answer = (
+        f"The median candidate lies at a distance of {rows['distance'].median():.2f}, where a "
+        f"typical training individual has 1. Beyond {ranking.model.panel.far:.2f}, one is flagged."
+    )
+    caption = (
+        "Predictions are surest where there are training individuals. Up to 500 of each are drawn."
+    )
+    figure = breeding.clouds("Among the training set", panels)
+    return [Section("Where the candidates lie", answer, [(figure, caption)])]
+
+
+def _planes(model: Contents, candidates: Markers) -> tuple[np.ndarray, ...] | None:
+    """(2, individuals) scores of the training set and of the candidates, and the axes' shares."""
+    assert model.training_calls is not None
+    candidates = candidates.subset(slice(None, None, -(-candidates.n_markers // MOST_MARKERS)))
+    training = model.panel.markers(model.training_calls).subset(candidates.kept)
+    training = training.select(slice(None, None, -(-training.n_individuals // MOST_INDIVIDUALS)))
+    if len((found := principal_components(training, 2)).shares) < 2:
+        return None
+    loadings = found.loadings(training)
+    return training.scores(loadings), candidates.scores(loadings), found.shares
