@@ -115,7 +115,7 @@ class Scored:
         found = {
             name: np.array([row[name] for row in rows]) for name in ("cor", "rmse", "coverage")
         }
-        found["cor"][[row["constant"] for row in rows]] = 0
+        found["cor"][np.array([row["constant"] for row in rows])] = 0
         found["cor"][counts < FEWEST_IN_TRIAL] = np.nan
         return {"environment": trials, **found, "n_test": counts}
 

@@ -20,6 +20,7 @@ from dgp.models.batch import ErrorDraws, Prediction, Predictor, Records
 from dgp.models.predictors import widened
 from dgp.models.sampled_errors import SampledErrors
 from dgp.models.training import AveragedPredictor, marker_effects
+from dgp.relationships.crosses import CrossMarkers
 from dgp.relationships.population import Population, Targets
 
 from .ensemble import EnsemblePredictor
@@ -75,6 +76,10 @@ def _missing_shares(
     markers: Markers, window: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """What each candidate lacks beyond the training set's share: of all calls, and by window."""
+    if isinstance(markers, CrossMarkers):
+        parents, pairs = markers.parents()
+        overall, missing = _missing_shares(parents, window, weights)
+        return overall[pairs].mean(axis=-1), missing[:, pairs].mean(axis=-1)
     counts, sums = np.zeros(markers.n_individuals), np.zeros((WINDOWS, markers.n_individuals))
     for span, calls in markers.blocks():
         if (absent := calls < 0 if markers.hard_calls else np.isnan(calls)).any():

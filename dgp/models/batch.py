@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -62,6 +62,27 @@ class LevelEffects:
         return total
 
 
+class Parentage(NamedTuple):
+    parents: np.ndarray  # their IDs
+    pools: np.ndarray  # the column that each is in, or "" if they are one pool
+    pairs: np.ndarray  # (individuals, 2), as positions among them
+    kinship: np.ndarray  # among them
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a few methods need to know of a training set beyond its own records."""
+
+    trait: str = ""
+    environment: str = ""  # the factor that names the trials, if one does
+    # Its levels, and then those that are known only by their covariates.
+    environments: tuple[str, ...] = ("",)
+    covariates: np.ndarray | None = None  # (environments, covariates), standardised
+    # For a method that `reads_traits`. Only the secondary ones have records of the held-out.
+    other_traits: Mapping[str, "TrainingSet"] = field(default_factory=dict)
+    hybrids: Parentage | None = None
+
+
 @dataclass(frozen=True)
 class TrainingSet:
     """One cell's training records. Held-out phenotypes are not here, so they cannot leak.
@@ -79,6 +100,7 @@ class TrainingSet:
     replication: Replication | None = None  # where each record is the mean of an individual's
     terms: tuple[LevelTerm, ...] = ()  # of the trial's design
     key: str = ""  # of its cell in a run, which names its checkpoints
+    setting: Setting = field(default_factory=Setting)
 
     def problem(self, held_out: np.ndarray | bool = False) -> Problem:
         """As the solvers on operators take it, with some records only predicted."""
@@ -212,6 +234,7 @@ class Fit:
     model_size: float | None = None
     notes: Sequence[Note] = ()
     regions: Columns | None = None  # windows and credible sets, as `regions.py` describes them
+    tables: Mapping[str, Columns] = field(default_factory=dict)  # others, such as `covariances`
     error_draws: ErrorDraws | None = None  # where the predictor itself has no reliabilities
 
 

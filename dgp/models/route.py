@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dgp.relationships.genomic.kinds import Base
+from dgp.solvers.across.choice import NO_BUDGET, Budget
 from dgp.solvers.terms import choice
 
 Family = Literal[
@@ -13,6 +14,7 @@ Family = Literal[
     "least_squares",
     "reml",
     "loci",
+    "across",  # covariances across environments or traits
     "ridge",
     "kernel_ridge",
     "gibbs",
@@ -32,6 +34,7 @@ Solver = Literal[
     "loci_eigen",
     "loci_lanczos",
     "loci_streamed",
+    "across",  # by `Route.across`
     "path_eigen",
     "path_lanczos",
 ]
@@ -69,6 +72,7 @@ class Route:
     side: Side = "individuals"
     error_draws: int = 0  # that give a final fit reliabilities without a factorisation
     terms: choice.Solver = choice.EXACT  # for REML of any list of terms
+    across: Budget = NO_BUDGET
     team: int = 32  # networks that are trained in step
     members: tuple["Route", ...] = ()  # of a blend's ingredients
 

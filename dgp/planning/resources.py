@@ -34,6 +34,14 @@ class Limits:
     most_null_work: float = 2e10
     most_null_entries: int = 2**22  # of individuals × effects, in the null fit's dense arrays
 
+    # Covariances across environments or traits, as `solvers.across.choice.Budget` describes them.
+    most_exact_work: float = 1e11
+    most_work_for_shrunk: float = 5e7
+    most_exact_lines: int = 6000
+    block_of_lines: int = 1000
+    most_cells_for_errors: int = 3000
+    most_for_own_errors: int = 8000
+
     # Krylov's probes.
     probe_length: int = 128_000  # probes × individuals
     most_probe_entries: int = 2**22  # probes × records

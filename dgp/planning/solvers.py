@@ -13,6 +13,7 @@ from dgp.models.route import Family, Precision, Route, Solver
 from dgp.relationships.genomic.kinds import is_coding
 from dgp.solvers.neural.layers import training_bytes
 
+from . import across
 from .resources import Resources
 from .shape import Shape
 from .terms import solver_for_terms
@@ -148,6 +149,7 @@ CHOOSERS: dict[Family, Chooser] = {
     "least_squares": _least_squares,
     "reml": _reml,
     "loci": _loci,
+    "across": across.choose,
     "ridge": _ridge,
     "kernel_ridge": _kernel_ridge,
     "gibbs": _gibbs,

@@ -32,13 +32,17 @@ def null_solver(training: TrainingSet, limits: Limits = LIMITS) -> Solver:
     records = training.records
     units = len(np.unique(records.individual)) if records.are_replicated else 0
     levels, random = count_levels(training.terms)
-    effects = records.design.shape[1] + levels
+    return solver_for_null(len(records), units, records.design.shape[1] + levels, random, limits)
+
+
+def solver_for_null(records: int, units: int, effects: int, random: int, limits: Limits) -> Solver:
+    """For independent `units`, and `effects` of which some are `random`."""
     units_first, effects_first = _among_effects(units, effects), _effects_first(units, random)
     if effects_first < min(units_first, limits.most_null_work):
         return Solver("effects first")
     if units_first < limits.most_null_work and units * effects < limits.most_null_entries:
         return Solver("units first")
-    return Solver("krylov", precise=False, probes=_probes(len(records), units, limits))
+    return Solver("krylov", precise=False, probes=_probes(records, units, limits))
 
 
 def _among_effects(units: int, effects: int) -> float:

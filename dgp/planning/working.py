@@ -14,6 +14,7 @@ from dgp.solvers.linear.reml_single import probe_count
 from dgp.solvers.neural.layers import row_length, training_bytes
 from dgp.solvers.terms import choice
 
+from . import across
 from .products import draws_bytes, krylov_bytes, lanczos_bytes, one_run_bytes
 from .shape import Shape
 from .workload import Workload
@@ -291,6 +292,7 @@ WORKING_BYTES: dict[Solver, Formula] = {
     "loci_eigen": _loci,
     "loci_lanczos": _loci,
     "loci_streamed": _loci_streamed,
+    "across": across.working_bytes,
     "path_eigen": _path_eigen,
     "path_lanczos": _path_lanczos,
 }
@@ -305,6 +307,8 @@ def model_bytes(work: Workload) -> int:
     p, needs = work.shape.markers, work.method.needs()
     if needs.family in ("reml", "loci", "eigenbasis"):
         return _squares(work, work.route.may_factorise) + 4 * 2 * work.route.error_draws * p
+    if needs.family == "across":
+        return across.model_bytes(work)
     if needs.family == "network":
         return 4 * needs.inner_folds * row_length(p)
     return 4 * SAVED_DRAWS * p * (needs.family == "gibbs")

@@ -119,15 +119,14 @@ def parent_calls(genotypes: Genotypes, parents: np.ndarray, kept: np.ndarray) ->
 
 def kinship(calls: np.ndarray, ploidy: int, pools: np.ndarray, trained: int) -> np.ndarray:
     """G within each pool, from the frequencies of its members among the first `trained` parents."""
-    from dgp.relationships.genomic.product import cross_kernel
-
     matrix = np.zeros((len(pools),) * 2)
     for pool in np.unique(pools):
         members = np.flatnonzero(pools == pool)
         statistics = MarkerStatistics.of(calls[:, members[members < trained]])
         markers = replace(Markers.varying(calls, statistics, ploidy), samples=members)
         if markers.n_markers:  # a lone tester has nothing to differ from
-            matrix[np.ix_(members, members)] = cross_kernel(markers, markers, "additive")
+            variance = markers.mean @ (1 - markers.mean / ploidy)
+            matrix[np.ix_(members, members)] = markers.cross_product() / variance
     return matrix.round(10)  # so that the cells' keys do not depend on the order of the sums
 
 

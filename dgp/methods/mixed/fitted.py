@@ -25,6 +25,7 @@ class Fitted:
     covariance: np.ndarray
     at_bound: np.ndarray
     deviance: float
+    additive: int = 1  # how many of the first terms count towards the heritability
     spreads: Sequence[float] = ()  # each term's `variance`, if it is at hand
     error_draws: ErrorDraws | None = None
 
@@ -57,8 +58,9 @@ class Fitted:
     def _first_share(self, scales: np.ndarray) -> tuple[float, float]:
         """Of the parameters times `scales`, with its standard error by the delta method."""
         total = scales @ self.parameters
-        share = scales[0] * self.parameters[0] / total
-        gradient = (np.eye(len(scales))[0] - share) * scales / total
+        counted = np.arange(len(scales)) < self.additive
+        share = (scales * counted) @ self.parameters / total
+        gradient = (counted - share) * scales / total
         return float(share), float(np.sqrt(abs(gradient @ self.covariance @ gradient)))
 
 

@@ -20,6 +20,18 @@ from dgp.solvers.linear.mixed import NotConverged
 from .fitted import Fitted
 from .single import Pending, genetic_term, pending_fits
 
+KernelName = Literal[
+    "relationship",
+    "additive",
+    "standardized",
+    "squared",
+    "epistatic",
+    "gaussian",
+    "cosine",
+    "pedigree",
+    "single_step",
+]
+
 
 class Mixed(Method):
     """A model that is a list of terms.
@@ -140,17 +152,7 @@ class GBLUP(Mixed):
     ((20,), (20,))
     """
 
-    kernel: Literal[
-        "relationship",
-        "additive",
-        "standardized",
-        "squared",
-        "epistatic",
-        "gaussian",
-        "cosine",
-        "pedigree",
-        "single_step",
-    ] = "relationship"
+    kernel: KernelName = "relationship"
     """Of the genetic values. By default the supplied matrix, a pedigree's H or A, or additive."""
     bandwidth: PositiveFloat | Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = 1.0
     """Of the gaussian kernel: a number, or a list to choose from by REML."""

@@ -1,0 +1,158 @@
+"""How much the records explain of the variance of sums of a line's values.
+
+A sum is known by its covariances with the columns' genetic values and with their residuals. Each
+function takes these as (sums, columns), and gives (lines, sums, sums), or only the diagonals.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from dgp.solvers.linear.mixed import ErrorModel, inverse_diagonal
+
+from .cavity import Cavity
+from .exact import ByCells
+from .systems import centred
+from .table import Matrices, Table
+
+LEAST_SHARE = 1e-9
+
+
+class Lines(NamedTuple):
+    """Those to predict."""
+
+    position: np.ndarray  # in the table, or -1
+    own: np.ndarray  # K with itself
+    between: np.ndarray  # K with the table's lines
+
+
+def _products(left: np.ndarray, right: np.ndarray, *, whole: bool) -> np.ndarray:
+    """From two (lines, sums, any)."""
+    return left @ right.mT if whole else np.vecdot(left, right)
+
+
+@dataclass(frozen=True)
+class ExactErrors:
+    table: Table
+    errors: ErrorModel
+
+    @classmethod
+    def of(cls, table: Table, kernel: np.ndarray, matrices: Matrices) -> "ExactErrors":
+        return cls(table, ByCells(table, kernel, matrices).factor.errors())
+
+    def precisions(self) -> np.ndarray:
+        """Of each cell, given all the others."""
+        absorbed = self.errors.absorbed
+        return inverse_diagonal(self.errors.whitener) - np.vecdot(absorbed, absorbed)
+
+    def explained(self, lines: Lines, sums: Matrices, *, whole: bool) -> np.ndarray:
+        table, found = self.table, []
+        genetic, residual = sums[0][:, table.column], sums[1][:, table.column] * table.link
+        for rows in _bands(len(lines.own), genetic.size):
+            covariances = lines.between[rows][:, None, table.line] * genetic
+            covariances += (lines.position[rows, None, None] == table.line) * residual
+            white, lost = (
+                np.tensordot(covariances, factor, 1)
+                for factor in (self.errors.whitener.T, self.errors.absorbed)
+            )
+            found.append(_products(white, white, whole=whole) - _products(lost, lost, whole=whole))
+        return np.concatenate(found)
+
+
+@dataclass(frozen=True)
+class CavityErrors:
+    """Other lines count as complete, with the cavity's noise, and a line's own cells as they are.
+
+    Without K's eigenvectors, every line has the relatives of an average one.
+    """
+
+    table: Table
+    residual: np.ndarray
+    shares: np.ndarray
+    basis: np.ndarray
+    eigenvalues: np.ndarray
+    vectors: np.ndarray | None
+
+    @classmethod
+    def of(cls, cavity: Cavity, residual: np.ndarray, kernel: np.ndarray | None) -> "CavityErrors":
+        values, vectors = cavity.eigenvalues, None
+        if kernel is not None:
+            from scipy.linalg import eigh
+
+            kernel = centred(kernel)
+            kernel -= kernel.trace() / len(kernel) ** 2  # so that the constant's vector comes first
+            values, vectors = eigh(kernel.T, overwrite_a=True, check_finite=False, driver="evd")
+            values, vectors = values[1:].clip(0).astype(float), np.array(vectors[:, 1:], order="C")
+        shares = np.maximum(cavity.shares, LEAST_SHARE)
+        return cls(cavity.table, residual, shares, cavity.basis, values, vectors)
+
+    @cached_property
+    def _precisions(self) -> np.ndarray:
+        return 1 / (np.outer(self.eigenvalues, self.shares) + 1 - self.shares)
+
+    @cached_property
+    def _left(self) -> np.ndarray:
+        """What the other lines leave of each one's own K, along each vector of the basis."""
+        both = np.hstack([self.eigenvalues[:, None] * self._precisions, self._precisions])
+        if self.vectors is None:
+            return np.divide(*np.hsplit(both.sum(axis=0, keepdims=True), 2))
+        sums = [self.vectors[rows] ** 2 @ both for rows in _bands(*self.vectors.shape)]
+        return np.divide(*np.hsplit(np.vstack(sums), 2))
+
+    @cached_property
+    def _inverse_basis(self) -> np.ndarray:
+        return np.linalg.inv(self.basis)
+
+    @cached_property
+    def _own_precision(self) -> np.ndarray:
+        """The entries of the inverse covariance of each line's cells, given the other lines'."""
+        table, back = self.table, self._inverse_basis
+        entries = table.residual_entries(self.residual)
+        if self.vectors is None:
+            entries += table.entries((back.T * self.shares * self._left) @ back)
+        else:
+            line = table.line[table.pairs[0]]
+            for share, left, vector in zip(self.shares, self._left.T, back, strict=True):
+                entries += table.entries(share * np.outer(vector, vector)) * left[line]
+        table.invert(entries)
+        return entries
+
+    def precisions(self) -> np.ndarray:
+        table = self.table
+        return table.matrix(self._own_precision).diagonal() * (1 - 1 / table.counts[table.column])
+
+    def explained(self, lines: Lines, sums: Matrices, *, whole: bool) -> np.ndarray:
+        turned, tested = sums[0] @ self.basis, lines.position >= 0
+        if self.vectors is None:
+            resolved = np.tile(self.eigenvalues.mean() - self._left, (len(tested), 1))
+        else:
+            resolved = lines.own[:, None] - self._left[lines.position]
+            rotated = lines.between[~tested].astype(self.vectors.dtype) @ self.vectors
+            resolved[~tested] = rotated**2 @ self._precisions * self.shares
+        resolved /= self.shares
+        found = (resolved[:, None] * turned) @ turned.T if whole else resolved @ (turned**2).T
+        if tested.any():
+            found[tested] += self._by_own_cells(turned, sums[1], whole)[lines.position[tested]]
+        return found
+
+    def _by_own_cells(self, turned: np.ndarray, residual: np.ndarray, whole: bool) -> np.ndarray:
+        table, precision = self.table, self.table.matrix(self._own_precision)
+        line = table.line if self.vectors is not None else 0
+        links = [
+            (self._left * row @ self._inverse_basis)[line, table.column]
+            + table.link * of_residuals[table.column]
+            for row, of_residuals in zip(turned, residual, strict=True)
+        ]
+        found = [
+            [np.bincount(table.line, solved * other) for other in (links if whole else [link])]
+            for link in links
+            for solved in [precision @ link]
+        ]
+        return np.array(found).transpose(2, 0, 1) if whole else np.array(found)[:, 0].T
+
+
+def _bands(rows: int, width: int) -> list[slice]:
+    step = max(2**22 // width, 1)
+    return [slice(top, top + step) for top in range(0, rows, step)]

@@ -1,0 +1,102 @@
+"""Unstructured matrices that are drawn towards simpler ones.
+
+Each is R exp(X) R', where R R' is its centre. The deviance gains ν (tr exp(-X) + tr X), as under an
+inverse-Wishart prior whose mode is the centre, and which is worth ν lines of known values.
+"""
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from .cavity import Cavity
+from .structure import Inverse
+from .table import Matrices, System, canonical
+
+# That the records choose among. Weaker ones cost steps, and predict no better.
+GENETIC_STRENGTHS, RESIDUAL_STRENGTHS = 2.0 ** np.arange(2, 13), 4.0 ** np.arange(3, 7)
+FIXED = 1e12  # a strength that keeps a matrix at its centre
+MOST_WITH_ERRORS = 200  # columns; the work grows with their fourth power
+
+
+@dataclass(frozen=True)
+class Shrunk:
+    roots: np.ndarray  # of the two centres, in the basis where both are diagonal
+    information: np.ndarray  # as `Cavity.information` gives it
+    strengths: np.ndarray  # ν, of each matrix
+
+    @classmethod
+    def around(
+        cls, centres: Matrices, cavity: Cavity, slopes: Matrices, *, fixed_residual: bool
+    ) -> "Shrunk":
+        """With the strengths that make the records likeliest. `slopes` are at the centres."""
+        roots = _roots(*centres)
+        information, slope = cavity.information(*roots), roots.mT @ np.array(slopes) @ roots
+        pairs = product(GENETIC_STRENGTHS, [FIXED] if fixed_residual else RESIDUAL_STRENGTHS)
+        rivals = (cls(roots, information, np.array(pair)) for pair in pairs)
+        return min(rivals, key=lambda rival: rival._marginal_deviance(slope))
+
+    def _marginal_deviance(self, slope: np.ndarray) -> float:
+        """Less a constant, and taking the deviance as quadratic in X, with this slope at 0."""
+        (xx, xy, yy), (genetic, residual) = self.information, self.strengths
+        cost = np.log(((xx + genetic) * (yy + residual) - xy**2) / (genetic * residual))
+        return float(cost.sum() + cost.trace() - np.vdot(slope, self._solve(slope))) / 2
+
+    @property
+    def start(self) -> np.ndarray:
+        return np.zeros(self.roots.size)
+
+    def _spectra(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        values, vectors = np.linalg.eigh(parameters.reshape(self.roots.shape))
+        if np.abs(values).max() > 20:
+            raise np.linalg.LinAlgError("The step is too long.")
+        return values, vectors
+
+    def matrices(self, parameters: np.ndarray) -> Matrices:
+        values, vectors = self._spectra(parameters)
+        genetic, residual = self.roots @ vectors * np.exp(values / 2)[:, None]
+        return genetic @ genetic.T, residual @ residual.T
+
+    def penalty(self, parameters: np.ndarray) -> float:
+        values = np.linalg.eigvalsh(parameters.reshape(self.roots.shape))
+        return float(self.strengths @ (np.expm1(-values) + values).sum(axis=1))
+
+    def slope(self, parameters: np.ndarray, slopes: Matrices) -> np.ndarray:
+        values, vectors = self._spectra(parameters)
+        turned = self.roots @ vectors
+        inner = turned.mT @ np.array(slopes) @ turned
+        # The divided differences of exp, written so that equal eigenvalues are no special case.
+        gaps = np.maximum(np.abs(values[:, :, None] - values[:, None]), 1e-30)
+        inner *= np.exp(np.minimum(values[:, :, None], values[:, None])) * np.expm1(gaps) / gaps
+        np.einsum("kii->ki", inner)[:] -= self.strengths[:, None] * np.expm1(-values)
+        return (vectors @ inner @ vectors.mT).ravel()
+
+    def _solve(self, pair: np.ndarray) -> np.ndarray:
+        (xx, xy, yy), (x, y) = self.information, pair
+        xx, yy = xx + self.strengths[0], yy + self.strengths[1]
+        return np.array([yy * x - xy * y, xx * y - xy * x]) / (xx * yy - xy**2)
+
+    def inverse(self, parameters: np.ndarray, system: System, slopes: Matrices) -> Inverse:
+        return lambda vector: self._solve(vector.reshape(self.roots.shape)).ravel()
+
+    def correlation_errors(self, matrices: Matrices, cavity: Cavity) -> np.ndarray:
+        """The posterior standard deviations of the genetic correlations, at these matrices."""
+        if len(genetic := matrices[0]) > MOST_WITH_ERRORS:
+            return np.full(genetic.shape, np.nan)
+        roots = _roots(*matrices)
+        here = replace(self, information=cavity.information(*roots))
+        variances = 2 * here._solve(np.array([np.ones(genetic.shape), np.zeros(genetic.shape)]))[0]
+        rows, errors = roots[0] / np.sqrt(genetic.diagonal())[:, None], np.empty(genetic.shape)
+        for e, row in enumerate(rows):
+            # A correlation changes by tr(M X), where M = a b' + b a' + c d' + d c' for each f.
+            half = (rows @ row)[:, None] / 2
+            a, b, c, d = row, (rows - half * row) / 2, rows, -half * rows / 2
+            terms = (a * a, b * b), (a * b, a * b), (c * c, d * d), (c * d, c * d)
+            crossed = (a * c, b * d), (a * d, b * c)
+            errors[e] = sum(2 * np.vecdot(u @ variances, v) for u, v in (*terms, *crossed * 2))
+        return np.sqrt(np.abs(errors))
+
+
+def _roots(genetic: np.ndarray, residual: np.ndarray) -> np.ndarray:
+    shares, basis = canonical(genetic, residual)
+    return np.linalg.inv(basis).T * np.sqrt([shares, 1 - shares])[:, None]

@@ -1,0 +1,176 @@
+"""The cells that have a value, and matrices among them that are zero between lines."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from scipy import sparse
+
+Matrices = tuple[np.ndarray, np.ndarray]  # a genetic and a residual one, among the columns
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells in the order of their lines. Every line has one.
+
+    A cell's residual has variance Se[e, e] / weight + noise. A heavy cell's covariances shrink with
+    its standard deviation, and a light cell's further variance is its own, so that it fades away.
+    """
+
+    line: np.ndarray
+    column: np.ndarray
+    response: np.ndarray
+    weight: np.ndarray  # 1 for a typical cell
+    noise: np.ndarray  # a known variance, as of the mean of several plots
+    n_columns: int
+
+    def __len__(self) -> int:
+        return len(self.line)
+
+    def __getitem__(self, cells: np.ndarray) -> "Table":
+        line = np.unique(self.line[cells], return_inverse=True)[1]
+        rest = self.column, self.response, self.weight, self.noise
+        column, response, weight, noise = (values[cells] for values in rest)
+        return Table(line, column, response, weight, noise, self.n_columns)
+
+    @property
+    def n_lines(self) -> int:
+        return int(self.line[-1]) + 1
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """Of each column's cells."""
+        return np.bincount(self.column, minlength=self.n_columns)
+
+    @cached_property
+    def link(self) -> np.ndarray:
+        """What a cell's residual covariances with the others are multiplied by."""
+        return np.minimum(self.weight**-0.5, 1)
+
+    @cached_property
+    def common_noise(self) -> np.ndarray | None:
+        """Each column's `noise`, if all lines have the same residual covariance."""
+        noise = self.sums(self.noise) / self.counts
+        alike = np.allclose(self.weight, 1) and np.allclose(self.noise, noise[self.column])
+        return noise if alike else None
+
+    @cached_property
+    def place(self) -> np.ndarray:
+        """Of each cell in the flattened table."""
+        return self.line * self.n_columns + self.column
+
+    @cached_property
+    def filled(self) -> np.ndarray:
+        """As (lines, columns)."""
+        return self.spread(np.ones(len(self)), np.bool_)
+
+    def spread(self, values: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+        """From (..., cells) to (..., lines, columns), with zeros in the gaps."""
+        out: np.ndarray = np.zeros((*values.shape[:-1], self.n_lines * self.n_columns), dtype)
+        out[..., self.place] = values
+        return out.reshape(*values.shape[:-1], self.n_lines, self.n_columns)
+
+    def gathered(self, table: np.ndarray) -> np.ndarray:
+        """The inverse of `spread`."""
+        return table.reshape(*table.shape[:-2], -1).take(self.place, axis=-1)
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self.column, values, self.n_columns)
+
+    @cached_property
+    def _sizes(self) -> np.ndarray:
+        return np.bincount(self.line)
+
+    @cached_property
+    def _pattern(self) -> sparse.csr_array:
+        members = sparse.csr_array((np.ones(len(self)), (np.arange(len(self)), self.line)))
+        return sparse.csr_array(members @ members.T).sorted_indices()
+
+    @cached_property
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The two cells of each entry. Entries are the lines' blocks, one after another."""
+        return np.repeat(np.arange(len(self)), self._sizes[self.line]), self._pattern.indices
+
+    @cached_property
+    def _columns(self) -> np.ndarray:
+        first, second = self.pairs
+        return self.column[first] * self.n_columns + self.column[second]
+
+    @cached_property
+    def _factors(self) -> np.ndarray | None:
+        """Of Se in each entry, unless all are 1."""
+        if np.allclose(self.weight, 1):
+            return None
+        first, second = self.pairs
+        links = self.link[first] * self.link[second]
+        return np.where(first == second, 1 / self.weight[first], links)
+
+    @cached_property
+    def _on_diagonal(self) -> np.ndarray:
+        return np.flatnonzero(np.equal(*self.pairs))
+
+    def entries(self, matrix: np.ndarray) -> np.ndarray:
+        """Of a matrix among the columns, repeated for each line."""
+        return matrix.take(self._columns)
+
+    def residual_entries(self, residual: np.ndarray) -> np.ndarray:
+        entries = self.entries(residual)
+        if self._factors is not None:
+            entries *= self._factors
+        entries[self._on_diagonal] += self.noise
+        return entries
+
+    def residual_times(self, residual: np.ndarray, vector: np.ndarray) -> np.ndarray:
+        """For one or several matrices in place of Se, and without the noise."""
+        shared = self.link * self.gathered(self.spread(self.link * vector) @ residual)
+        own = residual.diagonal(0, -2, -1)[..., self.column] * (1 / self.weight - self.link**2)
+        return shared + own * vector
+
+    def residual_squares(self, vector: np.ndarray) -> np.ndarray:
+        """The derivative of vector' V vector in Se."""
+        linked = self.spread(self.link * vector)
+        return linked.T @ linked + np.diag(self.sums(vector**2 * (1 / self.weight - self.link**2)))
+
+    def total(self, entries: np.ndarray, *, as_residual: bool = False) -> np.ndarray:
+        """The transpose of `entries`, or of `residual_entries`: a sum over the lines."""
+        if as_residual and self._factors is not None:
+            entries = entries * self._factors
+        return np.bincount(self._columns, entries, self.n_columns**2).reshape(self.n_columns, -1)
+
+    def matrix(self, entries: np.ndarray) -> sparse.csr_array:
+        pattern = self._pattern
+        return sparse.csr_array((entries, pattern.indices, pattern.indptr), pattern.shape)
+
+    def invert(self, entries: np.ndarray) -> float:
+        """In place. Returns the log determinant from before."""
+        from ._blocks import invert_blocks
+
+        if not np.isfinite(log_determinant := invert_blocks(entries, self._sizes)):
+            raise np.linalg.LinAlgError("A line's covariance is not positive definite.")
+        return log_determinant
+
+
+class System(Protocol):
+    """A table, solved at given matrices."""
+
+    table: Table
+    deviance: float  # -2 times the restricted log-likelihood
+    means: np.ndarray
+    dual: np.ndarray  # P y
+
+    def traces(self) -> Matrices:
+        """The derivatives of the log determinant, in Sg and in Se."""
+
+    def slopes(self) -> Matrices:
+        """Of the deviance, in Sg and in Se."""
+
+    def curvature(self, genetic: np.ndarray, residual: np.ndarray) -> np.ndarray:
+        """Of the deviance, among directions that change Sg and Se by these matrices."""
+
+
+def canonical(genetic: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Shares h and a basis T, with T' genetic T = diag(h) and T' noise T = diag(1 - h)."""
+    whitener = np.linalg.inv(np.linalg.cholesky(genetic + noise))
+    shares, vectors = np.linalg.eigh(whitener @ genetic @ whitener.T)
+    return np.clip(shares, 0, 1 - 1e-12), whitener.T @ vectors
