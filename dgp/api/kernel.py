@@ -7,24 +7,29 @@ from typing import Any
 from dask.task_spec import Task
 
 from dgp.cluster import open_executor
+from dgp.errors import InputError
 from dgp.genotypes.markers import Markers
 from dgp.genotypes.store import Genotypes, is_store
+from dgp.io.settings import validated
 from dgp.notices import inform
 from dgp.planning.resources import LIMITS
 from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.export import export, writer_for
+from dgp.relationships.genomic.kinds import PEDIGREE_BASES, Kernel
 from dgp.study.dataset import Reading
 from dgp.study.quality import markers_in_use
 
 from .genotypes import Files, import_genotypes, open_genotypes
 from .kernel_choice import chosen_kernel, coding_of
+from .pedigree_kernel import PedigreeChoice, write_pedigree_kernel
 
 
 def write_kernel(
-    genotypes: Files,
+    genotypes: "Files | None",
     output: str | Path,
-    kind: str = "additive",
+    kind: str | None = None,
     *,
+    pedigree: Any = None,
     client: Any = None,
     cluster: str = "threads",
     workers: int | None = None,
@@ -37,14 +42,17 @@ def write_kernel(
     Parameters
     ----------
     genotypes : str, Path, pandas.DataFrame, or a list of them
-        Anything that `open_genotypes` takes.
+        Anything that `open_genotypes` takes. None for a pedigree alone.
     output : str or Path
         A new file, whose ending tells the format: .zarr, .h5, .hdf5, .csv or .csv.gz. Zarr and HDF5
         hold the arrays `kernel` and `sample_id`.
-    kind : str
-        "additive" is VanRaden's G. "standardized" gives each marker variance 1 first, and
-        "dominance" codes heterozygosity. "epistatic", "polynomial", "gaussian", "cosine" and
-        "sigmoid" are functions of G.
+    kind : str, optional
+        "additive", the default, is VanRaden's G. "standardized" gives each marker variance 1
+        first, and "dominance" codes heterozygosity. "epistatic", "polynomial", "gaussian", "cosine"
+        and "sigmoid" are functions of G.
+    pedigree : str, Path or pandas.DataFrame, optional
+        A table of ID, sire and dam. The matrix is then among everyone in it, and `kind` is
+        "pedigree" for A, or "single_step" for H, which is the default with genotypes.
     client : distributed.Client, optional
         A Dask client to run on. Without one, `cluster` says where.
     cluster : str
@@ -62,6 +70,8 @@ def write_kernel(
         Of that kernel, and of the sigmoid, tanh(gamma G + offset).
     bandwidth : float, default=1
         The gaussian kernel is exp(-bandwidth D / mean D), with D the squared distances.
+    blending, tune : float and bool, default=0.05 and True
+        Of H: the pedigree's share among the genotyped, and whether G first gets its means.
 
     Examples
     --------
@@ -73,7 +83,10 @@ def write_kernel(
     (60, 60)
     """
     reading = {key: options.pop(key) for key in Reading.model_fields if key in options}
-    kernel, path = chosen_kernel(kind, options), Path(output).absolute()
+    choice, path = (
+        _choice(kind, options, genotypes is not None, pedigree is not None),
+        Path(output).absolute(),
+    )
     writer_for(path)
     nearest = next(folder for folder in path.parents if folder.exists())
     with (
@@ -81,17 +94,42 @@ def write_kernel(
         tempfile.TemporaryDirectory(prefix=".dgp-", dir=nearest) as scratch,
         open_executor(cluster, workers, client) as executor,
     ):
-        if isinstance(genotypes, str | Path) and is_store(Path(genotypes)):
-            store = open_genotypes(genotypes, **reading)
-        else:
-            store = import_genotypes(genotypes, Path(scratch, "store"), workers=workers, **reading)
-        inform(f"{store.describe()}.")
-        base = coding_of(kernel, markers_in_use(store))
+        store = None if genotypes is None else _opened(genotypes, Path(scratch), workers, reading)
+        if isinstance(choice, PedigreeChoice):
+            read = validated(Reading, reading, "the options")
+            write_pedigree_kernel(pedigree, store, choice, read, Path(scratch), path)
+            return
+        assert store
+        base = coding_of(choice, markers_in_use(store))
         size, key = store.n_samples, Path(scratch).name
         cache = KernelCache(Path(scratch, "tiles"), size, dtype=LIMITS.tile_dtype(size))
         graph, tiles = cache.graph(key, base)
         executor.compute(graph | {key: Task(key, _markers, store.path)}, tiles)
-        export(cache, kernel, store.sample_id, path)
+        export(cache, choice, store.sample_id, path)
+
+
+def _choice(
+    kind: str | None, options: dict[str, Any], has_genotypes: bool, has_pedigree: bool
+) -> Kernel | PedigreeChoice:
+    if not has_genotypes and (kind == "single_step" or not has_pedigree):
+        raise InputError("Give the genotypes. Only the kernel `pedigree` does without them.")
+    if has_pedigree:
+        kind = kind or ("single_step" if has_genotypes else "pedigree")
+        return validated(PedigreeChoice, {"kind": kind, **options}, "the kernel of a pedigree")
+    if kind in PEDIGREE_BASES:
+        raise InputError(f"The kernel {kind} needs a `pedigree` (--pedigree).")
+    return chosen_kernel(kind or "additive", options)
+
+
+def _opened(
+    genotypes: Files, scratch: Path, workers: int | None, reading: dict[str, Any]
+) -> Genotypes:
+    if isinstance(genotypes, str | Path) and is_store(Path(genotypes)):
+        store = open_genotypes(genotypes, **reading)
+    else:
+        store = import_genotypes(genotypes, scratch / "store", workers=workers, **reading)
+    inform(f"{store.describe()}.")
+    return store
 
 
 def _markers(store: Path) -> Markers:

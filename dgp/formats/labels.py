@@ -25,6 +25,16 @@ SAMPLE_HEADING = re.compile(
 _GROUPED_DIGITS = re.compile(r"[1-9]\d{0,2}([.,'\s]\d{3})+")
 SUMMARY_LABEL = re.compile(r"(grand )?(total|sum|mean|average)s?:?", re.IGNORECASE)
 MARKER_HEADING = re.compile(r"(marker|snp|rs|locus|loci|variant|probeset|bin)s?(id|name)?")
+_ENDING = r"(id|no|nr|num|number|code|name|accession)?"
+OFFSPRING_HEADING = re.compile(
+    rf"(progeny|offspring|child|calf|tree|cow|fish|self|anim|indiv){_ENDING}"
+)
+SIRE_HEADING = re.compile(
+    rf"(id)?(sire|father|dad|pat|(male|pollen)(parent)?|(p|par|parent)(1|a)){_ENDING}"
+)
+DAM_HEADING = re.compile(
+    rf"(id)?(dam|mother|m[ou]m|mat|(female|seed)(parent)?|(p|par|parent)(2|b)){_ENDING}"
+)
 _ONLY_IN_DART = re.compile(r"alleleid|(allele|trimmed)sequence(ref)?|(avgcount|oneratio)ref|repavg")
 
 
@@ -53,6 +63,10 @@ def is_marker_heading(heading: str) -> bool:
 
 def is_label_heading(heading: str) -> bool:
     return is_sample_heading(heading) or is_marker_heading(heading)
+
+
+def headed(names: Sequence[str], heading: re.Pattern[str]) -> list[str]:
+    return [name for name in names if heading.fullmatch(plain(name))]
 
 
 def is_dart_header(names: Sequence[str]) -> bool:

@@ -8,7 +8,8 @@ from dgp.errors import first_few
 from dgp.formats.tables.pedigree import Parents
 from dgp.genotypes.markers import Markers
 from dgp.notices import warn
-from dgp.relationships.pedigree.relatives import FittedKinship, Relatives, new_relatives
+from dgp.relationships.pedigree.kinship import Kinship
+from dgp.relationships.pedigree.relatives import Relatives, new_relatives
 from dgp.study.ancestry import Herd
 from dgp.study.exclusions import Exclusions
 from dgp.study.matching import near_matches, positions
@@ -87,9 +88,7 @@ class _Candidates:
         self.pedigree, self.old, self.places, self.markers = pedigree, old, places, markers
         self.genotyped = places[: markers.n_individuals if markers else 0]
         calls = model.training_calls
-        self.fitted = FittedKinship(
-            model.ancestry, None if calls is None else model.panel.markers(calls)
-        )
+        self.fitted = Kinship(model.ancestry, None if calls is None else model.panel.markers(calls))
 
     def check(self) -> None:
         """Warn of genotypes that contradict the pedigree, or that a new fit would use better."""

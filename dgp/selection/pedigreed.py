@@ -122,13 +122,13 @@ def with_everyone(
 def _marker_effects(trait: TraitModel, kinship: Kinship) -> dict[str, np.ndarray] | None:
     """Those behind a single-step model. Their sum lacks the share that follows the pedigree."""
     assert trait.on_pedigree
-    match trait.predictor:
-        case KernelPredictor(individuals=rows, dual=dual):
-            pass
-        case Blups() as blups if len(blups.units) == 1:
-            rows, dual = blups.individuals, blups.variances[0] * blups.dual
-        case _:
-            return None
+    predictor = trait.predictor
+    if isinstance(predictor, KernelPredictor):
+        rows, dual = predictor.individuals, predictor.dual
+    elif isinstance(predictor, Blups) and len(predictor.units) == 1:
+        rows, dual = predictor.individuals, predictor.variances[0] * predictor.dual
+    else:
+        return None
     if kinship.base_of(trait.on_pedigree.kernel) != "single_step" or not kinship.markers:
         return None
     H, markers = kinship.single_step, kinship.markers

@@ -50,10 +50,15 @@ def offspring(
 ) -> Iterator[np.ndarray]:
     """Per marker, the dosages of individuals whose two parents are the columns of `parents`."""
     haplotype = 2 * parents.ravel()
-    for recombination, founders in zip((1 - np.exp(-gaps / 50)) / 2, alleles, strict=True):
-        haplotype[at_random(len(haplotype), recombination, rng)] ^= 1  # Haldane's map function
+    for founders, changing in zip(alleles, crossovers(gaps, len(haplotype), rng), strict=True):
+        haplotype[changing] ^= 1
         maternal, paternal = founders.take(haplotype).reshape(parents.shape)
         yield maternal + paternal
+
+
+def crossovers(gaps: np.ndarray, gametes: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Per marker, the gametes that change strands before it, by Haldane's map function."""
+    return (at_random(gametes, chance, rng) for chance in (1 - np.exp(-gaps / 50)) / 2)
 
 
 def at_random(n: int, chance: float, rng: np.random.Generator) -> np.ndarray:

@@ -14,10 +14,12 @@ from dgp.io.settings import listing_options, validated
 from dgp.io.spreadsheet import write_csv
 
 from .breeding import GeneticMap, at_random, backcross_parents, offspring, outbred_parents
-from .traits import Trait, draw_terms
+from .generations import Generation, Scheme, breed, scaled_terms
+from .traits import Term, Trait, draw_terms
 
 TRAIT_MEAN = 10.0
 FAMILY_SIZE = 50
+LITTER = DAMS_PER_SIRE = 5
 USUAL_QTL = 100
 BASES_PER_CENTIMORGAN = 1_000_000
 MISSING_IN_BED = -127
@@ -39,7 +41,15 @@ class Simulation(BaseModel):
     design: Literal["families", "backcross"] = "families"
     """Full-sib families of outbred parents, or one F1 crossed back to an inbred parent."""
     families: int | None = Field(default=None, ge=1)
-    """Number of families. By default, one for every 50 individuals."""
+    """Number of families, in each generation. By default, one for 50, or in a pedigree for 5."""
+    generations: int = Field(default=1, ge=1, le=1000)
+    """With several, the samples are a pedigree that starts from unrelated founders."""
+    sires: int | None = Field(default=None, ge=1)
+    """In each generation. By default, one for every 5 families."""
+    selection: Literal["phenotype", "random"] = "phenotype"
+    """How each generation's parents are chosen: by the first trait, or not at all."""
+    genotyped: float = Field(default=1.0, gt=0, le=1)
+    """Share of a pedigree that has genotypes: its youngest."""
     chromosomes: int = Field(default=10, ge=1)
     """Number of chromosomes."""
     length: float = Field(default=100.0, gt=0, le=2000)
@@ -77,8 +87,28 @@ class Simulation(BaseModel):
             raise ValueError("a backcross has two genotypes per locus, and so shows no dominance")
         return self
 
+    @model_validator(mode="after")
+    def _can_breed(self) -> Self:
+        if self.generations == 1:
+            if self.sires or self.genotyped < 1 or self.selection != "phenotype":
+                raise ValueError("sires, selection and genotyped need several generations")
+        elif self.dominance or self.epistasis or self.design == "backcross":
+            raise ValueError("several generations are outbred, and their traits are additive")
+        elif 2 * max(self.n_families, self.sires or 2) > self.samples // self.generations:
+            raise ValueError("half of a generation is too few for its sires or its families")
+        return self
+
+    @property
+    def scheme(self) -> Scheme:
+        sizes = list(map(len, np.array_split(np.arange(self.samples), self.generations)))
+        sires = self.sires or -(-self.n_families // DAMS_PER_SIRE)
+        genotyped = max(round(self.genotyped * self.samples), 2)
+        return Scheme(sizes, sires, self.n_families, self.selection == "phenotype", genotyped)
+
     @property
     def n_families(self) -> int:
+        if self.generations > 1:
+            return self.families or max(self.samples // self.generations // LITTER, 1)
         usual = 1 if self.design == "backcross" else max(self.samples // FAMILY_SIZE, 1)
         return self.families or usual
 
@@ -110,7 +140,7 @@ def simulate(output: str | Path, **options: Any) -> Path:
 
     The folder gets genotypes.bed with its .bim and .fam, phenotypes.csv (id, family, trait1, …),
     the true genetic_values.csv and qtl.csv, and sweep.yaml. Each trait has mean 10 and a variance
-    near 1.
+    near 1. With several `generations` it also gets pedigree.csv, and that holds for the founders.
 
     Parameters
     ----------
@@ -134,26 +164,58 @@ def simulate(output: str | Path, **options: Any) -> Path:
     plan, output = validated(Simulation, options, "the simulation"), Path(output).resolve()
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise InputError(f"{output} is already in use. Name a new or an empty folder.")
-    # Separate streams: the genotypes do not change with the traits, nor the traits with `missing`.
-    meiosis, masking, *streams = np.random.default_rng(plan.seed).spawn(2 + plan.traits)
-    traits = [
-        Trait(list(draw_terms(plan.markers, plan.term_counts, rng)), plan.samples)
-        for rng in streams
-    ]
-    family = np.arange(plan.samples) * plan.n_families // plan.samples
-    labels = {"id": _names("ind", plan.samples), "family": _names("fam", plan.n_families)[family]}
     genetic_map = GeneticMap.even(plan.markers, min(plan.chromosomes, plan.markers), plan.length)
     with written_whole(output) as folder:
         folder.mkdir()
-        with _bed_writer(folder / "genotypes.bed", labels, genetic_map) as bed:
-            for marker, dosage in enumerate(_dosages(plan, genetic_map.gaps, family, meiosis)):
-                for trait in traits:
-                    trait.add(marker, dosage)
-                dosage[at_random(plan.samples, plan.missing, masking)] = MISSING_IN_BED
-                bed.write(dosage)
-        _write_traits(folder, plan, labels, zip(traits, streams, strict=True))
+        (_write_generations if plan.generations > 1 else _write_families)(folder, plan, genetic_map)
         _write_sweep(folder / "sweep.yaml", plan)
     return output / "sweep.yaml"
+
+
+def _drawn(plan: Simulation, size: int) -> tuple[Any, Any, list[Trait], np.ndarray]:
+    """The streams of meiosis and of missing calls, traits of `size` individuals, and their noise.
+
+    So the genotypes do not change with the traits, nor the traits with `missing`.
+    """
+    meiosis, masking, *streams = np.random.default_rng(plan.seed).spawn(2 + plan.traits)
+    traits = [Trait(list(draw_terms(plan.markers, plan.term_counts, rng)), size) for rng in streams]
+    noise = np.array([rng.standard_normal(plan.samples) for rng in streams])
+    return meiosis, masking, traits, np.sqrt(1 - plan.heritability) * noise
+
+
+def _write_families(folder: Path, plan: Simulation, genetic_map: GeneticMap) -> None:
+    meiosis, masking, traits, noise = _drawn(plan, plan.samples)
+    family = np.arange(plan.samples) * plan.n_families // plan.samples
+    labels = {"id": _names("ind", plan.samples), "family": _names("fam", plan.n_families)[family]}
+    with _bed_writer(folder / "genotypes.bed", labels, genetic_map) as bed:
+        for marker, dosage in enumerate(_dosages(plan, genetic_map.gaps, family, meiosis)):
+            for trait in traits:
+                trait.add(marker, dosage)
+            bed.write(_masked(dosage, plan, masking))
+    scaled = (trait.scaled(plan.variance_shares, plan.heritability) for trait in traits)
+    found = [(sum(v.values()), v["additive"] + v["major"], terms) for v, terms in scaled]
+    _write_traits(folder, plan, labels, found, noise)
+
+
+def _write_generations(folder: Path, plan: Simulation, genetic_map: GeneticMap) -> None:
+    scheme, names = plan.scheme, _names("ind", plan.samples)
+    meiosis, masking, traits, noise = _drawn(plan, scheme.sizes[0])
+    founders = Generation(scheme.sizes[0], genetic_map.gaps, int(meiosis.integers(2**63)))
+    terms = scaled_terms(founders, traits, plan.variance_shares, plan.heritability)
+    herd = breed(scheme, founders, terms, noise[0], meiosis)
+    sire, dam = np.append(names, "0")[herd.parents].tolist()
+    write_csv(folder / "pedigree.csv", ["id", "sire", "dam"], zip(names, sire, dam, strict=True))
+    youngest = {"id": names[-scheme.genotyped :], "family": np.full(scheme.genotyped, "0")}
+    with _bed_writer(folder / "genotypes.bed", youngest, genetic_map) as bed:
+        for dosage in herd.dosages:
+            bed.write(_masked(dosage, plan, masking))
+    labels = {"id": names, "year": np.repeat(np.arange(1, plan.generations + 1), scheme.sizes)}
+    _write_traits(folder, plan, labels, zip(herd.genetic, herd.genetic, terms, strict=True), noise)
+
+
+def _masked(dosage: np.ndarray, plan: Simulation, rng: np.random.Generator) -> np.ndarray:
+    dosage[at_random(len(dosage), plan.missing, rng)] = MISSING_IN_BED
+    return dosage
 
 
 def _names(prefix: str, count: int) -> np.ndarray:
@@ -193,17 +255,16 @@ def _write_traits(
     folder: Path,
     plan: Simulation,
     labels: Mapping[str, np.ndarray],
-    traits: Iterable[tuple[Trait, np.random.Generator]],
+    traits: Iterable[tuple[Any, np.ndarray, list[Term]]],
+    noise: np.ndarray,
 ) -> None:
+    """Each of `traits` is its genetic values, their additive part, and its terms."""
     phenotypes, truth, loci = dict(labels), {"id": labels["id"]}, []
     markers = _names("snp", plan.markers)
-    for number, (trait, rng) in enumerate(traits, start=1):
-        name = f"trait{number}"
-        values, terms = trait.scaled(plan.variance_shares, plan.heritability)
-        truth[name] = np.sum(list(values.values()), axis=0)
-        truth[f"{name}_additive"] = values["additive"] + values["major"]
-        noise = np.sqrt(1 - plan.heritability) * rng.standard_normal(plan.samples)
-        phenotypes[name] = TRAIT_MEAN + truth[name] + noise
+    for number, (genetic, additive, terms) in enumerate(traits):
+        name = f"trait{number + 1}"
+        truth |= {name: genetic, f"{name}_additive": additive}
+        phenotypes[name] = TRAIT_MEAN + genetic + noise[number]
         for term in terms:
             partner = "" if term.partner is None else markers[term.partner]
             loci.append((name, term.kind, markers[term.marker], partner, term.effect))
@@ -226,6 +287,10 @@ def _write_sweep(path: Path, plan: Simulation) -> None:
         "validation": {"scheme": "kfold", "folds": min(5, plan.samples), "repeats": 1},
         "seed": plan.seed,
     }
+    if plan.generations > 1:
+        dataset["pedigree"] = "pedigree.csv"
+        sweep["methods"] = ["gblup", {"method": "gblup", "kernel": "pedigree", "label": "pedigree"}]
+        sweep["validation"] = {"scheme": "forward", "by": "year"}
     recipe = " ".join(
         f"--{name.replace('_', '-')} {value}"
         for name, value in plan.model_dump(exclude_defaults=True).items()

@@ -244,7 +244,7 @@ class Dataset(Reading):
             raise ValueError("'phenotypes' is missing")
         if not (self.simulated or self.genotypes or self.relationship or self.pedigree):
             raise ValueError("it needs 'genotypes', a 'pedigree', or a 'relationship' matrix")
-        if self.pedigree:
+        if self.pedigree or (self.simulated and self.simulated.generations > 1):
             for key in filter(vars(self).get, ("relationship", "components", "by_position")):
                 raise ValueError(f"a 'pedigree' cannot be used with {key!r}")
         if self.environment_covariates and not self.environment:

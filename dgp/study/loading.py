@@ -265,6 +265,8 @@ def _paths(dataset: Dataset, cache: Path) -> Paths:
             simulate(folder, **options)
         paths["genotypes"] = [folder / "genotypes.bed"]
         paths["phenotypes"] = [folder / "phenotypes.csv"]
+        if dataset.simulated.generations > 1:
+            paths["pedigree"] = [folder / "pedigree.csv"]
     return paths
 
 
@@ -282,7 +284,7 @@ def _fingerprint_of(key: str, paths: Sequence[Input]) -> str:
         return of_files(sorted(filter(Path.is_file, path.rglob("*"))))
     if key != "genotypes" and not path.exists():
         raise InputError(f"The {key} file {path} does not exist.")
-    return of_files(companions(path))
+    return of_files([path] if key == "pedigree" else companions(path))  # herd.ped has no map
 
 
 def _open(

@@ -17,7 +17,7 @@ from dgp.formats.source import ReadOptions
 from dgp.formats.text import MISSING_WORDS, TextTable, are_calls
 
 from . import blupf90, reports, rqtl
-from .refusals import refuse_by_name
+from .refusals import refuse_by_name, refuse_pedigree
 
 BIMBAM = Leading("BIMBAM", 3, {"name": 0, "counted": 1, "other": 2}, "markers", "counts")
 
@@ -25,6 +25,7 @@ BIMBAM = Leading("BIMBAM", 3, {"name": 0, "counted": 1, "other": 2}, "markers", 
 def open_source(path: Path, options: ReadOptions) -> GridSource:
     refuse_by_name(path)
     text = TextTable(TextFile(path, options))
+    refuse_pedigree(path, text.header.names)
     if _is_vcf(text):
         raise InputError(f"{path} is a VCF file. Give it a name that ends in .vcf or .vcf.gz.")
     read = special_reader(text) or partial(_read, text, options)

@@ -26,7 +26,11 @@ def companions(path: Path) -> list[Path]:
     """The file of calls, and that of the other axis's labels."""
     endings = (".tped", ".tfam") if suffix(path) in (".tped", ".tfam") else (".ped", ".map")
     spellings = ((ending, ending.upper(), f"{ending}.gz") for ending in endings)
-    return [path if suffix(path) == spelt[0] else beside(path, *spelt) for spelt in spellings]
+    try:
+        return [path if suffix(path) == spelt[0] else beside(path, *spelt) for spelt in spellings]
+    except InputError as error:
+        advice = " If it is a pedigree, give it as `pedigree` (--pedigree)."
+        raise InputError(f"{error}{advice * (suffix(path) == '.ped')}") from None
 
 
 class Source:

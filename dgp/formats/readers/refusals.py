@@ -4,6 +4,9 @@ from pathlib import Path
 
 from dgp.errors import InputError
 from dgp.formats.files import suffix
+from dgp.formats.labels import DAM_HEADING, SIRE_HEADING, headed, is_marker_heading
+
+MOST_PEDIGREE_COLUMNS = 8
 
 REFUSED = {
     (".bgen", ".gen"): (
@@ -16,6 +19,14 @@ REFUSED = {
         "Save it as CSV or HDF5 with the sample IDs, or give it as a pandas table in Python.",
     ),
 }
+
+
+def refuse_pedigree(path: Path, names: list[str]) -> None:
+    """In place of genotypes or a matrix, where P1 and P2 could also be samples."""
+    parents = [name for h in (SIRE_HEADING, DAM_HEADING) for name in headed(names[1:3], h)]
+    is_short = len(names) <= MOST_PEDIGREE_COLUMNS and not is_marker_heading(names[0])
+    if is_short and len(parents) == 2 and min(map(len, parents)) > 2:
+        raise InputError(f"{path} is a pedigree. Give it as `pedigree` (--pedigree).")
 
 
 def refuse_by_name(path: Path) -> None:

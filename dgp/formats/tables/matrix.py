@@ -12,6 +12,7 @@ from dgp.formats.files import HDF5_SUFFIXES, R_SUFFIXES, SHEET_SUFFIXES, require
 from dgp.formats.frames import Frame, Input, Labelled
 from dgp.formats.lines import TextFile
 from dgp.formats.readers import triangles
+from dgp.formats.readers.refusals import refuse_pedigree
 from dgp.formats.source import NO_OPTIONS, ReadOptions
 from dgp.formats.text import NUMBER, Header, Row, TextTable, with_point
 
@@ -66,6 +67,7 @@ def _read(path: Path, name: str | None, options: ReadOptions) -> Labelled:
 
 
 def _from_rows(path: Path, header: Header, rows: Iterable[Row]) -> Labelled:
+    refuse_pedigree(path, header.names)
     if all(NUMBER.fullmatch(name) and not name.isdigit() for name in header.names[:2]):
         raise InputError(f"{path} has no labels. Put the IDs in its first row and first column.")
     at_ids = next((at for at, a in enumerate(header.names) if a.lower() == "id"), 0)

@@ -1,7 +1,6 @@
 """A pedigree's rows, with or without a header: an individual and its two parents."""
 
 import re
-from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from dgp.errors import InputError, first_few
 from dgp.formats import labels
 from dgp.formats.files import R_SUFFIXES, SHEET_SUFFIXES, require, suffix
 from dgp.formats.frames import Frame, Input
+from dgp.formats.labels import DAM_HEADING, OFFSPRING_HEADING, SIRE_HEADING, headed
 from dgp.formats.lines import TextFile
 from dgp.formats.source import NO_OPTIONS, ReadOptions
 from dgp.formats.text import MISSING_WORDS, NUMBER, Header, Row, TextTable
@@ -17,14 +17,6 @@ from dgp.notices import inform, warn
 
 from .table import Table, read_table
 
-_ENDING = r"(id|no|nr|num|number|code|name|accession)?"
-_OFFSPRING = re.compile(rf"(progeny|offspring|child|calf|tree|cow|fish|self|anim|indiv){_ENDING}")
-_SIRE = re.compile(
-    rf"(id)?(sire|father|dad|pat|(male|pollen)(parent)?|(p|par|parent)(1|a)){_ENDING}"
-)
-_DAM = re.compile(
-    rf"(id)?(dam|mother|m[ou]m|mat|(female|seed)(parent)?|(p|par|parent)(2|b)){_ENDING}"
-)
 _UNKNOWN = re.compile(r"0+([.,]0+)?|unk(nown)?|none|missing|\*|-9+")
 _GROUP = re.compile(r"[-−]\d+([.,]0+)?")
 LAYOUT = "It needs an ID, a sire and a dam: as its first three columns, or under those headings."
@@ -52,10 +44,6 @@ def read_parents(given: Input, options: ReadOptions = NO_OPTIONS) -> Parents:
     meant = _meanings(table.path, set(chain(*parents)).difference(ids))
     sires, *dams = ([meant.get(name, name) for name in side] for side in parents)
     return Parents(table.path, ids, sires, dams[0] if dams else [""] * len(ids))
-
-
-def has_parent_columns(names: Sequence[str]) -> bool:
-    return all(_headed(names, role) for role in (_SIRE, _DAM))
 
 
 def _unknown_among(cells: set[str]) -> set[str]:
@@ -98,7 +86,7 @@ def _table(given: Input, options: ReadOptions) -> Table:
 
 def _is_record(cells: list[str], body: list[Row]) -> bool:
     """Whether the first row names individuals, and so is no header."""
-    if _headed(cells, _SIRE) or _headed(cells, _DAM) or not cells[0]:
+    if headed(cells, SIRE_HEADING) or headed(cells, DAM_HEADING) or not cells[0]:
         return False
     first = set(cells[:3])
     if _unknown_among(first) or any(map(NUMBER.fullmatch, first)):
@@ -106,20 +94,16 @@ def _is_record(cells: list[str], body: list[Row]) -> bool:
     return any(row != cells and not first.isdisjoint(row[:3]) for _, row in body)
 
 
-def _headed(names: Sequence[str], role: re.Pattern[str]) -> list[str]:
-    return [name for name in names if role.fullmatch(labels.plain(name))]
-
-
 def _columns(table: Table) -> list[str]:
     """The ID's, and then one or two of parents."""
-    sires, dams = (_headed(table.names, role) for role in (_SIRE, _DAM))
+    sires, dams = (headed(table.names, role) for role in (SIRE_HEADING, DAM_HEADING))
     others = [name for name in table.names if name not in sires + dams]
     if len(sires) > 1 or len(dams) > 1:
         raise InputError(
             f"{table.path} has {first_few(sires + dams, 6)}. Keep one for each parent."
         )
     if others and (len(sires + dams) == 2 or len(table.names) == len(sires + dams) + 1 == 2):
-        named = (a for a in others if labels.is_sample_heading(a) or _headed([a], _OFFSPRING))
+        named = (a for a in others if labels.is_sample_heading(a) or headed([a], OFFSPRING_HEADING))
         return [next(named, others[0]), *sires, *dams]
     if not (sires or dams) and len(first := table.names[:3]) == 3:
         ids, *parents = (set(table.text(name).tolist()) for name in first)

@@ -65,7 +65,9 @@ class Kinship:
             found = Genotyped(ancestry.genotyped, Operator.of(G), G.diagonal())
         else:
             found = Genotyped(ancestry.genotyped, G.operator(Kernel()), G.margins.diagonal)
-        return found.tuned(ancestry.numerator) if ancestry.tune else found
+        if ancestry.tune:
+            return found.tuned(ancestry.numerator)
+        return replace(found, constant=ancestry.constant, slope=ancestry.slope)
 
     @cached_property
     def single_step(self) -> "SingleStep":

@@ -18,16 +18,7 @@ from dgp.solvers.pedigree.numerator import Numerator
 from .kinship import Kinship
 
 if TYPE_CHECKING:
-    from dgp.solvers.pedigree.single_step import Genotyped, SingleStep
-
-
-class FittedKinship(Kinship):
-    """With G as it was tuned in the fit."""
-
-    @cached_property
-    def genotyped(self) -> "Genotyped":
-        found = super().genotyped
-        return replace(found, constant=self.ancestry.constant, slope=self.ancestry.slope)
+    from dgp.solvers.pedigree.single_step import SingleStep
 
 
 @dataclass

@@ -155,7 +155,9 @@ def spread(block: np.ndarray, places: np.ndarray, size: int) -> np.ndarray:
 
 
 def unit_vectors(places: np.ndarray, size: int) -> np.ndarray:
-    return spread(np.eye(len(places)), places, size)
+    units = np.zeros((len(places), size))
+    units[np.arange(len(places)), places] = 1
+    return units
 
 
 def bands(count: int, size: int) -> list[slice]:
