@@ -83,7 +83,8 @@ def _libraries(work: Workload) -> int:
 def _data(shape: Shape) -> int:
     """A final fit also holds the calls, and a second copy if some markers are constant."""
     table = shape.records * (ENTRY_BYTES * (1 + shape.traits + shape.factors) + 24 * shape.effects)
-    calls = 2 * shape.call_bytes * shape.individuals * shape.markers * shape.final
+    calls = 2 * shape.call_bytes * shape.individuals * shape.markers
+    calls *= shape.final and shape.holds_calls
     return LABEL_BYTES * (shape.individuals + shape.markers) + table + calls
 
 
@@ -145,4 +146,8 @@ def _models(work: Workload) -> int:
     if not work.shape.final:
         return 0
     kept = work.shape.cells * sum(map(model_bytes, _members(work)))
-    return kept + work.decoded_bytes(8, work.shape.individuals)
+    shape, kernels = work.shape, work.method.kernels()
+    by_effects = len(set(kernels)) <= 1 and all(kernel.is_linear for kernel in kernels)
+    if not (shape.holds_calls or (by_effects and not work.route.may_factorise) or not kernels):
+        kept += shape.call_bytes * shape.individuals * shape.markers  # the model has to keep them
+    return kept + work.decoded_bytes(8, shape.individuals)

@@ -60,6 +60,7 @@ class Shape:
     null: Solver = EXACT  # of the fit without markers
     block: int = 2048  # markers that are read at once
     call_bytes: int = 1
+    holds_calls: bool = True  # or else a final fit reads them from the store
     missing_share: float = 0
 
     @classmethod
@@ -107,6 +108,7 @@ class Shape:
             countable=even_weights and has_planes(markers, "additive"),
             pattern_bytes=pattern_bytes(markers) or 0,
             block=max((span.stop - span.start for span in markers.spans()), default=0),
+            holds_calls=isinstance(markers.calls, np.ndarray),
             call_bytes=markers.calls.dtype.itemsize,
             missing_share=markers.missing_share,
         )
