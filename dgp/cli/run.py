@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import click
 
 import dgp
 from dgp.cluster.executors import tasks_still_run
+from dgp.cluster.forking import forked_workers
 from dgp.io.yamlfile import read_yaml
 from dgp.study.dataset import RELATING_KEYS
 
@@ -86,7 +87,9 @@ def run_command(
     if sweep_file:
         _check_sweep_file(sweep_file, chosen)
     sweep = sweep_file or _sweep_from(**chosen)
-    with _stopping_at_once(), progress_bars() as progress:
+    forks = where["cluster"] == "local" and not dry_run
+    starting = forked_workers("dgp.cli._preload") if forks else nullcontext()
+    with _stopping_at_once(), starting, progress_bars() as progress:
         outcome = dgp.run(
             sweep, output, report=not no_report, dry_run=dry_run, progress=progress, **where
         )

@@ -21,16 +21,28 @@ from dgp.errors import InputError
 from dgp.io.redaction import without_credentials
 
 from .admission import OneCorePerTask, check_scheduler, check_workers
-from .executors import FOR_WORKERS, ClusterError, OnResult, environment
+from .executors import FOR_LOCAL_WORKERS, ClusterError, OnResult, environment
 from .profiles import WORKER_SETTINGS, Profile
 from .sizes import available_memory
 
 log = logging.getLogger(__name__)
 
 LOOK_SECONDS = 0.5  # between looks at who has joined
-POLL_SECONDS = 0.02
 NOTICE_SECONDS = 20  # without workers, before the user is told
 VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
+# The scheduler and the nannies share the workers' cores. Their default watches take 10% of one.
+LOCAL_SETTINGS = WORKER_SETTINGS | {
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.tick.cycle": "10s",
+    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.admin.system-monitor.disk": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.client.scheduler-info-interval": "30s",
+    "distributed.worker.memory.monitor-interval": "250ms",
+    # Or a matrix would seem dearer to copy than a batch to fit, and one worker get all its batches.
+    "distributed.scheduler.bandwidth": "2GB",
+    "distributed.scheduler.unknown-task-duration": "5s",
+}
 
 
 class OnClient(ExitStack):
@@ -176,8 +188,9 @@ class OnClient(ExitStack):
         while not waiting.is_empty():
             if time.monotonic() - self._last_look > LOOK_SECONDS:
                 self._look()
-            if not (ended := waiting.next_batch(block=False)):
-                time.sleep(POLL_SECONDS)
+            with waiting.thread_condition:
+                waiting.thread_condition.wait_for(waiting.has_ready, LOOK_SECONDS)
+            ended = waiting.next_batch(block=False)
             # A future that is pending again has lost its result with its worker.
             states = [(future, future.status) for future in ended]
             waiting.update([future for future, state in states if state in ("pending", "lost")])
@@ -235,8 +248,8 @@ def local_client(workers: int, memory: int, device: str = "cpu") -> Iterator[Cli
     for_workers = dask.config.get("distributed.nanny.pre-spawn-environ")
     kept = {name: os.environ.get(name, str(value)) for name, value in for_workers.items()}
     with (
-        environment(kept | FOR_WORKERS),
-        dask.config.set(WORKER_SETTINGS),
+        environment(kept | FOR_LOCAL_WORKERS),
+        dask.config.set(LOCAL_SETTINGS),
         LocalCluster(
             worker_class=_Process,
             gpus=_gpu_names() if device == "cuda" else [],
@@ -246,6 +259,7 @@ def local_client(workers: int, memory: int, device: str = "cpu") -> Iterator[Cli
             host="127.0.0.1",
             # Without this the HTTP server listens on every interface.
             dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,

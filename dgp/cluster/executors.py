@@ -18,6 +18,8 @@ ONE_THREAD = dict.fromkeys(
 )
 # Under Dask's own setting for malloc, each temporary above 128 KB is paged in anew.
 FOR_WORKERS = ONE_THREAD | {"MALLOC_MMAP_THRESHOLD_": str(2**25)}
+# Under its other one, so is whatever was freed at the top of the heap.
+FOR_LOCAL_WORKERS = FOR_WORKERS | {"MALLOC_TRIM_THRESHOLD_": str(2**26)}
 
 
 class ClusterError(OSError):
