@@ -14,6 +14,7 @@ from .labels import is_dart_header, is_label_heading, is_sample_heading
 from .lines import TextFile, chosen_for
 
 Row = tuple[int, list[str]]  # a line's number and its cells
+FlatRows = tuple[list[int], list[str]]  # lines' numbers, and all their cells in one list
 
 BLANKS = " "  # as a separator, any run of spaces and tabs
 HEAD_LINES, FEWEST_HEAD_LINES = 60, 10  # DArT's header can be the eighth
@@ -210,6 +211,29 @@ def fit_row(path: Path, row: Row, header: Header) -> Row:
     return line, cells[:width]
 
 
+def flattened(rows: Iterable[Row], header: Header) -> FlatRows:
+    """One list spares the garbage collector, which would visit a list per row again and again."""
+    lines, cells = [], []
+    for line, row in rows:
+        if row != header.names:  # joined files repeat their header
+            lines.append(line)
+            cells += row
+    assert len(cells) == len(lines) * len(header.names)
+    return lines, cells
+
+
+def _plain_cells(piece: str, separator: str, width: int) -> list[str] | None:
+    """Of whole lines, unless one has a quote, a comment or another number of cells."""
+    if any(mark in piece for mark in '"#\0') or (separator == BLANKS and not piece.isascii()):
+        return None
+    cells = split(piece.replace("\n", f"{separator}\0{separator}") + "end", separator)[:-1]
+    count = piece.count("\n")
+    if len(cells) != count * (width + 1) or cells[width :: width + 1].count("\0") != count:
+        return None
+    del cells[width :: width + 1]
+    return list(map(str.strip, cells))
+
+
 def ragged(path: Path, line: int, n_cells: int, header: Header) -> InputError:
     return InputError(
         f"Line {line} of {path} has {n_cells:,} cells, but the table that starts on line "
@@ -301,6 +325,18 @@ class TextTable:
         """The rows below the header, each with one cell per column."""
         for row in self._raw_rows(self.last_heading_line):
             yield fit_row(self.path, row, self.header)
+
+    def flat_rows(self) -> FlatRows:
+        """`rows`, which a file of nothing but records gives several times faster."""
+        width, cells = len(self.header.names), list[str]()
+        for piece in self.file.pieces(self.last_heading_line):
+            if (found := _plain_cells(piece, self.separator, width)) is None:
+                return flattened(self.rows(), self.header)
+            cells += found
+        if not {"", self.header.names[0]}.isdisjoint(cells[::width]):
+            return flattened(self.rows(), self.header)
+        first = self.last_heading_line + 1
+        return list(range(first, first + len(cells) // width)), cells
 
     def _bad_quote(self, number: int) -> InputError:
         return InputError(

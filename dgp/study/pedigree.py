@@ -58,8 +58,9 @@ def read_pedigree(given: Input, options: ReadOptions = NO_OPTIONS, ploidy: int =
 
 def pedigree_of(rows: Parents, ploidy: int = 2) -> Pedigree:
     """A parent that has no row is a founder."""
-    names = list(dict.fromkeys(rows.ids))
-    place = dict(zip(chain([""], names), range(-1, len(names)), strict=True))
+    names = list(rows.ids)
+    if len(place := _numbered(names)) <= len(names):
+        place = _numbered(names := list(dict.fromkeys(names)))
     if rowless := sorted(set(chain(rows.sires, rows.dams)).difference(place)):
         spelt = spelt_like(np.array(rowless), np.array(names)).tolist()
         founders = [name for name in spelt if name not in place]
@@ -71,15 +72,22 @@ def pedigree_of(rows: Parents, ploidy: int = 2) -> Pedigree:
     child, *given = (np.fromiter(map(place.__getitem__, side), np.int32) for side in rows[1:])
     sire, dam = np.full((2, len(names)), -1, np.int32)
     sire[child], dam[child] = given
-    _check_repeats(rows, child, np.sort(given, axis=0), np.sort([sire, dam], axis=0))
+    _check_repeats(rows, child, given, [sire[child], dam[child]])
     swapped = child[given[0] != sire[child]]  # in another of its rows, so that neither may decide
     for k in swapped.tolist():
         sire[k], dam[k] = sorted((sire[k], dam[k]), key=lambda at: names[at] if at >= 0 else "")
     return _in_order(names, sire, dam, ploidy, rows.path)
 
 
-def _check_repeats(rows: Parents, child: np.ndarray, given: np.ndarray, kept: np.ndarray) -> None:
-    if not len(differing := np.flatnonzero((given != kept[:, child]).any(axis=0))):
+def _numbered(names: list[str]) -> dict[str, int]:
+    return dict(zip(chain([""], names), range(-1, len(names)), strict=True))
+
+
+def _check_repeats(
+    rows: Parents, child: np.ndarray, given: Sequence[np.ndarray], kept: Sequence[np.ndarray]
+) -> None:
+    differ = [pick(*given) != pick(*kept) for pick in (np.minimum, np.maximum)]
+    if not len(differing := np.flatnonzero(np.logical_or(*differ))):
         return
     pairs = dict.fromkeys(
         f"{rows.sires[k] or 'unknown'} × {rows.dams[k] or 'unknown'}"

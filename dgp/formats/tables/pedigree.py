@@ -1,6 +1,7 @@
 """A pedigree's rows, with or without a header: an individual and its two parents."""
 
 import re
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -12,12 +13,13 @@ from dgp.formats.frames import Frame, Input
 from dgp.formats.labels import DAM_HEADING, OFFSPRING_HEADING, SIRE_HEADING, headed
 from dgp.formats.lines import TextFile
 from dgp.formats.source import NO_OPTIONS, ReadOptions
-from dgp.formats.text import MISSING_WORDS, NUMBER, Header, Row, TextTable
+from dgp.formats.text import MISSING_WORDS, NUMBER, Header, TextTable, flattened
 from dgp.notices import inform, warn
 
 from .table import Table, read_table
 
-_UNKNOWN = re.compile(r"0+([.,]0+)?|unk(nown)?|none|missing|\*|-9+")
+_WORDS = "|".join(map(re.escape, sorted(MISSING_WORDS)))
+_UNKNOWN = re.compile(rf"\n(0+(?:[.,]0+)?|unk|unknown|none|missing|\*|-9+|{_WORDS})(?=\n)", re.I)
 _GROUP = re.compile(r"[-−]\d+([.,]0+)?")
 LAYOUT = "It needs an ID, a sire and a dam: as its first three columns, or under those headings."
 
@@ -34,21 +36,20 @@ class Parents(NamedTuple):
 def read_parents(given: Input, options: ReadOptions = NO_OPTIONS) -> Parents:
     table = _table(given, options)
     names = _columns(table)
-    ids, *parents = (table.text(name).tolist() for name in names)
-    if unknown := _unknown_among(set(ids)):
+    ids, *parents = (list(table.cells(name)) for name in names)
+    if unknown := _unknown_among(ids):
         at = next(at for at, name in enumerate(ids) if name in unknown)
         raise InputError(
             f"Line {table.lines[at]} of {table.path} has no ID: {ids[at]!r} means an unknown "
             "parent, which needs no row."
         )
     meant = _meanings(table.path, set(chain(*parents)).difference(ids))
-    sires, *dams = ([meant.get(name, name) for name in side] for side in parents)
+    sires, *dams = (list(map(meant.get, side, side)) for side in parents)
     return Parents(table.path, ids, sires, dams[0] if dams else [""] * len(ids))
 
 
-def _unknown_among(cells: set[str]) -> set[str]:
-    short = (cell for cell in cells if len(cell) < 8 or cell[0] == "0")
-    return {a for a in short if (word := a.lower()) in MISSING_WORDS or _UNKNOWN.fullmatch(word)}
+def _unknown_among(cells: Iterable[str]) -> set[str]:
+    return set(_UNKNOWN.findall("\n".join(["", *cells, ""])))
 
 
 def _meanings(path: Path, without_row: set[str]) -> dict[str, str]:
@@ -67,31 +68,32 @@ def _table(given: Input, options: ReadOptions) -> Table:
     if suffix(path) in SHEET_SUFFIXES:
         from dgp.formats.readers import sheet
 
-        header, body = sheet.read_rows(path, None, options)
+        header, rows = sheet.read_rows(path, None, options)
+        lines, cells = flattened(rows, header)
     else:
         text = TextTable(TextFile(path, options))
-        header, body = text.header, list(text.rows())
-    if _is_record(header.names, body):
-        if above := [cells for cells in header.above if all(cells[:3]) and len(cells) > 2]:
+        header, (lines, cells) = text.header, text.flat_rows()
+    if _is_record(header.names, cells):
+        if above := [row for row in header.above if all(row[:3]) and len(row) > 2]:
             raise InputError(
                 f"{path} has no header, and {first_few(above[0])} may be a title or an individual. "
                 "Add the header id, sire, dam."
             )
-        body.insert(0, (header.line, header.names))
+        lines, cells = [header.line, *lines], header.names + cells
         first = ["FID", "IID"] if suffix(path) == ".fam" else ["id"]
         further = (f"column {k + 1}" for k in range(len(first) + 2, len(header.names)))
         header = Header(0, [*first, "sire", "dam", *further][: len(header.names)])
-    return Table.from_rows(path, header, body)
+    return Table.from_flat(path, header, lambda: (lines, cells))
 
 
-def _is_record(cells: list[str], body: list[Row]) -> bool:
+def _is_record(cells: list[str], below: list[str]) -> bool:
     """Whether the first row names individuals, and so is no header."""
     if headed(cells, SIRE_HEADING) or headed(cells, DAM_HEADING) or not cells[0]:
         return False
     first = set(cells[:3])
     if _unknown_among(first) or any(map(NUMBER.fullmatch, first)):
         return True
-    return any(row != cells and not first.isdisjoint(row[:3]) for _, row in body)
+    return any(not first.isdisjoint(below[k :: len(cells)]) for k in range(3))
 
 
 def _columns(table: Table) -> list[str]:

@@ -3,9 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, compress
 from pathlib import Path
 from typing import Any, Literal
@@ -23,9 +23,11 @@ from dgp.formats.source import NO_OPTIONS, ReadOptions
 from dgp.formats.text import (
     MISSING_WORDS,
     NUMBER,
+    FlatRows,
     Header,
     Row,
     TextTable,
+    flattened,
     layout_advice,
     meaning,
     with_point,
@@ -84,14 +86,14 @@ class Table:
     def from_rows(
         cls, path: Path, header: Header, rows: Iterable[Row], separator: str = ""
     ) -> "Table":
-        _check_header(path, header)
-        # One flat list, since the garbage collector would visit a list per row again and again.
-        lines, cells, width = [], [], len(header.names)
-        for line, row in rows:
-            if row != header.names:  # joined files repeat their header
-                lines.append(line)
-                cells += row
-        assert len(cells) == len(lines) * width
+        return cls.from_flat(path, header, partial(flattened, rows, header), separator)
+
+    @classmethod
+    def from_flat(
+        cls, path: Path, header: Header, read: Callable[[], FlatRows], separator: str = ""
+    ) -> "Table":
+        _check_header(path, header)  # first, since a bad header makes good rows look ragged
+        (lines, cells), width = read(), len(header.names)
         if lines and labels.SUMMARY_LABEL.fullmatch(cells[-width]):
             warn(f"{path}: line {lines.pop()} sums up the others, and is left out.")
             del cells[-width:]
@@ -133,13 +135,13 @@ class Table:
         table._columns = dict(self._columns)
         table._plain_columns = {} if codes else self._plain_columns
         for name in columns if codes else ():
-            left = {cell: without_codes(cell) for cell in set(self._cells(name))}
-            table._columns[name] = [left[cell] for cell in self._cells(name)]
+            left = {cell: without_codes(cell) for cell in set(self.cells(name))}
+            table._columns[name] = [left[cell] for cell in self.cells(name)]
         return table
 
     def to_csv(self) -> str:
         text = io.StringIO()
-        rows = zip(*map(self._cells, self.names), strict=True)
+        rows = zip(*map(self.cells, self.names), strict=True)
         csv.writer(text, lineterminator="\n").writerows([self.names, *rows])
         return text.getvalue()
 
@@ -147,14 +149,14 @@ class Table:
         """The line of the file that each of a column's cells came from."""
         return self._lines_by_trait.get(column, self.lines)
 
-    def _cells(self, column: str) -> Sequence[str]:
+    def cells(self, column: str) -> Sequence[str]:
         if column not in self._columns:
             raise InputError(f"{self.path}: {unknown('column', column, self.names)}")
         return self._columns[column]
 
     def text(self, column: str) -> np.ndarray:
         """The cells as written, without surrounding blanks."""
-        return np.array(self._cells(column), dtype=str)
+        return np.array(self.cells(column), dtype=str)
 
     def missing(self, column: str) -> np.ndarray:
         """Where a cell is blank, a word such as NA, or a code such as -999."""
@@ -163,7 +165,7 @@ class Table:
         if is_plain or (written and all(map(readings, written))):
             values, rows = self._parsed(column)
             return np.bincount(rows[~np.isin(values, _codes_in(values))], minlength=len(self)) == 0
-        return np.array([cell not in written for cell in self._cells(column)])
+        return np.array([cell not in written for cell in self.cells(column)])
 
     def kind(self, column: str) -> Literal["numbers", "text", "empty"]:
         """A column is numbers if most of its cells are, so that a typo cannot hide a trait."""
@@ -173,7 +175,7 @@ class Table:
         if not written:
             return "empty"
         numeric = set(filter(_is_meant_as_number, written))
-        cells = [cell in numeric for cell in self._cells(column) if cell in written]
+        cells = [cell in numeric for cell in self.cells(column) if cell in written]
         return "numbers" if 2 * sum(cells) > len(cells) else "text"
 
     def numbers(self, column: str) -> np.ndarray:
@@ -207,11 +209,11 @@ class Table:
     def _plain(self, column: str) -> np.ndarray | None:
         """Most columns of numbers are parsed once, and without a regular expression per cell."""
         if column not in self._plain_columns:
-            self._plain_columns[column] = _plain_numbers(self._cells(column))
+            self._plain_columns[column] = _plain_numbers(self.cells(column))
         return self._plain_columns[column]
 
     def _written(self, column: str) -> set[str]:
-        return {cell for cell in set(self._cells(column)) if cell.lower() not in MISSING_WORDS}
+        return {cell for cell in set(self.cells(column)) if cell.lower() not in MISSING_WORDS}
 
     def _parsed(self, column: str) -> tuple[np.ndarray, np.ndarray]:
         """Every number in a column, and its row."""
@@ -219,7 +221,7 @@ class Table:
             rows = np.flatnonzero(~np.isnan(plain))
             return plain[rows], rows
         known = {a: [float(with_point(b)) for b in readings(a)] for a in self._written(column)}
-        found = [known.get(cell, ()) for cell in self._cells(column)]
+        found = [known.get(cell, ()) for cell in self.cells(column)]
         values = np.fromiter(chain.from_iterable(found), np.float64)
         return values, np.repeat(np.arange(len(found)), list(map(len, found)))
 
@@ -247,7 +249,7 @@ class Table:
         return {mark for mark in ".," if mark in clear}
 
     def _bad_cell(self, column: str, offenders: set[str], problem: str) -> InputError:
-        cells = self._cells(column)
+        cells = self.cells(column)
         row = next(row for row, a in enumerate(cells) if offenders & {a, *readings(a)})
         return InputError(
             f"Line {self.lines_of(column)[row]} of {self.path}, column {column!r}: "
@@ -362,4 +364,4 @@ def read_table(path: Input, name: str | None = None, options: ReadOptions = NO_O
     if cross := rqtl.layout_of(text):
         inform(f"{path} is an R/qtl cross. What has a chromosome is a marker, and no phenotype.")
         return Table.from_rows(path, *rqtl.phenotypes(text, cross), text.separator)
-    return Table.from_rows(path, text.header, text.rows(), text.separator)
+    return Table.from_flat(path, text.header, text.flat_rows, text.separator)
