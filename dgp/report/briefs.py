@@ -52,7 +52,7 @@ def in_units(values: Any, sign: str = "") -> Form:
     values = np.asarray(values, float)
     spread = np.ptp(known) if len(known := values[np.isfinite(values)]) else 0
     spread = spread or (abs(known).max() if len(known) else 0) or 1
-    decimals = int(np.clip(2 - np.floor(np.log10(spread)), 0, 12))
+    decimals = int(np.clip(3 - np.floor(np.log10(2 * spread)), 0, 12))
     return lambda value: written(value, f"{sign}z,.{decimals}f")
 
 

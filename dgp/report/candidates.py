@@ -79,8 +79,12 @@ def _trait_section(name: str, rows: pd.DataFrame, checks: pd.DataFrame, drawn: b
     answer = (
         f"{some_of(others['id'].head(3).tolist())} rank{'s' * (len(others) == 1)} first. Keeping "
         f"the best {tenth['kept']:,.0f} of {len(others):,} is expected to change the mean breeding "
-        f"value by {gain(tenth['gain'])}"
-        + (f", to {gain(tenth['over the checks'])} from the checks'." if len(checks) else ".")
+        f"value by {gain(tenth['gain'])}."
+        + (
+            f" Against the checks' mean, they stand at {gain(tenth['over the checks'])}."
+            if len(checks)
+            else ""
+        )
     )
     panels = {
         "breeding value (gebv)": ("low", "gebv", "high"),

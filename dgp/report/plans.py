@@ -86,7 +86,7 @@ def _crosses_section(
         [(breeding.clouds("Gain against coancestry", panels), caption)] if illustrated else [],
         [
             tabulated("The most useful crosses", best, forms, 2, note),
-            tabulated("Crosses that no less related pair beats", unbeaten.head(BEST), forms, 2),
+            tabulated("The best for their coancestry", unbeaten.head(BEST), forms, 2),
         ],
     )
 

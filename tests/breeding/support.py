@@ -69,7 +69,7 @@ class Nursery:
         """`swapped` markers have REF and ALT exchanged, and `sets` gives each marker's PS."""
         lines = [
             "##fileformat=VCFv4.2",
-            *(f"##contig=<ID={number}>" for number in (1, 2, 3)),
+            *(f"##contig=<ID={number}>" for number in self.map.chromosome.unique()),
             '##FORMAT=<ID=GT,Number=1,Type=String,Description="">',
             '##FORMAT=<ID=PS,Number=1,Type=Integer,Description="">',
             "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *self.ids]),

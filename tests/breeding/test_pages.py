@@ -85,11 +85,11 @@ def test_the_candidates_page_has_the_lists_numbers(folder):
     ranked, text = pd.read_csv(folder / "predict.csv"), words(folder / "predict.html")
     best, others = ranked.iloc[0], ranked[ranked.id != TIMES]
     low, high = best.gebv + np.array([-1.6449, 1.6449]) * best.pev**0.5
-    assert f"{best.gebv:.1f} {low:.1f} to {high:.1f} {best.reliability:.2f}" in text
+    assert f"{best.gebv:.2f} {low:.2f} to {high:.2f} {best.reliability:.2f}" in text
     gain = others.gebv.head(4).mean() - others.gebv.mean()
-    assert f"best 4 of 38 is expected to change the mean breeding value by {gain:+.1f}" in text
+    assert f"best 4 of 38 is expected to change the mean breeding value by {gain:+.2f}" in text
     own = dgp.predict(folder / "model").set_index("id").gebv
-    assert f"{others.gebv.head(4).mean() - own[['L39', TIMES]].mean():+.1f} from the checks" in text
+    assert f"stand at {others.gebv.head(4).mean() - own[['L39', TIMES]].mean():+.2f}" in text
     assert "L39 check –" in text and "=1+1 low_call_rate 67%" in text
 
 

@@ -78,7 +78,7 @@ def optimum_shares(
         bound = min(bound, candidates.gain(shares) - excess / price)
         within, beyond = (within, shares) if excess > 0 else (shares, beyond)
         if candidates.gain(blend := _blend(candidates, within, beyond, limit)) > bound - GAP:
-            return blend
+            return np.where(blend > NEGLIGIBLE, blend, 0)
         price = _next_price(tried)
     raise NotSolved("no price of coancestry closed the gap to the bound")
 
