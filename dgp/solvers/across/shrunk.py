@@ -4,35 +4,32 @@ Each is R exp(X) R', where R R' is its centre. The deviance gains ν (tr exp(-X)
 inverse-Wishart prior whose mode is the centre, and which is worth ν lines of known values.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 
 from .cavity import Cavity
 from .structure import Inverse
-from .table import Matrices, System, canonical
+from .table import Matrices, System
 
-# That the records choose among. Weaker ones cost steps, and predict no better.
-GENETIC_STRENGTHS, RESIDUAL_STRENGTHS = 2.0 ** np.arange(2, 13), 4.0 ** np.arange(3, 7)
 FIXED = 1e12  # a strength that keeps a matrix at its centre
 MOST_WITH_ERRORS = 200  # columns; the work grows with their fourth power
 
 
 @dataclass(frozen=True)
 class Shrunk:
-    roots: np.ndarray  # of the two centres, in the basis where both are diagonal
+    roots: np.ndarray  # of the two centres, in a basis where both are nearly diagonal
     information: np.ndarray  # as `Cavity.information` gives it
     strengths: np.ndarray  # ν, of each matrix
 
     @classmethod
     def around(
-        cls, centres: Matrices, cavity: Cavity, slopes: Matrices, *, fixed_residual: bool
+        cls, centres: Matrices, cavity: Cavity, slopes: Matrices, pairs: Iterable[Sequence[float]]
     ) -> "Shrunk":
-        """With the strengths that make the records likeliest. `slopes` are at the centres."""
-        roots = _roots(*centres)
+        """With the likeliest of the `pairs` of strengths. `slopes` are at the centres."""
+        roots = _roots(centres[1], cavity)
         information, slope = cavity.information(*roots), roots.mT @ np.array(slopes) @ roots
-        pairs = product(GENETIC_STRENGTHS, [FIXED] if fixed_residual else RESIDUAL_STRENGTHS)
         rivals = (cls(roots, information, np.array(pair)) for pair in pairs)
         return min(rivals, key=lambda rival: rival._marginal_deviance(slope))
 
@@ -80,11 +77,12 @@ class Shrunk:
         return lambda vector: self._solve(vector.reshape(self.roots.shape)).ravel()
 
     def correlation_errors(self, matrices: Matrices, cavity: Cavity) -> np.ndarray:
-        """The posterior standard deviations of the genetic correlations, at these matrices."""
+        """The standard errors of the genetic correlations, from the records and not the prior."""
         if len(genetic := matrices[0]) > MOST_WITH_ERRORS:
             return np.full(genetic.shape, np.nan)
-        roots = _roots(*matrices)
-        here = replace(self, information=cavity.information(*roots))
+        roots = _roots(matrices[1], cavity)
+        weak = np.where(self.strengths < FIXED, 1e-3, FIXED)
+        here = Shrunk(roots, cavity.information(*roots), weak)
         variances = 2 * here._solve(np.array([np.ones(genetic.shape), np.zeros(genetic.shape)]))[0]
         rows, errors = roots[0] / np.sqrt(genetic.diagonal())[:, None], np.empty(genetic.shape)
         for e, row in enumerate(rows):
@@ -97,6 +95,8 @@ class Shrunk:
         return np.sqrt(np.abs(errors))
 
 
-def _roots(genetic: np.ndarray, residual: np.ndarray) -> np.ndarray:
-    shares, basis = canonical(genetic, residual)
-    return np.linalg.inv(basis).T * np.sqrt([shares, 1 - shares])[:, None]
+def _roots(residual: np.ndarray, cavity: Cavity) -> np.ndarray:
+    """Of the cavity's Sg and of Se. Its basis also settles ties among a compound matrix's vectors."""
+    values, vectors = np.linalg.eigh(cavity.basis.T @ residual @ cavity.basis)
+    of_residual = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
+    return cavity.inverse_basis.T @ np.array([np.diag(np.sqrt(cavity.shares)), of_residual])
