@@ -29,6 +29,7 @@ from dgp.sweep.config import make_sweep
 from tests import textbook
 from tests.fields import FieldTrials
 from tests.methods.quick import small_data
+from tests.pedigrees.herd import Herd
 from tests.routes import run_within
 from tests.support import assert_same_results
 
@@ -58,11 +59,22 @@ def files(tmp_path_factory):
     table.to_csv(folder / "phenotypes.csv", index=False)
     genotypes = dgp.open_genotypes(folder / "mice.bed")
     write_vcf(folder / "candidates.vcf.gz", genotypes.markers, genotypes.calls[:])
+    write_blupf90_files(folder)
     mice = {"genotypes": "mice.bed", "phenotypes": "phenotypes.csv"}
     sweep = {"datasets": ["wheat", mice], "methods": ["gblup", "ols"], "validation": {"folds": 2}}
     (folder / "sweep.yaml").write_text(yaml.safe_dump(sweep))
     dgp.run(folder / "sweep.yaml", folder / "out", report=False)
     return folder
+
+
+def write_blupf90_files(folder):
+    herd, plain = Herd(n=80, p=60), {"sep": " ", "header": False}
+    records = herd.phenotypes.rename_axis("animal").rename(columns={"year": "age", "y": "weight"})
+    records[["herd", "age", "weight"]].to_csv(folder / "data.txt", sep=" ")
+    herd.pedigree.to_csv(folder / "ped.txt", index=False, **plain)
+    calls = herd.genotypes.astype(str).agg("".join, axis=1)
+    calls[:-8].to_csv(folder / "snp.txt", **plain)
+    calls[-8:].to_csv(folder / "young.txt", **plain)
 
 
 def write_vcf(path, markers, calls):
