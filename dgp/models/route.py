@@ -37,6 +37,7 @@ Solver = Literal[
     "across",  # by `Route.across`
     "path_eigen",
     "path_lanczos",
+    "path_left_out",
 ]
 Precision = Literal["single", "double"]
 Holding = Literal["memory", "tiles", "patterns", "store", "pedigree"]

@@ -24,10 +24,13 @@ class Limits:
     most_for_reml_eigen: int = 1000  # beyond this a Lanczos run and one factorisation are faster
     fewest_for_pilot: int = 2000  # from here a good start and single precision pay in REML
     most_for_path_eigen: int = 700  # beyond this Lanczos is faster
-    most_for_path_eigen_alone: int = 200  # the same under leave-one-out, where the fits are many
+    most_for_path_eigen_alone: int = 200  # the same where many fits share no decomposition
+    most_for_reml_eigen_alone: int = 300
+    many_patterns: int = 10  # of the traits' gaps, which make the fits that many
     most_to_factorise: int = 6000  # up to this, direct solvers take over where Lanczos stalls
     most_for_exact_errors: int = 8192  # beyond this, mixed models go by products even in memory
     few_markers: float = 0.8  # per record; below this the markers' own cross-product is less work
+    squared_markers: int = 50  # per record; below this it is so even under leave-one-out
 
     # Floating-point operations in a step of REML for any terms, beyond which Krylov is faster.
     most_dense_work: float = 1e11
