@@ -21,6 +21,9 @@ class Auto(Estimator):
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
 
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
+
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
     means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
@@ -91,6 +94,9 @@ class GBLUP(Estimator):
     X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
+
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
 
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
@@ -188,6 +194,9 @@ class GDBLUP(Estimator):
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
 
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
+
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
     means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
@@ -265,6 +274,9 @@ class GEBLUP(Estimator):
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
 
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
+
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
     means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
@@ -341,6 +353,9 @@ class Ridge(Estimator):
     X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
+
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
 
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
@@ -422,6 +437,9 @@ class Lasso(Estimator):
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
 
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
+
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
     means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
@@ -501,6 +519,9 @@ class ElasticNet(Estimator):
     X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
+
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
 
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
@@ -585,6 +606,9 @@ class OLS(Estimator):
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
 
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
+
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
     means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
@@ -600,8 +624,8 @@ class OLS(Estimator):
 
     Attributes
     ----------
-    rank_ : float
-        The rank of Z after F is taken out of it.
+    rank_ : float, optional
+        The rank of Z after F is taken out of it. Not beyond memory.
     coef_ : (markers,) array
         Effects per allele copy.
     intercept_ : float
@@ -651,6 +675,9 @@ class KPRR(Estimator):
     X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
+
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
 
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
@@ -741,6 +768,9 @@ class KernelRidge(Estimator):
     X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
+
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
 
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
@@ -839,6 +869,9 @@ class SPVR(Estimator):
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
 
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
+
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
     means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
@@ -928,6 +961,9 @@ class BayesA(Estimator):
     X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
+
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
 
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
@@ -1045,6 +1081,9 @@ class BayesB(Estimator):
     X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
+
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
 
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
@@ -1172,6 +1211,9 @@ class BayesC(Estimator):
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
 
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
+
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
     means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
@@ -1296,6 +1338,9 @@ class BayesR(Estimator):
     X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
+
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
 
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
@@ -1426,6 +1471,9 @@ class BayesianLasso(Estimator):
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
 
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
+
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
     means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
@@ -1540,6 +1588,9 @@ class SpikeSlab(Estimator):
     X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
+
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
 
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
@@ -1671,6 +1722,9 @@ class BSLMM(Estimator):
     X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
+
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
 
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
@@ -1807,6 +1861,9 @@ class BayesianGBLUP(Estimator):
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
 
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
+
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
     means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
@@ -1911,6 +1968,9 @@ class DeepGS(Estimator):
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
 
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
+
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
     means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
@@ -2013,6 +2073,9 @@ class Ensemble(Estimator):
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
 
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
+
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
     means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
@@ -2080,6 +2143,9 @@ class Sklearn(Estimator):
     X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
     candidate's prediction does not depend on the other candidates.
+
+    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
+    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
 
     In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
     intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
