@@ -51,6 +51,7 @@ def fit(
     from_run: str | Path | Results | None = None,
     output: str | Path | None = None,
     seed: int | None = None,
+    reliabilities: bool = True,
     client: Any = None,
     cluster: str | Path = "threads",
     workers: int | None = None,
@@ -74,6 +75,8 @@ def fit(
         choose among the run's own.
     output : a folder to save the model in.
     seed : fixes every random draw; by default 1, or the run's.
+    reliabilities : False spares a mixed model of over 8,192 individuals the simulation that gives
+        them, which is most of its time.
     client, cluster, workers : where to run, as for `dgp.run`.
     memory : each worker's limit, such as "8GB"; by default its share of the machine's.
     device : "cuda" trains networks on a GPU.
@@ -104,7 +107,7 @@ def fit(
     files["pedigree"] = pedigree
     keys |= {key: given for key, given in files.items() if given is not None}
     with open_executor(cluster, workers, client, memory, device) as executor:
-        train = partial(fit_model, executor=executor, device=device)
+        train = partial(fit_model, executor=executor, device=device, reliabilities=reliabilities)
         if from_run is not None:
             if keys:
                 raise InputError(

@@ -37,6 +37,12 @@ from .options import (
     help="A parameter of the method, such as iterations=20000.",
 )
 @click.option("--seed", type=int, help="Fixes every random draw.  [default: 1]")
+@click.option(
+    "--no-reliabilities",
+    "plain",
+    is_flag=True,
+    help="Fit a large mixed model faster, without them.",
+)
 @data_options
 @relationship_option
 @quality_options
@@ -44,7 +50,9 @@ from .options import (
 @memory_option
 @device_option
 @reading_options
-def fit_command(output: str, parameters: dict[str, str] | None, **options: Any) -> None:
+def fit_command(
+    output: str, plain: bool, parameters: dict[str, str] | None, **options: Any
+) -> None:
     """Train a model on all the data, and save it.
 
     Give --phenotypes with --genotypes, --pedigree or --relationship, or else --dataset or
@@ -54,7 +62,7 @@ def fit_command(output: str, parameters: dict[str, str] | None, **options: Any) 
     if parameters:
         values = {key: _value(text) for key, text in parameters.items()}
         chosen["method"] = values | {"method": chosen.get("method", "gblup")}
-    model = dgp.fit(output=output, **chosen)
+    model = dgp.fit(output=output, reliabilities=not plain, **chosen)
     click.echo(f"{output}: {model.describe()}", err=True)
     if model.provenance["refused"]:
         raise click.exceptions.Exit(1)

@@ -48,3 +48,28 @@ def centre(
         for i in range(len(marker)):
             absent = (marker[i] == missing) | (marker[i] != marker[i])
             centred[i] = 0.0 if absent else (marker[i] - shift) * factor
+
+
+@njit(nogil=True, cache=True)
+def add_deviations(
+    calls: np.ndarray, mean: np.ndarray, weight: np.ndarray, called: np.ndarray, squares: np.ndarray
+) -> None:
+    """To each sample's number of calls, and to its weighted squares about the markers' means."""
+    for j in range(len(calls)):
+        marker, shift, factor = calls[j], mean[j], weight[j]
+        for i in range(len(marker)):
+            present = 1.0 if marker[i] >= 0 else 0.0
+            deviation = marker[i] - shift if marker[i] >= 0 else 0.0
+            called[i] += present
+            squares[i] += factor * deviation * deviation
+
+
+@njit(nogil=True, cache=True)
+def count_within(
+    calls: np.ndarray, lowest: np.ndarray, highest: np.ndarray, counts: np.ndarray
+) -> None:
+    """Add to each sample its calls that lie within their markers' bounds."""
+    for j in range(len(calls)):
+        marker, low, high = calls[j], lowest[j], highest[j]
+        for i in range(len(marker)):
+            counts[i] += np.int32((marker[i] >= low) & (marker[i] <= high))

@@ -3,12 +3,13 @@
 import uuid
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import dask
 from dask.task_spec import DataNode, Task, TaskRef
 
 from dgp.cluster import Executor
-from dgp.cluster.executors import Threads
+from dgp.cluster.executors import Threads, map_on
 from dgp.errors import InputError
 from dgp.methods.registry import name_of
 from dgp.models.batch import Batch, Fit, FitError
@@ -19,13 +20,16 @@ from dgp.planning.resources import LIMITS, Limits, Resources, shortage
 from dgp.planning.routes import choose_route, merged
 from dgp.planning.shape import Shape
 from dgp.planning.terms import null_solver
-from dgp.relationships.genomic.kinds import Base
+from dgp.relationships.genomic.cache import KernelCache
+from dgp.relationships.genomic.kinds import Base, is_coding
 from dgp.relationships.population import Population
-from dgp.sweep.dispatch import dispatcher_for, in_marker_space
+from dgp.sweep.dispatch import dispatcher_for, with_streams
 from dgp.sweep.fold import Fold
 
 Outcomes = dict[str, Fit | FitError]  # by trait
-NO_TILES = "its kernel is too large to keep in a model; gblup and ridge have no such limit"
+Caches = dict[Base, KernelCache]
+# Genotypes that are in memory have to travel with the graph.
+LARGE_GRAPHS = {"distributed.admin.large-graph-warning-threshold": "1PB"}
 
 
 @dataclass(frozen=True)
@@ -52,29 +56,87 @@ class _Group:
         return len(self.jobs) < (1 if isinstance(self.method, FannedMethod) else self.route.width)
 
 
-def final_fits(
-    jobs: Sequence[TraitFit], population: Population, executor: Executor, limits: Limits = LIMITS
-) -> Outcomes:
+@dataclass(frozen=True)
+class Finals:
+    fits: Outcomes
+    # By trait, where its kernel was never in memory: the population with streams in its place.
+    streamed: dict[str, Population]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where and how final fits are made."""
+
+    executor: Executor
+    scratch: Path | None = None  # for kernels' tiles; it must outlast the streamed populations
+    reliabilities: bool = True
+    limits: Limits = LIMITS
+
+
+def final_fits(jobs: Sequence[TraitFit], population: Population, setting: Setting) -> Finals:
     """Traits that have the same method and route share a batch."""
+    executor, limits = setting.executor, setting.limits
     one_process = isinstance(executor, Threads)
     workers, memory = executor.workers, executor.memory
     if one_process:  # a task may count on the memory of all, if fewer tasks run at once
         workers, memory = 1, memory * workers
-    groups = _groups(jobs, population, Resources(workers, memory, population.device, limits))
+    population.dtype = limits.tile_dtype(population.size)
+    resources = Resources(workers, memory, population.device, limits)
+    groups = _groups(jobs, population, resources, setting.reliabilities)
     held = [group for group in groups if not group.route.is_streamed]
     rounds = list(_rounds(held, population.size, memory)) if one_process else [held]
     # A streamed batch drives all the workers, so it runs alone.
     rounds += [[group] for group in groups if group.route.is_streamed]
-    fits: Outcomes = {}
+    caches, finals = _tiles(groups, population, setting), Finals({}, {})
     for together in filter(None, rounds):
-        fits |= _compute(together, population, executor)
-    return fits
+        finals.fits.update(_compute(together, population, caches, executor))
+    dispatcher = dispatcher_for(executor.workers if one_process else 1)
+    for group in groups:
+        if group.route.is_streamed and not population.kinship:
+            streamed = with_streams(population, group.route, dispatcher, caches.__getitem__)
+            finals.streamed.update({job.trait: streamed for job in group.jobs})
+    return finals
 
 
-def _groups(jobs: Sequence[TraitFit], population: Population, resources: Resources) -> list[_Group]:
+def _tiles(groups: Sequence[_Group], population: Population, setting: Setting) -> Caches:
+    """Write the base matrices that no process can hold."""
+    bases = {base for g in groups if g.route.holding == "tiles" for base in g.route.bases}
+    caches, key, limits = (
+        dict[Base, KernelCache](),
+        f"markers-{uuid.uuid4().hex[:8]}",
+        setting.limits,
+    )
+    for base in filter(is_coding, sorted(bases)):
+        assert setting.scratch
+        _require_shared(setting.executor, setting.scratch)
+        folder = setting.scratch / f"{base}-{key}"
+        caches[base] = KernelCache(folder, population.size, limits.tile, population.dtype)
+        graph, tiles = caches[base].graph(key, base)
+        with dask.config.set(LARGE_GRAPHS):
+            setting.executor.compute(graph | {key: DataNode(key, population.markers)}, tiles)
+    return caches
+
+
+def is_shared(executor: Executor, path: Path) -> bool:
+    """Whether the workers seem to see this path."""
+    return all(map_on(executor, type(path).exists, [(path,)] * executor.workers))
+
+
+def _require_shared(executor: Executor, scratch: Path) -> None:
+    if not is_shared(executor, scratch):
+        raise InputError(
+            f"The kernel is too large for memory, and the workers cannot see {scratch.parent}, "
+            "where it would be kept. Set TMPDIR to a folder that they share."
+        )
+
+
+def _groups(
+    jobs: Sequence[TraitFit], population: Population, resources: Resources, reliabilities: bool
+) -> list[_Group]:
     groups: list[_Group] = []
+    shapes = (replace(final_shape(j, jobs, population), reliabilities=reliabilities) for j in jobs)
     routes = merged(
-        [_route(job, final_shape(job, jobs, population), population, resources) for job in jobs]
+        [_route(*pair, population, resources) for pair in zip(jobs, shapes, strict=True)]
     )
     for job, route in zip(jobs, routes, strict=True):
         alike = (g for g in groups if (g.method, g.route) == (job.method, route) and g.has_room())
@@ -104,7 +166,7 @@ def _route(job: TraitFit, shape: Shape, population: Population, resources: Resou
     if reason := job.method.obstacle(population):
         raise refusal(job.trait, job.method, reason)
     route = choose_route(job.method, shape, resources)
-    if reason := NO_TILES if route.holding == "tiles" else shortage(route, resources):
+    if reason := shortage(route, resources):
         raise refusal(job.trait, job.method, reason)
     return route
 
@@ -129,7 +191,9 @@ def _rounds(groups: Sequence[_Group], size: int, memory: int) -> Iterator[list[_
     yield together
 
 
-def _compute(groups: Sequence[_Group], population: Population, executor: Executor) -> Outcomes:
+def _compute(
+    groups: Sequence[_Group], population: Population, caches: Caches, executor: Executor
+) -> Outcomes:
     # A scheduler must not answer these tasks from an earlier fit's results.
     run = uuid.uuid4().hex[:8]
     shared, keys = f"population-{run}", [(f"fit-{run}", k) for k in range(len(groups))]
@@ -137,11 +201,11 @@ def _compute(groups: Sequence[_Group], population: Population, executor: Executo
     graph: dict[Hashable, Task] = {shared: Task(shared, _with_matrices, *inputs)}
     on_gpu = []
     for key, group in zip(keys, groups, strict=True):
-        graph[key] = Task(key, _fit, TaskRef(shared), DataNode(None, group), executor.workers)
+        given = DataNode(None, group), DataNode(None, caches), executor.workers
+        graph[key] = Task(key, _fit, TaskRef(shared), *given)
         if population.device == "cuda" and group.method.uses_device:
             on_gpu.append(key)
-    # The genotypes are in memory here, so they have to travel with the graph.
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1PB"}):
+    with dask.config.set(LARGE_GRAPHS):
         found = executor.compute(graph, keys, on_gpu=on_gpu)
     return {trait: fit for fits in found for trait, fit in fits.items()}
 
@@ -152,9 +216,11 @@ def _with_matrices(population: Population, bases: Sequence[Base]) -> Population:
     return population
 
 
-def _fit(population: Population, group: _Group, workers: int) -> Outcomes:
+def _fit(population: Population, group: _Group, caches: Caches, workers: int) -> Outcomes:
     if group.route.is_streamed:
-        population = in_marker_space(population, group.route, dispatcher_for(workers))
+        population = with_streams(
+            population, group.route, dispatcher_for(workers), caches.__getitem__
+        )
     sets = [job.fold.training for job in group.jobs]
     batch = Batch(population, sets, final=True, route=group.route)
     return {group.jobs[k].trait: fit for k, fit in group.method.fit(batch)}

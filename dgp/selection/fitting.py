@@ -27,6 +27,7 @@ from dgp.models.regions import labelled_regions
 from dgp.models.training import AveragedPredictor, marker_effects
 from dgp.notices import inform, warn
 from dgp.planning.cells import Cell
+from dgp.planning.resources import LIMITS, Limits
 from dgp.relationships.pedigree.kinship import Kinship
 from dgp.relationships.pedigree.relatives import Relatives
 from dgp.relationships.population import Population, Targets
@@ -40,7 +41,7 @@ from dgp.version import __version__
 
 from . import pedigreed
 from .contents import Individuals, TraitModel, Values
-from .final_fits import TraitFit, final_fits, refusal
+from .final_fits import Setting, TraitFit, final_fits, is_shared, refusal
 from .members import rejoined, separate_jobs
 from .model import Model
 from .panel import Panel, Training, training_panel
@@ -73,6 +74,9 @@ def fit_model(
     seed: int,
     executor: Executor,
     device: str = "cpu",
+    *,
+    reliabilities: bool = True,
+    limits: Limits = LIMITS,
 ) -> Model:
     """Fit a model to all records. `methods` is one method for all traits, or one by trait."""
     dataset = dataset.model_copy(update={"folds": None})
@@ -80,17 +84,36 @@ def fit_model(
     with tempfile.TemporaryDirectory(prefix="dgp-") as cache:
         with imports_split_by(partial(map_on, executor)):
             loaded = load(dataset, Path(cache))
-        by_trait = {
-            name: methods if isinstance(methods, Method) else methods[name]
-            for name in loaded.trial.traits.tolist()
-        }
-        refused, part, on_pedigree = dict(loaded.refused), loaded, dict[str, Method]()
-        if loaded.herd:
-            by_trait, part, on_pedigree = pedigreed.divided(by_trait, loaded, refused)
-        data = _in_memory(dataset, part, list(by_trait.values()), device)
+        model = _fitted(
+            dataset,
+            methods,
+            seed,
+            loaded,
+            Setting(executor, Path(cache), reliabilities, limits),
+            device,
+        )
+    return replace(model, marker_map=marker_map)
+
+
+def _fitted(
+    dataset: Dataset,
+    methods: Method | Mapping[str, Method],
+    seed: int,
+    loaded: Loaded,
+    setting: Setting,
+    device: str,
+) -> Model:
+    by_trait = {
+        name: methods if isinstance(methods, Method) else methods[name]
+        for name in loaded.trial.traits.tolist()
+    }
+    refused, part, on_pedigree = dict(loaded.refused), loaded, dict[str, Method]()
+    if loaded.herd:
+        by_trait, part, on_pedigree = pedigreed.divided(by_trait, loaded, refused)
+    data = _in_memory(dataset, part, list(by_trait.values()), device, setting)
     whole = _on_pedigree(loaded, data) if on_pedigree else data
     traits, of_pedigree = (
-        _trait_models(chosen, partial(_fold, dataset, given.trial, seed), given, executor, refused)
+        _trait_models(chosen, partial(_fold, dataset, given.trial, seed), given, setting, refused)
         for chosen, given in ((by_trait, data), (on_pedigree, whole))
     )
     if not traits and not of_pedigree:
@@ -114,7 +137,7 @@ def fit_model(
             model, traits=tuple(sorted(model.traits, key=lambda t: order.index(t.name)))
         )
     pedigree = loaded.herd.pedigree if loaded.herd else None
-    return replace(model, marker_map=marker_map, pedigree=pedigree)
+    return replace(model, pedigree=pedigree)
 
 
 def _on_pedigree(loaded: Loaded, of_markers: _Data) -> _Data:
@@ -129,7 +152,7 @@ def _trait_models(
     methods: Mapping[str, Method],
     fold_of: Callable[[str, Method], Fold],
     data: _Data,
-    executor: Executor,
+    setting: Setting,
     refused: dict[str, str],
 ) -> list[TraitModel]:
     """Fit each trait. Those that cannot be fitted are added to `refused`, with the reason."""
@@ -139,19 +162,34 @@ def _trait_models(
             job = TraitFit(name, method, fold_of(name, method))
             parts = separate_jobs(job, partial(fold_of, name), data.population.has_matrix)
             jobs.append((job, parts))
-    fits = final_fits([part for _, parts in jobs for part in parts], data.population, executor)
+    finals = final_fits([part for _, parts in jobs for part in parts], data.population, setting)
+    is_large = data.population.size > setting.limits.most_for_exact_errors
     for job, parts in jobs:
         with _sparing_others(job.trait, job.method, refused):
-            traits.append(_trait_model(*rejoined(job, parts, fits), data))
+            streamed = [finals.streamed[p.trait] for p in parts if p.trait in finals.streamed]
+            streams = {base: stream for each in streamed for base, stream in each.streams.items()}
+            given = data
+            if len(streamed) == len(parts):
+                given = replace(data, population=replace(streamed[0], streams=streams))
+            trait = _trait_model(*rejoined(job, parts, finals.fits), given)
+            if (streamed or is_large) and not (data.others or data.everyone):
+                # Now, while the kernel is at hand.
+                trait = replace(trait, values=_values(trait, job.method, given, None))
+            traits.append(trait)
     return traits
 
 
-def _in_memory(dataset: Dataset, loaded: Loaded, methods: Sequence[Method], device: str) -> _Data:
+def _in_memory(
+    dataset: Dataset, loaded: Loaded, methods: Sequence[Method], device: str, setting: Setting
+) -> _Data:
     trial, genotypes, markers, in_store, loadings = loaded.trial, None, None, None, None
     if loaded.genotypes and loaded.markers:
-        genotypes = training_panel(loaded.genotypes, loaded.markers)
-        markers, rows = genotypes.panel.markers(genotypes.calls), loaded.markers.kept
-        in_store = replace(markers, calls=loaded.markers.calls, kept=rows[genotypes.kept])
+        chosen, store = loaded.markers, loaded.genotypes.path
+        size = chosen.n_markers * chosen.n_individuals * chosen.calls.dtype.itemsize
+        held = size <= 2 * setting.limits.small_patterns or not is_shared(setting.executor, store)
+        genotypes = training_panel(loaded.genotypes, chosen, in_memory=held)
+        markers, rows = genotypes.markers, chosen.kept
+        in_store = replace(markers, calls=chosen.calls, kept=rows[genotypes.kept])
         loadings = None if loaded.loadings is None else loaded.loadings[:, genotypes.kept]
     population = Population(
         markers,
@@ -180,7 +218,10 @@ def _assembled(
     needs_calls = any(reads_kernel(t.predictor) for t in traits if t.name not in on_matrix)
     if on_matrix or data.others or not needs_calls:
         targets = data.others.targets(data.population) if data.others else None
-        traits = [replace(t, values=_values(t, methods[t.name], data, targets)) for t in traits]
+        traits = [
+            replace(t, values=t.values or _values(t, methods[t.name], data, targets))
+            for t in traits
+        ]
     traits = [replace(t, predictor=None) if t.name in on_matrix else t for t in traits]
     panel = data.genotypes.panel if data.genotypes else Panel.empty()
     calls = data.genotypes.calls if data.genotypes and needs_calls else None
@@ -241,7 +282,7 @@ def _trait_model(job: TraitFit, fit: Fit, data: _Data) -> TraitModel:
     if reads_matrix(job.method, population):
         predictor = with_base(predictor, job.method, population, records)
     elif not data.everyone:  # a pedigree has its own base
-        predictor = for_candidates(predictor, population, records, effects)
+        predictor = for_candidates(predictor, population, records, effects, fit.error_draws)
     # Unlike other covariates, the components are genetic, and known for every candidate.
     first_component = len(trial.effects) - (0 if loadings is None else len(loadings))
     design, weight = records.design.mean(axis=0), float(np.median(records.weight))

@@ -57,12 +57,12 @@ class Panel:
 
     def call_sums(self, markers: Markers) -> tuple[np.ndarray, np.ndarray]:
         """Each individual's number of calls, and its weighted squared deviations from the means."""
+        from dgp.genotypes._loops import add_deviations
+
         called, squares = np.zeros((2, markers.n_individuals))
         emphasis = self.emphasis
-        for _, calls in markers.blocks():
-            called += np.count_nonzero(calls >= 0, axis=0)
-        for span, centred in markers.centred_blocks():
-            squares += emphasis[span] @ np.square(centred, out=centred)
+        for span, calls in markers.blocks():
+            add_deviations(calls, markers.mean[span], emphasis[span], called, squares)
         return called, squares
 
     def distance(self, called: np.ndarray, squares: np.ndarray, found: np.ndarray) -> np.ndarray:
@@ -75,13 +75,17 @@ class Panel:
 
 
 def _most_rare_alleles(markers: Markers, ploidy: int) -> float:
-    lean = markers.mean / ploidy - 0.5
-    signs = np.where(np.abs(lean) >= SKEWED, np.sign(lean), 0).astype(np.float32)
-    rare = np.zeros(markers.n_individuals)
-    for span, calls in markers.blocks():
-        opposite = (calls - np.float32(ploidy / 2)) * signs[span, None] <= -SKEWED * ploidy
-        rare += np.count_nonzero(opposite & (calls >= 0), axis=0)
-    return float(rare.max() / max(np.count_nonzero(signs), 1))
+    from dgp.genotypes._loops import count_within
+
+    lean, rare = markers.mean / ploidy - 0.5, np.zeros(markers.n_individuals, np.int32)
+    if not len(skewed := np.flatnonzero(np.abs(lean) >= SKEWED)):
+        return 0.0
+    # The dosages that have the rare allele alone, or nearly so.
+    lowest = np.where(lean > 0, 0, (0.5 + SKEWED) * ploidy)[skewed].astype(np.float32)
+    highest = np.where(lean > 0, (0.5 - SKEWED) * ploidy, np.inf)[skewed].astype(np.float32)
+    for span, calls in markers.subset(skewed).blocks():
+        count_within(calls, lowest[span], highest[span], rare)
+    return float(rare.max() / len(skewed))
 
 
 def calls_of(markers: Markers) -> np.ndarray:
@@ -96,31 +100,44 @@ class Training(NamedTuple):
     """The training individuals' genotypes."""
 
     panel: Panel
-    calls: np.ndarray
-    kept: np.ndarray  # the panel's markers, as positions among those that were offered
+    markers: Markers  # the panel's: in memory, or left in the store
+    kept: np.ndarray  # their positions among those that were offered
     call_sums: np.ndarray  # `Panel.call_sums`, as two rows
 
+    @property
+    def calls(self) -> np.ndarray:
+        calls = self.markers.calls
+        return calls if isinstance(calls, np.ndarray) else calls_of(self.markers)
 
-def training_panel(genotypes: Genotypes, chosen: Markers) -> Training:
+
+def training_panel(genotypes: Genotypes, chosen: Markers, *, in_memory: bool = True) -> Training:
     """The training genotypes at those of the `chosen` markers that vary among them."""
-    calls = calls_of(chosen)
-    varying = Markers.varying(calls, MarkerStatistics.of(calls), genotypes.ploidy)
-    if not varying.n_markers:
+    calls = calls_of(chosen) if in_memory else np.empty((0, chosen.n_individuals))
+    blocks = [calls] if in_memory else (block for _, block in chosen.blocks())
+    statistics = MarkerStatistics.concatenate(list(map(MarkerStatistics.of, blocks)))
+    varying = Markers.varying(calls, statistics, genotypes.ploidy)
+    if not (count := len(kept := varying.kept)):
         raise InputError("Every marker is constant or empty among the phenotyped individuals.")
-    calls = calls if varying.n_markers == len(calls) else calls[varying.kept]
+    if in_memory:
+        calls = calls if count == len(calls) else calls[kept]
+        markers = replace(varying, calls=calls, kept=np.arange(count))
+    else:
+        markers = replace(
+            varying, calls=chosen.calls, kept=chosen.kept[kept], samples=chosen.samples
+        )
     panel = Panel(
-        **{name: genotypes.read(name)[chosen.kept[varying.kept]] for name in LABELS},
-        mean=varying.mean,
-        sd=varying.sd,
+        **{name: genotypes.read(name)[chosen.kept[kept]] for name in LABELS},
+        mean=markers.mean,
+        sd=markers.sd,
         ploidy=genotypes.ploidy,
-        missing_share=varying.missing_share,
+        missing_share=markers.missing_share,
         centred_coding=genotypes.was_centred,
         far=0,
-        most_rare_alleles=_most_rare_alleles(varying, genotypes.ploidy),
+        most_rare_alleles=_most_rare_alleles(markers, genotypes.ploidy),
     )
-    sums = panel.call_sums(panel.markers(calls))
+    sums = panel.call_sums(markers)
     distances = panel.distance(*sums, np.arange(len(panel)))
     lower, upper, nearly_all = np.nanquantile(distances, [0.25, 0.75, 0.99])
     # Tukey's outer fence, unless the training set itself has a group beyond it.
     far = max(upper + 3 * (upper - lower), 1.05 * nearly_all)
-    return Training(replace(panel, far=float(far)), calls, varying.kept, np.array(sums))
+    return Training(replace(panel, far=float(far)), markers, kept, np.array(sums))

@@ -78,6 +78,7 @@ KINDS = {
         "complete gebv_mean genetic_mean marker_variances predicted_variance genetic_variance "
         "further_variance",
     ),
+    "sampled_errors": Kind("models.sampled_errors.SampledErrors", "plain draws"),
     "averaged": Kind("models.training.AveragedPredictor", "of_means averaging"),
     "ensemble": Kind("methods.ensemble.EnsemblePredictor", "members weights"),
     # Predictors.
@@ -124,6 +125,10 @@ KINDS = {
     "averaging": Kind("models.training.Averaging", "removed basis var_e var_e_in_means covariance"),
     "errors": Kind(
         "solvers.linear.mixed.ErrorModel", "whitener absorbed estimator fixed_covariance scale"
+    ),
+    "error_draws": Kind(
+        "models.batch.ErrorDraws",
+        "estimates errors variances doubt further_errors further_variance",
     ),
     "interval": Kind("models.predictors.ResidualInterval", "below above"),
     "network_coding": Kind("methods.neural.deepgs.Coding", "scale offset"),

@@ -9,6 +9,7 @@ from dgp.relationships.pedigree.relatives import Relatives
 from dgp.relationships.population import Targets
 
 from .contents import TraitModel, Values
+from .schema import reads_kernel
 
 LEVELS = ("predicted", "lower", "upper", "genetic", "gebv")
 ERRORS = ("pev", "reliability")
@@ -56,5 +57,8 @@ def relatives_values(trait: TraitModel, targets: Relatives) -> Values:
 
 def first_values(trait: TraitModel, targets: Targets, count: int) -> Values:
     """The values of the first `count` targets, a block at a time."""
-    blocks = np.array_split(np.arange(count), -(-count // AT_ONCE))
+    size, calls = AT_ONCE, targets.markers and targets.markers.calls
+    if hasattr(calls, "chunks") and not reads_kernel(trait.predictor):  # so that each is read once
+        size = calls.chunks[1]  # type: ignore[union-attr]
+    blocks = np.split(np.arange(count), range(size, count, size))
     return joined([predicted_values(trait, targets, rows) for rows in blocks])

@@ -7,10 +7,13 @@ from dataclasses import replace
 from itertools import cycle
 from typing import Any
 
+from dgp.devices import CPU, Device
 from dgp.models.route import Route
+from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.dispatcher import Dispatcher
-from dgp.relationships.genomic.kinds import is_coding
+from dgp.relationships.genomic.kinds import Base, is_coding
 from dgp.relationships.genomic.marker_space import MarkerSpace
+from dgp.relationships.genomic.streamed import Tiles
 from dgp.relationships.pedigree.kinship import ThroughPedigree
 from dgp.relationships.population import Population
 
@@ -58,12 +61,21 @@ def dispatcher_for(workers: int) -> Dispatcher:
     return ThreadDispatcher(workers)
 
 
-def in_marker_space(population: Population, route: Route, dispatcher: Dispatcher) -> Population:
-    """A copy whose linear kernels are products with the markers, held as `route` says."""
+def with_streams(
+    population: Population,
+    route: Route,
+    dispatcher: Dispatcher,
+    cache_of: Callable[[Base], KernelCache],
+    device: Device = CPU,
+) -> Population:
+    """A copy whose kernels are products with markers, tiles or a pedigree, as `route` says."""
     streamed, resident = replace(population, streams={}), route.holding == "patterns"
     if kinship := population.kinship:
         streamed.kinship = kinship = kinship.shared_by(dispatcher)
         streamed.streams = {base: ThroughPedigree(kinship, base) for base in route.bases}
+        return streamed
+    if route.holding == "tiles":
+        streamed.streams = {base: Tiles(cache_of(base), dispatcher, device) for base in route.bases}
         return streamed
     for base in route.bases:
         assert population.markers and is_coding(base)

@@ -116,7 +116,7 @@ class SweepGraph:
         waits += map(TaskRef, self._last_driver if self._drives(route) else ())
         context = Task(None, tasks.make_context, *inputs)
         workers = self._resources.workers if self._drives(route) else 1
-        return Task(None, tasks.with_streams, context, workers, *waits)
+        return Task(None, tasks.streamed_context, context, workers, *waits)
 
     def _add_work(self, work: Work, cells: Sequence[Cell]) -> None:
         cells = [c for c in cells if c.key not in self._plan.done and c.key not in self._producer]

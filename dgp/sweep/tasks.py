@@ -20,7 +20,6 @@ from dgp.models.method import BlendedMethod, FannedMethod, Method, succeeded
 from dgp.models.route import Route
 from dgp.planning.cells import Cell, refits
 from dgp.planning.parts import genotyped_records
-from dgp.relationships.genomic.streamed import Tiles
 from dgp.relationships.population import Population
 from dgp.runs.archive import Tables, finished_cells, write_archive
 from dgp.runs.finished import FinishedCell, read_finished
@@ -29,7 +28,7 @@ from dgp.runs.prepared import Prepared
 from dgp.study.splits import Splits
 from dgp.study.trial import Trial
 
-from .dispatch import dispatcher_for, in_marker_space
+from .dispatch import dispatcher_for, with_streams
 from .fold import Fold
 from .pedigrees import stability
 from .rows import RowMaker, as_tables, failure_rows
@@ -86,16 +85,12 @@ def make_context(
     return Context(prepared, *records, population, seed, route)
 
 
-def with_streams(context: Context, workers: int, *earlier: None) -> Context:
+def streamed_context(context: Context, workers: int, *earlier: None) -> Context:
     """The context with kernels that are read from disk. A GPU takes all its products itself."""
-    population, route = context.population, context.route
-    device = Device(population.device)
+    population, device = context.population, Device(context.population.device)
     dispatcher = dispatcher_for(workers if device.is_numpy else 1)
-    if route.holding != "tiles":
-        return replace(context, population=in_marker_space(population, route, dispatcher))
-    for base in route.bases:
-        population.streams[base] = Tiles(context.prepared.kernel(base), dispatcher, device)
-    return context
+    streamed = with_streams(population, context.route, dispatcher, context.prepared.kernel, device)
+    return replace(context, population=streamed)
 
 
 class Outcomes:

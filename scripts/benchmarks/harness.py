@@ -82,6 +82,8 @@ class Bench:
         """Run a command pinned to `cores`, so that no program gains from threads of its own."""
         allowed = sorted(os.sched_getaffinity(0))[-cores:]
         environment = os.environ | {f"{name}_NUM_THREADS": "1" for name in THREAD_LIMITS}
+        for name in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":  # users' BLAS is native
+            environment.pop(name, None)
         with tempfile.TemporaryFile("w+") as log:
             start = time.perf_counter()
             process = subprocess.Popen(

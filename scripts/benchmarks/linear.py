@@ -51,19 +51,31 @@ def ridge(bench: Bench) -> Iterator[Row]:
     yield Row(work, "`cv.glmnet`", 30 * fit, ours.seconds, 300, "Peer: one fold and trait × 30")
 
 
-def gblup(bench: Bench) -> Iterator[Row]:
+def janusx_folds(bench: Bench, folder: Path) -> float:
     import pandas as pd
 
-    folder, table = bench.simulated(5024, 42551, traits=3, missing=0), bench.scratch(".tsv")
+    table = bench.scratch(".tsv")
     pd.read_csv(folder / "phenotypes.csv")[["id", "trait1"]].to_csv(table, sep="\t", index=False)
     options = "-p", table, "-BLUP", "-cv", 5, "-maf", 0, "-t", 1, "-o", bench.scratch()
-    janusx = bench.time(bench.program("jx"), "gs", "-bfile", folder / "genotypes", *options)
+    return bench.time(bench.program("jx"), "gs", "-bfile", folder / "genotypes", *options).seconds
+
+
+def gblup(bench: Bench) -> Iterator[Row]:
+    janusx = janusx_folds(bench, folder := bench.simulated(5024, 42551, traits=3, missing=0))
     for traits, target in (1, 5), (3, 10):
         sweep = {"datasets": [dataset(folder, traits)], "methods": ["gblup"]}
         ours = fastest(bench.sweep(sweep)[0] for _ in range(2))
         work = f"GBLUP, 5 folds, 5,024 × 42,551, {traits} trait{'s' * (traits > 1)}"
         note = f"{ours.gigabytes:.2f} GB" + ". Peer: one trait × 3" * (traits > 1)
-        yield Row(work, "JanusX", janusx.seconds * traits, ours.seconds, target, note)
+        yield Row(work, "JanusX", janusx * traits, ours.seconds, target, note)
+
+
+def larger_gblup(bench: Bench) -> Iterator[Row]:
+    janusx = janusx_folds(bench, folder := bench.simulated(5500, 40_000))
+    sweep = {"datasets": [dataset(folder, 1)], "methods": ["gblup"]}
+    ours = fastest(bench.sweep(sweep)[0] for _ in range(2))
+    note = f"{ours.gigabytes:.2f} GB"
+    yield Row("GBLUP, 5 folds, 5,500 × 40,000", "JanusX", janusx, ours.seconds, 12, note)
 
 
 def auto(bench: Bench) -> Iterator[Row]:
@@ -81,4 +93,4 @@ def auto(bench: Bench) -> Iterator[Row]:
         yield Row(f"`auto`, 5 folds, {name}", "`gblup`", plain.seconds, ours.seconds, 1 / 8, note)
 
 
-BENCHMARKS = [kernel, ridge, gblup, auto]
+BENCHMARKS = [kernel, ridge, gblup, larger_gblup, auto]

@@ -63,12 +63,14 @@ def routes(bench: Bench) -> Iterator[str]:
     yield f"| Several kernels, 5,024 × 42,551, 5 folds | | | {timing.seconds:.3g} | | | {note} |"
 
 
-def on_small_workers(bench: Bench, n: int, p: int, methods: Any = ("gblup", "ridge")) -> Row:
+def on_small_workers(
+    bench: Bench, n: int, p: int, methods: Any = ("gblup", "ridge"), limit: int = 1200
+) -> Row:
     sweep = linear_sweep(bench.simulated(n, p), methods)
     timing, output = bench.sweep(sweep, *TWO_SMALL_WORKERS, workers=2)
     work = f"{n:,} × {p:,}, 5 folds, two workers of 3 GB"
     note = f"Largest process {timing.gigabytes:.2f} GB. {by_method(output)}"
-    return Row(work, "The limit", 1200, timing.seconds, 1, note)
+    return Row(work, "The limit", limit, timing.seconds, 1, note)
 
 
 def growth(bench: Bench) -> Iterator[Row]:
@@ -76,13 +78,9 @@ def growth(bench: Bench) -> Iterator[Row]:
         yield on_small_workers(bench, n, p)
 
 
-def beyond_memory(bench: Bench) -> Iterator[Row]:
-    yield on_small_workers(bench, 50_000, 50_000)
-
-
 def on_tiles(bench: Bench) -> Iterator[Row]:
     """A kernel that is not linear, and so has no marker space."""
     yield on_small_workers(bench, 50_000, 50_000, [{"method": "gblup", "kernel": "gaussian"}])
 
 
-BENCHMARKS = [start_up, two_workers, routes, growth, beyond_memory, on_tiles]
+BENCHMARKS = [start_up, two_workers, routes, growth, on_tiles]

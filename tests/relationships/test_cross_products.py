@@ -84,3 +84,15 @@ def test_stored_markers_are_multiplied_a_window_at_a_time(monkeypatch):
     block = np.random.default_rng(0).normal(size=(2, N)).astype(np.float32)
     assert_allclose(effects := stored.to_markers(block), block @ centred.T, atol=1e-4)
     assert_allclose(stored.to_individuals(effects), effects @ centred, atol=1e-3)
+
+
+@pytest.mark.parametrize("calls", ["whole", "tetraploid", "gappy"])
+@pytest.mark.parametrize("coding", ["additive", "standardized"])
+@pytest.mark.parametrize("copies", [1, 9])
+def test_patterns_held_both_ways_multiply_alike(calls, coding, copies):
+    markers = markers_of(calls).select(np.tile(np.arange(N), copies))
+    block = np.random.default_rng(0).normal(1, size=(18, N * copies)).astype(np.float32)
+    patterns = marker_blocks.Patterns.of(markers, coding, both_ways=True)
+    assert (patterns.across is None) == (calls == "gappy")
+    centred = markers.centred(standardized=coding == "standardized")
+    assert_allclose(patterns.to_markers(block), block @ centred.T, atol=1e-5 * N * copies)

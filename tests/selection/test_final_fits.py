@@ -1,7 +1,6 @@
 """Final fits on each route and each executor."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
@@ -12,14 +11,14 @@ from dgp.cluster import open_executor
 from dgp.cluster.executors import Threads
 from dgp.methods.registry import make_method
 from dgp.planning.memory import BASELINE, shared_bytes
-from dgp.planning.resources import Limits, Resources
+from dgp.planning.resources import LIMITS, Limits, Resources
 from dgp.planning.routes import choose_route
 from dgp.relationships.population import Population
-from dgp.selection import fitting
-from dgp.selection.final_fits import TraitFit, final_fits, final_shape
+from dgp.selection import final_fits as finals
+from dgp.selection.final_fits import TraitFit, final_shape
 from dgp.sweep.fold import Fold
 from tests.routes import fit_within
-from tests.support import Study, random_population, random_set
+from tests.support import random_population, random_set
 
 STREAMED = Limits(most_in_memory=0)
 
@@ -41,15 +40,8 @@ def assert_as_alone(fits, population, jobs, tolerance):
         assert_allclose(*pair, atol=tolerance)
 
 
-def test_a_model_too_large_for_its_kernel_is_fitted_in_marker_space(tmp_path, monkeypatch):
-    Study(tmp_path, 400, 300)
-    files = tmp_path / "genotypes.csv", tmp_path / "phenotypes.csv"
-    dense = dgp.fit(*files, "height").predict(files[0])
-    monkeypatch.setattr(fitting, "final_fits", partial(final_fits, limits=STREAMED))
-    both = dense.merge(dgp.fit(*files, "height").predict(files[0]), on="id")
-    assert both["gebv_x"].corr(both["gebv_y"]) > 0.999 and both["reliability_y"].isna().all()
-    with pytest.raises(dgp.InputError, match="too large to keep"):
-        dgp.fit(*files, "height", "kprr")
+def final_fits(jobs, population, executor, limits=LIMITS):
+    return finals.final_fits(jobs, population, finals.Setting(executor, limits=limits)).fits
 
 
 def test_processes_fit_in_memory_and_in_marker_space():

@@ -6,6 +6,7 @@ is its place in the first two axes.
 """
 
 import numpy as np
+from numba import njit
 
 from dgp.solvers.simd.lanes import add, entry, every, fill, get, inlined, put
 
@@ -22,6 +23,25 @@ def encode(calls: np.ndarray, first: int, lowest: int, powers: np.ndarray, out: 
         marker, code, power = calls[j], out[group], np.uint8(powers[digit])
         for i in range(len(marker)):
             code[i] += np.uint8(marker[i] - lowest) * power
+
+
+@njit(nogil=True, cache=True)
+def encode_across(calls: np.ndarray, first: int, levels: int, digits: int, out: np.ndarray) -> None:
+    """The same for groups of individuals, whose patterns are the rows of `out`."""
+    n, length = calls.shape[1], 512 * digits  # so that the rows being written stay in the cache
+    running = np.empty(length, np.uint8)
+    for start in range(0, n, length):
+        for j in range(len(calls)):
+            marker = calls[j, start : start + length]
+            running[:] = 0
+            for digit in range(digits):  # a pattern at every position, since that vectorises
+                later, power = marker[digit:], np.uint8(levels**digit)
+                for i in range(len(later)):
+                    running[i] += np.uint8(later[i]) * power
+            for group in range(-(-len(marker) // digits)):
+                out[np.uintp(start // digits + group), first + j] = running[
+                    np.uintp(group * digits)
+                ]
 
 
 @inlined

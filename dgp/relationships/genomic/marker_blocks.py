@@ -91,6 +91,12 @@ def _digits(markers: Markers) -> int:
     return int(log(256.5, len(_levels(markers))))
 
 
+def _groups(count: int, digits: int) -> int:
+    from ._patterns import AT_ONCE
+
+    return -(-count // (digits * AT_ONCE)) * AT_ONCE
+
+
 def pattern_bytes(markers: Markers) -> int | None:
     """The memory that `Patterns` of these markers take, or None if they cannot be held so."""
     if not (markers.hard_calls and markers.ploidy and len(_levels(markers)) <= MOST_LEVELS):
@@ -105,30 +111,48 @@ class Patterns:
     codes: np.ndarray  # (groups, individuals)
     values: np.ndarray  # (groups, digits, levels): C at each call that a marker can have
     n_markers: int
+    # A second copy with the roles exchanged, since reading a table is faster than adding to one.
+    across: "Patterns | None" = None
 
     @classmethod
-    def of(cls, markers: Markers, coding: Coding) -> "Patterns":
-        from ._patterns import AT_ONCE, encode
+    def of(cls, markers: Markers, coding: Coding, both_ways: bool = False) -> "Patterns":
+        """`both_ways` counts where no call is missing, and C is linear in the calls."""
+        from ._patterns import encode, encode_across
 
         levels, digits, count = _levels(markers), _digits(markers), markers.n_markers
-        groups = -(-count // (digits * AT_ONCE)) * AT_ONCE
-        codes = np.zeros((groups, markers.n_individuals), np.uint8)
+        n, powers = markers.n_individuals, len(levels) ** np.arange(digits)
+        groups, across = _groups(count, digits), None
+        codes = np.zeros((groups, n), np.uint8)
+        if both_ways and not markers.missing_share and coding != "dominance":
+            centred = np.tile(levels - levels.mean(), (_groups(n, digits), digits, 1))
+            across = cls(np.zeros((len(centred), count), np.uint8), centred.astype(np.float32), n)
         for span, calls in markers.blocks():
             assert levels[0] <= calls.min() and calls.max() <= levels[-1]
-            encode(calls, span.start, levels[0], len(levels) ** np.arange(digits), codes)
+            encode(calls, span.start, levels[0], powers, codes)
+            if across:
+                encode_across(calls, span.start, len(levels), digits, across.codes)
         calls, samples = np.tile(levels, (count, 1)), np.arange(len(levels))
         each_level = replace(markers, calls=calls, kept=np.arange(count), samples=samples)
         values = np.zeros((groups * digits, len(levels)), np.float32)
         values[:count] = np.concatenate(list(coded_blocks(each_level, coding, np.float64)))
-        return cls(codes, values.reshape(groups, digits, -1), count)
+        return cls(codes, values.reshape(groups, digits, -1), count, across)
 
     def __sizeof__(self) -> int:
-        return self.codes.nbytes + self.values.nbytes
+        return (
+            self.codes.nbytes
+            + self.values.nbytes
+            + (self.across.__sizeof__() if self.across else 0)
+        )
 
     def to_markers(self, block: np.ndarray) -> np.ndarray:
         from ._patterns import to_markers
 
-        return self._by_lanes(to_markers, block, self.n_markers)
+        if not self.across:
+            return self._by_lanes(to_markers, block, self.n_markers)
+        values = self.values.reshape(-1, self.values.shape[2])[: self.n_markers]
+        sums = block.sum(axis=1, keepdims=True, dtype=float).astype(np.float32)
+        slope, middle = values[:, 1] - values[:, 0], values.mean(axis=1)
+        return self.across.to_individuals(block) * slope + sums * middle
 
     def to_individuals(self, effects: np.ndarray) -> np.ndarray:
         from ._patterns import to_individuals

@@ -27,6 +27,7 @@ class MarkerSpace:
     dispatcher: Dispatcher
     resident: bool = False  # as patterns in the workers' memory
     summed: bool = False  # whether C'WC is formed, so that its products read no individual
+    both_ways: bool = False  # whether the patterns may take twice the memory, for speed
 
     @cached_property
     def _spans(self) -> list[slice]:
@@ -37,7 +38,9 @@ class MarkerSpace:
     def _coded(self) -> list[Any]:
         """The `CodedMarkers` of each span, or references to them on the workers."""
         calls = [(self.markers.select(span), self.coding) for span in self._spans]
-        return self.dispatcher.keep(Patterns.of if self.resident else Stored, calls)
+        if not self.resident:
+            return self.dispatcher.keep(Stored, calls)
+        return self.dispatcher.keep(Patterns.of, [(*call, self.both_ways) for call in calls])
 
     @property
     def _kind(self) -> type[CodedMarkers]:

@@ -52,7 +52,7 @@ class Krylov(Absorbed):
             k.values for k in self.equations.model.kernels if isinstance(k.values, Operator)
         ]
         single = any(operator.precision != np.float64 for operator in operators)
-        self.tolerance = 1e-5 if single else 1e-8
+        self.tolerance = 5e-5 if single else 1e-8
         # What rounding makes of r'Kr / r'r, for the part of r that a singular K does not see.
         size = prior.kernel_variances @ [k.mean_diagonal for k in self.equations.model.kernels]
         self._rounding = size * (1e-6 if single else 1e-14)
@@ -76,21 +76,19 @@ class Krylov(Absorbed):
         active = np.arange(right.shape[1])
         direction, image, last = np.zeros(right.shape), np.zeros(right.shape), np.ones(len(active))
         for _ in range(MOST_STEPS):
-            smoothed = self.prior.kernel_times(residual)
-            square = _dots(residual, smoothed)
+            onward, smoothed = residual, self.prior.kernel_times(residual)
+            if deflation:
+                onward, smoothed = deflation.applied(residual, smoothed)
+            square = _dots(residual, smoothed)  # at least the error's energy
             energy = np.abs(_dots(right[:, active], values[:, active]))
             enough = tolerance**2 * energy + self._rounding * _dots(residual, residual)
             if not (going := square > enough).all():
-                residual, smoothed, direction, image = (
-                    a[:, going] for a in (residual, smoothed, direction, image)
+                residual, onward, smoothed, direction, image = (
+                    a[:, going] for a in (residual, onward, smoothed, direction, image)
                 )
                 active, square, last = active[going], square[going], last[going]
             if not len(active):
                 return
-            onward = residual
-            if deflation:
-                onward, smoothed = deflation.applied(residual, smoothed)
-                square = _dots(residual, smoothed)
             direction = onward + direction * (square / last)
             image = smoothed + image * (square / last)
             change = direction + self.precision_times(image)
@@ -149,7 +147,8 @@ class Krylov(Absorbed):
         start, other = Z.T @ self.without(left)[1], Z.T @ right
         history: list[list[tuple[float, ...]]] = [[] for _ in start.T]
         dual, values = np.zeros((2, *start.shape))
-        steps = self._steps(start, dual, values, self._probe_tolerance, None)
+        # A quadrature's error is the square of its run's, and deflation would spoil its nodes.
+        steps = self._steps(start, dual, values, 10 * self._probe_tolerance, None)
         for active, smoothed, squares, lengths in steps:
             products = _dots(other[:, active], smoothed)
             for k, *step in zip(active, products, squares, lengths, strict=True):
