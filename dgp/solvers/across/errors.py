@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dgp.solvers.linear.mixed import ErrorModel, inverse_diagonal
+from dgp.solvers.linear.mixed import ErrorModel
 
 from .cavity import Cavity
 from .exact import ByCells
@@ -41,11 +41,6 @@ class ExactErrors:
     @classmethod
     def of(cls, table: Table, kernel: np.ndarray, matrices: Matrices) -> "ExactErrors":
         return cls(table, ByCells(table, kernel, matrices).factor.errors())
-
-    def precisions(self) -> np.ndarray:
-        """Of each cell, given all the others."""
-        absorbed = self.errors.absorbed
-        return inverse_diagonal(self.errors.whitener) - np.vecdot(absorbed, absorbed)
 
     def explained(self, lines: Lines, sums: Matrices, *, whole: bool) -> np.ndarray:
         table, found = self.table, []
@@ -118,10 +113,6 @@ class CavityErrors:
                 entries += table.entries(share * np.outer(vector, vector)) * left[line]
         table.invert(entries)
         return entries
-
-    def precisions(self) -> np.ndarray:
-        table = self.table
-        return table.matrix(self._own_precision).diagonal() * (1 - 1 / table.counts[table.column])
 
     def explained(self, lines: Lines, sums: Matrices, *, whole: bool) -> np.ndarray:
         turned, tested = sums[0] @ self.basis, lines.position >= 0
