@@ -75,6 +75,7 @@ def test_the_order_of_the_rows_changes_nothing():
         ("id,sire,dam/C,A,B/C,0,0", "set of parents to 'C'.*unknown × unknown"),
         ("id,sire,dam/C,A,B/0,A,B", "Line 3 .* has no ID"),
         ("id,sex,year/C,M,2020/D,F,2021", "needs an ID, a sire and a dam"),
+        ("sire,dam,year/A,B,2020", "needs an ID, a sire and a dam"),
         ("id,sire,mgs/C,A,B", "needs an ID, a sire and a dam"),
         ("id,sire,father,dam/C,A,A,B", "Keep one for each parent"),
         ("id,sire,dam/" + "/".join(f"{k + 1},{k},0" for k in range(1100)), "limit is 1,000"),

@@ -106,7 +106,8 @@ def _columns(table: Table) -> list[str]:
         )
     if others and (len(sires + dams) == 2 or len(table.names) == len(sires + dams) + 1 == 2):
         named = (a for a in others if labels.is_sample_heading(a) or headed([a], OFFSPRING_HEADING))
-        return [next(named, others[0]), *sires, *dams]
+        if own := next(named, table.names[0] if table.names[0] in others else None):
+            return [own, *sires, *dams]
     if not (sires or dams) and len(first := table.names[:3]) == 3:
         ids, *parents = (set(table.text(name).tolist()) for name in first)
         if not any(map(ids.isdisjoint, parents)):
