@@ -21,7 +21,7 @@ import dgp
 from dgp.evaluation.stability import legarra_reverter
 from dgp.planning.resources import Limits
 from dgp.planning.routes import choose_route
-from dgp.selection.final_fits import final_fits
+from dgp.selection.fitting import fit_model
 
 ROUTES = "dense", "Krylov"
 MODELS = {"pedigree": {"genotypes": None}, "single_step": {}, "untuned": {"tune": False}}
@@ -39,7 +39,7 @@ def fitted(route: str, exact_traces: bool = False, **keys: Any) -> tuple[dict, p
     limits = Limits() if route == "dense" else Limits(most_in_pedigree=0)
     choose = _exact_traces if exact_traces and route != "dense" else choose_route
     with (
-        patch("dgp.selection.fitting.final_fits", partial(final_fits, limits=limits)),
+        patch("dgp.api.selection.fit_model", partial(fit_model, limits=limits)),
         patch("dgp.selection.final_fits.choose_route", choose),
     ):
         model = dgp.fit(**keys, outliers="keep", workers=1)
@@ -145,15 +145,15 @@ def _validation(
 
 
 def selection(data: Path, output: Path) -> Claims:
-    """Six generations of 1,000 under selection. The last has no records, and two are genotyped."""
-    options = {"samples": 6000, "markers": 3000, "generations": 6, "genotyped": 1 / 3}
+    """Six generations of 1,500 under selection. The last has no records, and two are genotyped."""
+    options = {"samples": 9000, "markers": 3000, "generations": 6, "genotyped": 1 / 3}
     rows = []
     for seed in range(REPLICATES):
         folder = dgp.simulate(
             output / str(seed), **options, heritability=0.3, qtl=500, seed=seed
         ).parent
         records = table(folder / "phenotypes.csv")
-        truth = table(folder / "genetic_values.csv").set_index("id")["trait1"][-1000:]
+        truth = table(folder / "genetic_values.csv").set_index("id")["trait1"][-1500:]
         files = {"genotypes": folder / "genotypes.bed", "pedigree": folder / "pedigree.csv"}
         for name, lacking in (
             ("single-step", ""),
@@ -161,7 +161,7 @@ def selection(data: Path, output: Path) -> Claims:
             ("genotyped", "pedigree"),
         ):
             keys = {key: file for key, file in files.items() if key != lacking}
-            model = dgp.fit(**keys, phenotypes=records[:-1000], trait="trait1", workers=1)
+            model = dgp.fit(**keys, phenotypes=records[:-1500], trait="trait1", workers=1)
             candidates = files["genotypes"] if name == "genotyped" else None
             values = model.predict(candidates).set_index("id")["gebv"][truth.index]
             rows.append((name, values.corr(truth), np.polyfit(values, truth, 1)[0]))

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import dgp
-from dgp.selection.final_fits import final_fits
+from dgp.selection.fitting import fit_model
 from tests.pedigrees.textbook import as_frame, random_parents, single_step, tabular
 
 
@@ -54,5 +54,5 @@ class Herd:
 
 def fit_within(limits, **keys):
     """`dgp.fit`, on the route that these limits choose."""
-    with patch("dgp.selection.fitting.final_fits", partial(final_fits, limits=limits)):
+    with patch("dgp.api.selection.fit_model", partial(fit_model, limits=limits)):
         return dgp.fit(**keys)
