@@ -215,6 +215,9 @@ def _shape(population: Population, trial: Trial, splits: Splits) -> Shape:
     return replace(
         Shape.of(population, whole),
         leave_one_out=len(np.unique(held_out)) == len(held_out) and not splits.forward,
+        gap_patterns=len(
+            {np.packbits(np.isnan(response)).tobytes() for response in trial.responses}
+        ),
         refits=refits(trial, splits),
         traits=len(trial.traits) + (0 if trial.secondary is None else len(trial.secondary)),
         factors=len(records.level) + len(trial.groups),

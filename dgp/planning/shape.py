@@ -39,6 +39,7 @@ class Shape:
     effects: int = 1  # fixed columns
     repeats: bool = False  # whether an individual may have several records
     leave_one_out: bool = False  # whether each fold holds out a single record
+    gap_patterns: int = 1  # distinct sets of records that the traits lack
     refits: bool = False  # whether a fold is fitted again with its held-out records
     final: bool = False  # whether the fits are kept, to predict candidates
     reliabilities: bool = True  # whether those should have them
@@ -62,6 +63,7 @@ class Shape:
     call_bytes: int = 1
     holds_calls: bool = True  # or else a final fit reads them from the store
     missing_share: float = 0
+    ploidy: int | None = 2
 
     @classmethod
     def of(cls, population: Population, whole: TrainingSet) -> Self:
@@ -111,6 +113,7 @@ class Shape:
             holds_calls=isinstance(markers.calls, np.ndarray),
             call_bytes=markers.calls.dtype.itemsize,
             missing_share=markers.missing_share,
+            ploidy=markers.ploidy,
         )
 
     @property

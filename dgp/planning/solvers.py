@@ -20,6 +20,7 @@ from .terms import solver_for_terms
 
 Chooser = Callable[[Route, Method, Shape, Resources], Route]
 CELLS = 32  # in a batch, unless a family knows better
+LEFT_OUT_CELLS = 512  # under leave-one-out, where they share one decomposition
 MIXED = ("reml", "loci", "eigenbasis")
 
 
@@ -48,11 +49,28 @@ def _network(route: Route, method: Method, shape: Shape, resources: Resources) -
     return replace(route, team=team, width=int(np.clip(team // needs.inner_folds, 1, CELLS)))
 
 
+def _shares_left_out(shape: Shape, resources: Resources) -> bool:
+    """Whether the sets are the same records less one. Means and adjusted records are not."""
+    plain = shape.leave_one_out and not (shape.repeats or shape.levels)
+    return plain and shape.training <= resources.limits.most_to_factorise
+
+
+def _are_unlike(shape: Shape, resources: Resources) -> bool:
+    """Whether many sets have records of their own, and so share products but no decomposition."""
+    return shape.leave_one_out or shape.gap_patterns >= resources.limits.many_patterns
+
+
 def _least_squares(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
     if route.is_streamed:
         steps = resources.limits.long_reml_steps
         return replace(_ridge(route, method, shape, resources), steps=steps)
-    few = shape.markers < resources.limits.few_markers * (shape.training - shape.effects)
+    limits = resources.limits
+    if (
+        _shares_left_out(shape, resources)
+        and shape.markers**2 > limits.squared_markers * shape.training
+    ):
+        return replace(route, solver="least_squares_by_kernel", width=LEFT_OUT_CELLS)
+    few = shape.markers < limits.few_markers * (shape.training - shape.effects)
     return replace(
         route,
         solver="least_squares_by_markers" if few else "least_squares_by_kernel",
@@ -65,7 +83,7 @@ def _can_draw(method: Method, shape: Shape) -> bool:
     """Whether simulation can give its reliabilities: its breeding values are linear in markers."""
     kernels = method.kernels()
     of_markers = all(map(is_coding, shape.bases(kernels)))
-    return of_markers and kernels[0].is_linear and not method.needs().crossed
+    return bool(kernels) and of_markers and kernels[0].is_linear and not method.needs().crossed
 
 
 def lacks_reliabilities_by_products(method: Method, shape: Shape) -> bool:
@@ -99,8 +117,11 @@ def _reml(route: Route, method: Method, shape: Shape, resources: Resources) -> R
     if not route.may_factorise:
         return replace(route, solver="reml_streamed", width=64)
     if shape.leave_one_out:
-        return replace(route, solver="reml_left_out", width=512)
-    if shape.training <= limits.most_for_reml_eigen:
+        return replace(route, solver="reml_left_out", width=LEFT_OUT_CELLS)
+    most = limits.most_for_reml_eigen
+    if _are_unlike(shape, resources):
+        most = min(most, limits.most_for_reml_eigen_alone)
+    if shape.training <= most:
         return replace(route, solver="reml_eigen", width=64)
     precision: Precision = "double" if shape.final else "single"
     return replace(
@@ -110,7 +131,9 @@ def _reml(route: Route, method: Method, shape: Shape, resources: Resources) -> R
 
 def _loci(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
     """As REML for one kernel on the individuals' means, with one layout's sets at a time."""
-    means = replace(shape, repeats=False, levels=0, random_levels=0, leave_one_out=False)
+    means = replace(
+        shape, repeats=False, levels=0, random_levels=0, leave_one_out=False, gap_patterns=1
+    )
     route = _reml(route, method, means, resources)
     if not route.may_factorise:
         return replace(route, solver="loci_streamed", width=8)
@@ -121,11 +144,13 @@ def _loci(route: Route, method: Method, shape: Shape, resources: Resources) -> R
 def _path(route: Route, shape: Shape, resources: Resources) -> Route:
     limits = resources.limits
     most = limits.most_for_path_eigen
-    if shape.leave_one_out:
+    if _are_unlike(shape, resources):
         most = min(most, limits.most_for_path_eigen_alone)
     if route.is_streamed or shape.training > limits.most_to_factorise:
         steps = limits.long_path_steps
         return replace(route, solver="path_lanczos", steps=steps, may_factorise=False)
+    if _shares_left_out(shape, resources):
+        return replace(route, solver="path_left_out", width=LEFT_OUT_CELLS)
     if shape.training > most:
         return replace(route, solver="path_lanczos", steps=limits.path_steps)
     return replace(route, solver="path_eigen")
@@ -138,6 +163,8 @@ def _ridge(route: Route, method: Method, shape: Shape, resources: Resources) -> 
 
 def _kernel_ridge(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
     route = _spectral(route, method, shape, resources)
+    if _shares_left_out(shape, resources) and not route.is_streamed:
+        return replace(route, width=LEFT_OUT_CELLS // 4 * count_parts(method))
     large = route.is_streamed or shape.individuals > resources.limits.most_for_leave_one_out
     return _path(route, shape, resources) if large and method.needs().products_suffice else route
 

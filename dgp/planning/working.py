@@ -3,6 +3,7 @@
 n counts all individuals, t those in training, and p the markers.
 """
 
+import math
 from collections.abc import Callable
 
 from dgp.genotypes.markers import BLOCK_CALLS
@@ -10,6 +11,7 @@ from dgp.methods.auto.background import Background, StreamedBackground
 from dgp.methods.penalised.paths import ENOUGH_RECORDS, MOST_TO_FACTORISE
 from dgp.methods.registry import ESTIMATORS
 from dgp.models.route import Family, Solver
+from dgp.models.wholes import FEWEST_SHARING, MOST_ABSENT
 from dgp.solvers.linear.reml_single import probe_count
 from dgp.solvers.neural.layers import row_length, training_bytes
 from dgp.solvers.terms import choice
@@ -52,13 +54,40 @@ def _has_earlier_fit(work: Workload) -> bool:
     return work.cells > 1 and not work.shape.final
 
 
+def _whole_spectrum(work: Workload) -> int:
+    """An eigendecomposition of the records that several traits have between them."""
+    shape = work.shape
+    union = min(shape.individuals - shape.held_out, shape.training / (1 - MOST_ABSENT))
+    size = max(shape.training, union * (shape.gap_patterns >= FEWEST_SHARING))
+    return int(8 * EIGEN_MATRICES * size**2)
+
+
+def _inner_vectors(work: Workload) -> int:
+    t, p = work.shape.training, work.shape.markers
+    return 8 * (p + t) * (work.setting("inner_folds") + 1) * (8 + 2 * work.shape.effects)
+
+
 def _general(work: Workload) -> int:
     """An eigendecomposition, and the markers as float32 with some vectors for each inner fold."""
     t, p = work.shape.training, work.shape.markers
-    vectors = 8 * (p + t) * (work.setting("inner_folds") + 1) * (8 + 2 * work.shape.effects)
-    markers = 4 * t * p + work.decoded_bytes(4, t) + vectors
+    markers = 4 * t * p + work.decoded_bytes(4, t) + _inner_vectors(work)
     eigen = max(_squares(work, EIGEN_MATRICES), _between(work, 1))
     return eigen * bool(work.method.kernels()) + markers * work.method.needs_markers
+
+
+def _kernel_ridge(work: Workload) -> int:
+    """Every part's dual waits for the end of the batch."""
+    return max(_whole_spectrum(work), _between(work, 1)) + 8 * work.sets * work.shape.training
+
+
+def _descent(work: Workload) -> int:
+    """Calls take two, four or eight bits."""
+    from dgp.solvers.sparse.predictors import call_bits
+
+    shape, t = work.shape, work.shape.training
+    if shape.call_bytes > 1:
+        return _general(work)
+    return t * shape.markers * call_bits(shape.ploidy) // 8 + _inner_vectors(work)
 
 
 def _support_vectors(work: Workload) -> int:
@@ -84,17 +113,21 @@ def _eigenbasis(work: Workload) -> int:
 
 
 def _gibbs(work: Workload) -> int:
-    """All lanes are allocated, however few the chains."""
-    from dgp.solvers.simd.lanes import LANES
+    """A chain takes a column of arrays that have 4 or 16."""
+    from dgp.methods.bayesian.regression import HIGHEST_PATTERN_PLOIDY
+    from dgp.solvers.gibbs.design import MOST_PATTERNS
+    from dgp.solvers.gibbs.widths import width_for
 
-    shape = work.shape
+    shape, width = work.shape, width_for(work.sets)
     n, p = shape.individuals, shape.markers
-    if shape.pattern_bytes:  # a byte for about four markers, twice while the pieces are joined
-        design = n * p // 2 + PATTERN_TABLE_BYTES * p
+    if shape.call_bytes == 1 and (shape.ploidy or math.inf) <= HIGHEST_PATTERN_PLOIDY:
+        # A byte serves at least this many markers, and is held twice while the pieces are joined.
+        group = int(math.log(MOST_PATTERNS, (shape.ploidy or 1) + 1 + (shape.missing_share > 0)))
+        design = 2 * n * p // group + PATTERN_TABLE_BYTES * p
     else:
         design = 4 * n * p + work.decoded_bytes(8, n)
-    draws = 4 * _draws(work) * shape.held_out_records * (LANES + work.sets)
-    sampling = design + LANES * (LANE_BYTES * p + 8 * n * (8 + shape.effects)) + draws
+    draws = 4 * _draws(work) * shape.held_out_records * (width + work.sets)
+    sampling = design + width * (LANE_BYTES * p + 8 * n * (8 + shape.effects)) + draws
     saved = 4 * 6 * SAVED_DRAWS * p * shape.final  # copied, stacked, scaled and squared
     return max(sampling, saved + _held_out_draws(work) + work.decoded_bytes(8, shape.held_out))
 
@@ -122,12 +155,18 @@ def _blend(work: Workload) -> int:
 
 
 _BY_FAMILY: dict[Family, Formula] = {
+    "kernel_ridge": _kernel_ridge,
     "gibbs": _gibbs,
     "network": _network,
     "external": _external,
     "blend": _blend,
 }
-_BY_NAME: dict[str, Formula] = {"spvr": _support_vectors, "bayesian_gblup": _eigenbasis}
+_BY_NAME: dict[str, Formula] = {
+    "spvr": _support_vectors,
+    "bayesian_gblup": _eigenbasis,
+    "lasso": _descent,
+    "elastic_net": _descent,
+}
 
 
 def _name(work: Workload) -> str:
@@ -139,7 +178,7 @@ def _direct(work: Workload) -> int:
 
 
 def _least_squares_by_kernel(work: Workload) -> int:
-    return _squares(work, EIGEN_MATRICES) + work.decoded_bytes(8, work.shape.training)
+    return _whole_spectrum(work) + work.decoded_bytes(8, work.shape.training)
 
 
 def _least_squares_by_markers(work: Workload) -> int:
@@ -256,6 +295,11 @@ def _path_eigen(work: Workload) -> int:
     return _squares(work, max(EIGEN_MATRICES, 2 + blocks)) + 2 * _inner_errors(work)
 
 
+def _path_left_out(work: Workload) -> int:
+    """One set at a time has its errors at each penalty, with their temporaries."""
+    return _squares(work, EIGEN_MATRICES) + 8 * 8 * _penalties(work) * work.shape.training
+
+
 def _may_stall(work: Workload) -> bool:
     """At more penalties than are factorised one by one.
 
@@ -295,6 +339,7 @@ WORKING_BYTES: dict[Solver, Formula] = {
     "across": across.working_bytes,
     "path_eigen": _path_eigen,
     "path_lanczos": _path_lanczos,
+    "path_left_out": _path_left_out,
 }
 
 

@@ -120,7 +120,7 @@ CASES = [
     "run square ridge eigen once",
     "run square kernel_ridge direct once",
     *_each("run square {} streamed", ["gblup", "gaussian", "kernel_ridge"]),
-    "run middling gblup leave-one-out",
+    *_each("run middling {} leave-one-out", ["gblup", "ridge", "ols"]),
     *_each("fit square {}", ["gblup", "geblup", "ridge", "kprr", "ensemble", "bayesian_gblup"]),
     "run traits gblup+ridge 5-folds report",
     "fit traits gblup",

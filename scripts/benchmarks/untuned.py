@@ -47,7 +47,8 @@ def inputs(bench: Bench) -> Iterator[tuple[str, dict[str, Any], list[Any], int]]
     files |= {"traits": "yield", "covariates": "env"}
     yield "Soynam, 26% missing, repeated records", files, ["gblup", "ridge", METHODS[-2]], 5
     yield "Wheat, 50 traits with their own gaps", patchy_wheat(bench), quick, 5
-    yield "Wheat, leave one out", {"name": "wheat", "traits": "W1"}, ["gblup", "ridge"], 599
+    linear = ["gblup", "ridge", "ols", "kprr", METHODS[-1]]
+    yield "Wheat, leave one out", {"name": "wheat", "traits": "W1"}, linear, 599
 
 
 def untuned(bench: Bench) -> Iterator[str]:

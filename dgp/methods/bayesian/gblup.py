@@ -1,6 +1,6 @@
 """Bayesian GBLUP: y = Xb + g + e, with g ~ N(0, var_g K)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -13,11 +13,13 @@ from dgp.models.heritability import heritability_draws
 from dgp.models.method import Parts
 from dgp.models.predictors import effects_of_dual
 from dgp.models.route import Needs
+from dgp.models.wholes import wholes
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.population import Population, Targets
 from dgp.solvers.gibbs.diagnostics import from_draws
 from dgp.solvers.gibbs.eigenbasis import EigenSampler, Rotated
 from dgp.solvers.gibbs.priors import WEAK_RESIDUAL_SCALE
+from dgp.solvers.linear.downdate import without_one
 from dgp.solvers.linear.reml_single import Likelihood
 from dgp.solvers.linear.spectral import Spectrum
 
@@ -131,16 +133,18 @@ class BayesianGBLUP(Bayesian):
         if not batch.route.may_factorise:
             yield from self._fit_by_products(batch, usable) if usable else ()
             return
-        for group in batch.by_layout():
-            if positions := [position for position in group if position in usable]:
-                yield from self._fit_alike(batch, {k: usable[k] for k in positions}, before)
-            before += len(group)
+        for layout, spectrum in _spectra(batch):
+            if scaled := {k: usable[k] for k in layout if k in usable}:
+                yield from self._fit_alike(batch, spectrum, scaled, before)
+            before += len(layout)
 
-    def _fit_alike(self, batch: Batch, scaled: dict[int, SamplerSet], before: int) -> Parts:
+    def _fit_alike(
+        self, batch: Batch, spectrum: Spectrum, scaled: dict[int, SamplerSet], before: int
+    ) -> Parts:
         """Sets that differ only in response and chain share one eigendecomposition."""
         positions = list(scaled)
         try:
-            spectrum = _spectrum(batch, batch.sets[positions[0]].records, scaled[positions[0]])
+            spectrum = _checked(batch, batch.sets[positions[0]].records, spectrum)
         except FitError as error:
             yield from dict.fromkeys(positions, error).items()
             return
@@ -224,11 +228,24 @@ def _predictor(
     )
 
 
-def _spectrum(batch: Batch, records: Records, scaled: SamplerSet) -> Spectrum:
-    kernel = batch.population.between(KERNEL, records.individual, records.individual)
-    spectrum = Spectrum.of(kernel, scaled.basis, scaled.weight)
-    values = spectrum.values
-    if values[-1] <= ROUNDING * np.abs(kernel).max():
+def _spectra(batch: Batch) -> Iterator[tuple[list[int], Spectrum]]:
+    """Of each layout, for its weights scaled to mean 1."""
+    for whole in wholes(batch):
+        rows, design, weight = whole.records.arrays
+        shared = Spectrum.of(batch.population.among(KERNEL, rows), design, weight / weight.mean())
+        for layout in whole.layouts:
+            training, own = batch.sets[layout[0]], shared
+            if whole.is_shared(batch):
+                own = without_one(shared, whole.rows_of(training))
+                unit = weight.mean() / training.records.weight.mean()
+                own = Spectrum(own.values * unit, own.vectors * unit**0.5)
+            yield layout, own
+
+
+def _checked(batch: Batch, records: Records, spectrum: Spectrum) -> Spectrum:
+    """With the eigenvalues that are only rounding set to 0."""
+    values, diagonal = spectrum.values, batch.population.diagonal(KERNEL, records.individual)
+    if values[-1] <= ROUNDING * np.abs(diagonal).max():
         raise FitError(ALIKE)
     if values[0] < -INDEFINITE * values[-1]:
         raise FitError("the relationship matrix is not positive semi-definite")

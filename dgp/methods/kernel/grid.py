@@ -1,17 +1,16 @@
 """Methods that are tuned over a family of kernels and a penalty. Each kernel is a part."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import product
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
 
-from dgp.models.batch import Arrays, Batch, FitError, Note
-from dgp.models.method import FannedMethod, Parts
+from dgp.models.batch import Arrays, Note
+from dgp.models.method import FannedMethod
 from dgp.models.predictors import grid_end_notes
-from dgp.models.response import NOTHING_LEFT
 from dgp.models.route import Needs
 from dgp.relationships.genomic.kinds import Kernel
 
@@ -87,27 +86,6 @@ class KernelGrid(FannedMethod):
 
     def needs(self) -> Needs:
         return Needs("spectral")
-
-    def fit_family(self, batch: Batch, family: Family, matrix: np.ndarray) -> Iterator[Arrays]:
-        """The part of each set in turn. They share their records, whose kernel is `matrix`."""
-        raise NotImplementedError
-
-    def fit_parts(self, batch: Batch) -> Parts:
-        families, done = self.families(), 0
-        for group in batch.by_layout():
-            records = batch.sets[group[0]].records
-            rows = records.individual
-            if len(records) <= records.design.shape[1]:
-                yield from ((position, FitError(NOTHING_LEFT)) for position in group)
-                continue
-            for part in sorted({batch.sets[k].part for k in group}):
-                positions = [k for k in group if batch.sets[k].part == part]
-                shared = replace(batch, sets=[batch.sets[k] for k in positions])
-                matrix = batch.population.between(families[part].kernels[0], rows, rows)
-                outcomes = self.fit_family(shared, families[part], matrix)
-                yield from zip(positions, outcomes, strict=True)
-                done += len(positions)
-                batch.monitor.advance(done / len(batch.sets))
 
     def choose(self, parts: Sequence[Arrays], penalty_name: str) -> Choice:
         families = self.families()

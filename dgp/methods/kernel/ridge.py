@@ -5,7 +5,7 @@ An indefinite kernel is used without its negative eigenvalues. Large training se
 inner folds instead, which need only products with the kernel.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -16,14 +16,19 @@ from dgp.methods.penalised.paths import CUT_SHORT, fit_paths, mean_eigenvalues
 from dgp.models.batch import Arrays, Batch, Fit, FitError
 from dgp.models.method import Parts
 from dgp.models.predictors import KernelPredictor, ResidualInterval
-from dgp.models.response import mean_square
+from dgp.models.response import NOTHING_LEFT, mean_square
 from dgp.models.route import Needs
+from dgp.models.wholes import Whole, wholes
 from dgp.relationships.genomic.kinds import Kernel, Kind
 from dgp.solvers.linear.spectral import Spectrum, fixed_effects
+from dgp.solvers.linear.subsets import Subset
 
 from .grid import Family, KernelGrid, Numbers
 
 RELATIVE_PENALTIES = (0.01, 100.0)
+ROUNDING = 1e-5  # eigenvalues that are negative by less than this share of the mean count as 0
+# Penalties × the share of the records that a set lacks, up to which a shared spectrum is faster.
+ABSENT_PENALTIES = 3
 
 
 def _part(
@@ -85,45 +90,63 @@ class KPRR(KernelGrid):
         return penalties, *np.unique(effective, return_inverse=True)
 
     def fit_parts(self, batch: Batch) -> Parts:
-        if batch.route.solver == "direct":
-            yield from super().fit_parts(batch)
-            return
+        fit = self._by_spectra if batch.route.solver == "direct" else self._by_paths
         for part, family in enumerate(self.families()):
-            if not (positions := [k for k, s in enumerate(batch.sets) if s.part == part]):
-                continue
-            kernel = family.kernels[0]
-            of_part = replace(batch, sets=[batch.sets[k] for k in positions])
-            grids = [self._penalties(family, unit) for unit in mean_eigenvalues(of_part, kernel)]
-            distinct = np.array([fits for _, fits, _ in grids])
-            for j, path in fit_paths(of_part, kernel, distinct, self.inner_folds):
-                if isinstance(path, FitError):
-                    yield positions[j], path
-                    continue
-                penalties, _, place = grids[j]
-                fit = path.fit
-                arrays = _part(penalties, path.scores[place], fit.dual, fit.fixed, path.interval)
-                yield (
-                    positions[j],
-                    arrays | {"route": np.array(path.route), "settled": np.array(path.settled)},
-                )
-            batch.monitor.advance((part + 1) / self.n_parts)
+            if positions := [k for k, s in enumerate(batch.sets) if s.part == part]:
+                of_part = replace(batch, sets=[batch.sets[k] for k in positions])
+                yield from ((positions[j], outcome) for j, outcome in fit(of_part, family))
+                batch.monitor.advance((part + 1) / self.n_parts)
 
-    def fit_family(self, batch: Batch, family: Family, matrix: np.ndarray) -> Iterator[Arrays]:
-        records = batch.sets[0].records
-        whole = Spectrum.of(matrix, records.design, records.weight)
-        spectrum = Spectrum(np.maximum(whole.values, 0), whole.vectors)
-        first = int(np.searchsorted(whole.values, 0))
-        positive = Spectrum(whole.values[first:], whole.vectors[:, first:])
-        penalties, distinct, place = self._penalties(family, spectrum.values.mean())
-        responses = np.stack([training.response for training in batch.sets])
-        for y, errors in zip(responses, spectrum.leave_one_out(responses, distinct), strict=True):
-            scored = ~np.isnan(errors[0])
-            scores = mean_square(errors[:, scored], records[scored])
-            best = place.flat[scores[place].argmin()]
-            [dual] = positive.dual(y, distinct[[best]])
-            interval = ResidualInterval.of(errors[best, scored], records.weight[scored])
-            fixed = fixed_effects(records.design, records.weight, y - matrix @ dual)
-            yield _part(penalties, scores[place], dual, fixed, interval)
+    def _by_paths(self, batch: Batch, family: Family) -> Parts:
+        kernel = family.kernels[0]
+        grids = [self._penalties(family, unit) for unit in mean_eigenvalues(batch, kernel)]
+        distinct = np.array([fits for _, fits, _ in grids])
+        for k, path in fit_paths(batch, kernel, distinct, self.inner_folds):
+            if isinstance(path, FitError):
+                yield k, path
+                continue
+            (penalties, _, place), fit = grids[k], path.fit
+            arrays = _part(penalties, path.scores[place], fit.dual, fit.fixed, path.interval)
+            yield k, arrays | {"route": np.array(path.route), "settled": np.array(path.settled)}
+
+    def _by_spectra(self, batch: Batch, family: Family) -> Parts:
+        most_absent = ABSENT_PENALTIES / len(self._penalties(family, 1.0)[1])
+        for whole in wholes(batch, most_absent):
+            yield from self._fit_whole(batch, family, whole)
+
+    def _fit_whole(self, batch: Batch, family: Family, whole: Whole) -> Parts:
+        matrix = batch.population.among(family.kernels[0], whole.records.individual)
+        signed = Spectrum.of(matrix, whole.records.design, whole.records.weight)
+        least = -ROUNDING * np.abs(signed.values).sum() / max(len(signed.values), 1)
+        negative = int(np.searchsorted(signed.values, least))
+        if negative and whole.is_shared(batch):  # each set would lose other directions
+            del matrix, signed
+            for own in whole.apart(batch):
+                yield from self._fit_whole(batch, family, own)
+            return
+        spectrum = Spectrum(np.maximum(signed.values, 0), signed.vectors)
+        positive = Spectrum(spectrum.values[negative:], spectrum.vectors[:, negative:])
+        for layout in whole.layouts:
+            records, rows = batch.sets[layout[0]].records, whole.rows_of(batch.sets[layout[0]])
+            if len(records) <= records.design.shape[1]:
+                yield from ((k, FitError(NOTHING_LEFT)) for k in layout)
+                continue
+            subset, responses = (
+                Subset(spectrum, rows),
+                np.stack([batch.sets[k].response for k in layout]),
+            )
+            penalties, distinct, place = self._penalties(family, subset.mean_value())
+            found = subset.leave_one_out(responses, distinct)
+            for k, y, errors in zip(layout, responses, found, strict=True):
+                scored = ~np.isnan(errors[0])
+                scores = mean_square(errors[:, scored], records[scored])
+                best = place.flat[scores[place].argmin()]
+                [[dual]] = Subset(positive, rows).dual(y[None], distinct[[best]])
+                interval = ResidualInterval.of(errors[best, scored], records.weight[scored])
+                genetic = (matrix @ subset.padded(dual))[rows]
+                fixed = fixed_effects(records.design, records.weight, y - genetic)
+                yield k, _part(penalties, scores[place], dual, fixed, interval)
+            batch.monitor.advance(0)
 
     def combine(self, batch: Batch, parts: Sequence[Arrays]) -> Fit:
         choice, rows = self.choose(parts, "lambda"), batch.sets[0].records.individual

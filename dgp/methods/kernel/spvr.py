@@ -1,6 +1,7 @@
 """Support vector regression on a polynomial kernel."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -8,8 +9,9 @@ import numpy as np
 from pydantic import Field
 
 from dgp.models.batch import Arrays, Batch, Fit, FitError
+from dgp.models.method import Parts
 from dgp.models.predictors import KernelPredictor, ResidualInterval
-from dgp.models.response import Standardized, inner_weights, mean_square
+from dgp.models.response import NOTHING_LEFT, Standardized, inner_weights, mean_square
 from dgp.solvers.linear.spectral import fixed_effects
 
 from .grid import Family, KernelGrid, Numbers
@@ -53,7 +55,25 @@ class SPVR(KernelGrid):
     inner_folds: int = Field(default=5, ge=2)
     """Folds inside each training set."""
 
-    def fit_family(self, batch: Batch, family: Family, matrix: np.ndarray) -> Iterator[Arrays]:
+    def fit_parts(self, batch: Batch) -> Parts:
+        families, done = self.families(), 0
+        for group in batch.by_layout():
+            records = batch.sets[group[0]].records
+            rows = records.individual
+            if len(records) <= records.design.shape[1]:
+                yield from ((position, FitError(NOTHING_LEFT)) for position in group)
+                continue
+            for part in sorted({batch.sets[k].part for k in group}):
+                positions = [k for k in group if batch.sets[k].part == part]
+                shared = replace(batch, sets=[batch.sets[k] for k in positions])
+                matrix = batch.population.between(families[part].kernels[0], rows, rows)
+                outcomes = self._fit_family(shared, families[part], matrix)
+                yield from zip(positions, outcomes, strict=True)
+                done += len(positions)
+                batch.monitor.advance(done / len(batch.sets))
+
+    def _fit_family(self, batch: Batch, family: Family, matrix: np.ndarray) -> Iterator[Arrays]:
+        """The part of each set in turn. They share their records, whose kernel is `matrix`."""
         from dgp.solvers.svr.machines import Augmented, Machines
 
         records = batch.sets[0].records

@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dgp.io.fingerprints import fingerprint
 from dgp.methods.products import UNSOLVED
-from dgp.models.batch import Batch, ErrorDraws, Predictor, Records, TrainingSet
+from dgp.models.batch import Batch, ErrorDraws, Predictor, TrainingSet
 from dgp.models.predictors import NORMAL_95, KernelPredictor, ResidualInterval
 from dgp.models.terms import INDIVIDUAL, Term
+from dgp.models.wholes import Whole, wholes
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.relations import Genomic
 from dgp.solvers.linear.left_out import LeftOut
@@ -24,6 +25,7 @@ from dgp.solvers.linear.reml_single import (
     solve_probed,
 )
 from dgp.solvers.linear.spectral import Spectrum, fixed_effects
+from dgp.solvers.linear.subsets import Subset
 
 from .fitted import Fitted, column_means_of, doubt_of
 from .predictors import MixedPredictor
@@ -55,10 +57,10 @@ def pending_fits(batch: Batch, kernel: Kernel) -> Iterator[tuple[int, Pending]]:
             finish = partial(_finish_probed, batch, batch.sets[k], kernel, likelihood)
             yield k, Pending(finish, likelihood if likelihood.holds_optimum() else None)
         return
-    alone = _wholes(batch) if solver == "reml_left_out" else []
-    for whole, positions in alone:
-        yield from _left_out(batch, kernel, whole, positions)
-    done = {k for _, positions in alone for k in positions}
+    shared = [w for w in wholes(batch) if w.is_shared(batch)] if solver == "reml_left_out" else []
+    for whole in shared:
+        yield from _left_out(batch, kernel, whole)
+    done = {layout[0] for whole in shared for layout in whole.layouts}
     for positions in (group for group in batch.by_layout() if group[0] not in done):
         rows, design, weight = batch.sets[positions[0]].records.arrays
         copy = partial(batch.population.among, kernel, rows)
@@ -124,31 +126,19 @@ def _general(batch: Batch, training: TrainingSet, kernel: Kernel) -> "TermsFit":
     return TermsFit(replace(batch, route=precise), training, [genetic_term(kernel)])
 
 
-def _wholes(batch: Batch) -> list[tuple[Records, list[int]]]:
-    """Group leave-one-out sets by the records that they were cut from, to share a decomposition."""
-    groups: dict[str, tuple[Records, list[int]]] = {}
-    for k, training in enumerate(batch.sets):
-        sides = zip(training.records.arrays, training.held_out.arrays, strict=True)
-        whole = Records(*[np.concatenate(pair) for pair in sides])  # type: ignore[arg-type]
-        whole = whole[np.argsort(whole.individual)]
-        if len(training.held_out) == 1:
-            groups.setdefault(fingerprint(*whole.arrays), (whole, []))[1].append(k)
-    return list(groups.values())
-
-
-def _left_out(
-    batch: Batch, kernel: Kernel, whole: Records, positions: list[int]
-) -> Iterator[tuple[int, Pending]]:
+def _left_out(batch: Batch, kernel: Kernel, shared: Whole) -> Iterator[tuple[int, Pending]]:
+    whole = shared.records
     matrix = batch.population.among(kernel, whole.individual)
     spectrum = Spectrum.of(matrix, whole.design, whole.weight)
     absorbed = fixed_effects(whole.design, whole.weight, matrix)
     del matrix
-    for k in positions:
+    for k in chain.from_iterable(shared.layouts):
         training = batch.sets[k]
-        rows = np.searchsorted(whole.individual, training.records.individual)
-        [record] = np.searchsorted(whole.individual, training.held_out.individual)
-        response = np.full(len(whole), training.response.mean())
-        response[rows] = training.response
+        subset = Subset(spectrum, rows := shared.rows_of(training))
+        [record], response = (
+            subset.absent,
+            subset.padded(training.response, training.response.mean()),
+        )
         likelihood = LeftOut.of(spectrum, response, record)
         ratio = likelihood.best_ratio()
         genetic = likelihood.genetic(ratio)

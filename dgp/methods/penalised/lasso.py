@@ -245,9 +245,9 @@ def laplace_penalties(ceiling: float, n: int, n_markers: int, size: int) -> np.n
 def _standardized(markers: Markers) -> "Predictors":
     from dgp.solvers.sparse.predictors import Predictors
 
-    n, highest = markers.n_individuals, markers.ploidy or np.iinfo(np.int8).max
+    n = markers.n_individuals
     if markers.hard_calls:
-        return Predictors.of_calls(markers.blocks(), n, markers.mean, markers.sd, highest)
+        return Predictors.of_calls(markers.blocks(), n, markers.mean, markers.sd, markers.ploidy)
     blocks = markers.centred_blocks(standardized=True, dtype=np.float32)
     return Predictors.of_values(blocks, markers.n_markers, n)
 

@@ -1,6 +1,6 @@
 """Least squares on the markers. Of all solutions, it takes the one with the smallest effects."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import ClassVar, NamedTuple
 
@@ -12,9 +12,11 @@ from dgp.models.method import Fits, Method
 from dgp.models.predictors import MarkerPredictor, ResidualInterval, effects_of_dual
 from dgp.models.response import NOTHING_LEFT
 from dgp.models.route import Needs
+from dgp.models.wholes import MOST_ABSENT, Whole, wholes
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.genomic.product import marker_kernel
 from dgp.solvers.linear.spectral import Spectrum, fixed_effects
+from dgp.solvers.linear.subsets import Subset
 
 from .paths import fit_paths
 
@@ -34,6 +36,9 @@ class Solutions(NamedTuple):
     genetic: np.ndarray
     errors: np.ndarray  # of leaving one out; NaN for a record that alone determines an effect
     rank: int
+
+
+Solved = Iterator[tuple[list[int], Solutions | None]]  # by layout
 
 
 class OLS(Method):
@@ -74,44 +79,73 @@ class OLS(Method):
         if not batch.route.may_factorise:
             yield from _by_products(batch)
             return
-        groups = batch.by_layout()
-        for done, group in enumerate(groups, 1):
-            records = batch.sets[group[0]].records
-            degrees = len(records) - records.design.shape[1]
-            if degrees <= 0:
-                yield from ((k, FitError(NOTHING_LEFT)) for k in group)
-                continue
-            responses = np.stack([batch.sets[k].response for k in group])
-            effects, genetic, errors, rank = self._solve(batch, records, responses)
-            fixed = fixed_effects(records.design, records.weight, (responses - genetic).T).T
-            scored = ~np.isnan(errors[0])
-            for j, position in enumerate(group):
-                interval = ResidualInterval.of(errors[j, scored], records.weight[scored])
-                fit = Fit(
-                    MarkerPredictor(fixed[j], effects[j], interval),
-                    route="eigen",
-                    parameters={"rank": float(rank)},
-                    effects={"marker": np.arange(len(effects[j])), "effect": effects[j]},
-                    model_size=len(effects[j]),
-                    notes=[INTERPOLATES] * (rank == degrees),
-                )
-                yield position, fit
-            batch.monitor.advance(done / len(groups))
+        few, done = batch.route.solver == "least_squares_by_markers", 0
+        for layout, solutions in _each_by_markers(batch) if few else _each_by_kernel(batch):
+            if solutions is None:
+                yield from ((k, FitError(NOTHING_LEFT)) for k in layout)
+            else:
+                yield from zip(layout, _fits(batch, layout, solutions), strict=True)
+            batch.monitor.advance((done := done + len(layout)) / len(batch.sets))
 
-    def _solve(self, batch: Batch, records: Records, responses: np.ndarray) -> Solutions:
-        population = batch.population
-        assert population.markers is not None
-        rows = records.individual
-        markers = population.markers.select(rows)
-        if batch.route.solver == "least_squares_by_markers":
-            return _by_markers(markers, records, responses)
-        shared = batch.route.bases
-        matrix = population.among(ADDITIVE, rows) if shared else marker_kernel(markers, "additive")
-        spectrum = Spectrum.of(matrix, records.design, records.weight)
-        duals, errors, rank = _minimum_norm(spectrum, responses)
+
+def _responses(batch: Batch, layout: list[int]) -> np.ndarray | None:
+    """None if the fixed effects leave nothing of them."""
+    is_left = batch.sets[layout[0]].problem().degrees > 0
+    return np.stack([batch.sets[k].response for k in layout]) if is_left else None
+
+
+def _fits(batch: Batch, layout: list[int], solutions: Solutions) -> Iterator[Fit]:
+    *by_response, rank = solutions
+    for k, effects, genetic, errors in zip(layout, *by_response, strict=True):
+        training, scored = batch.sets[k], ~np.isnan(errors)
+        _, design, weight = training.records.arrays
+        fixed = fixed_effects(design, weight, training.response - genetic)
+        yield Fit(
+            MarkerPredictor(fixed, effects, ResidualInterval.of(errors[scored], weight[scored])),
+            route="eigen",
+            parameters={"rank": float(rank)},
+            effects={"marker": np.arange(len(effects)), "effect": effects},
+            model_size=len(effects),
+            notes=[INTERPOLATES] * (rank == training.problem().degrees),
+        )
+
+
+def _each_by_markers(batch: Batch) -> Solved:
+    assert batch.population.markers is not None
+    for layout in batch.by_layout():
+        records, responses = batch.sets[layout[0]].records, _responses(batch, layout)
+        markers = batch.population.markers.select(records.individual)
+        yield layout, None if responses is None else _by_markers(markers, records, responses)
+
+
+def _each_by_kernel(batch: Batch) -> Solved:
+    for whole in wholes(batch, MOST_ABSENT):
+        yield from _by_kernel(batch, whole)
+
+
+def _by_kernel(batch: Batch, whole: Whole) -> Solved:
+    population, (rows, design, weight) = batch.population, whole.records.arrays
+    assert population.markers is not None
+    if batch.route.bases:
+        matrix = population.among(ADDITIVE, rows)
+    else:
+        matrix = marker_kernel(population.markers.select(rows), "additive")
+    limit = _Limit.of(Spectrum.of(matrix, design, weight))
+    fewest = min(len(batch.sets[layout[0]].records) for layout in whole.layouts)
+    if limit.nullity and fewest < len(rows) - 1:  # the sets' own ranks are then unknown
+        del matrix, limit
+        for own in whole.apart(batch):
+            yield from _by_kernel(batch, own)
+        return
+    for layout in whole.layouts:
+        if (responses := _responses(batch, layout)) is None:
+            yield layout, None
+            continue
+        own_rows = whole.rows_of(batch.sets[layout[0]])
+        duals, errors, rank = limit.solve(own_rows, responses)
         effects = effects_of_dual(population, ADDITIVE, rows, duals)
         assert effects is not None
-        return Solutions(effects, duals @ matrix, errors, rank)
+        yield layout, Solutions(effects, (duals @ matrix)[:, own_rows], errors, rank)
 
 
 def _by_products(batch: Batch) -> Fits:
@@ -138,14 +172,33 @@ def _by_products(batch: Batch) -> Fits:
         yield k, fit
 
 
-def _minimum_norm(spectrum: Spectrum, responses: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-    """Ridge's limit as λ falls to 0: duals, leave-one-out errors, and the kernel's rank."""
-    floor = ROUNDING * np.abs(spectrum.values).mean() or 1.0
-    nullity = int(np.searchsorted(spectrum.values, floor))
-    spanned = Spectrum(spectrum.values[nullity:], spectrum.vectors[:, nullity:])
-    exact = Spectrum(np.where(spectrum.values < floor, 0, spectrum.values), spectrum.vectors)
-    errors = exact.leave_one_out(responses, np.array([1e-6 * floor]))
-    return spanned.dual(responses, np.zeros(1))[:, 0], errors[:, 0], len(spanned.values)
+class _Limit(NamedTuple):
+    """Ridge's limit as λ falls to 0."""
+
+    spectrum: Spectrum  # whose first values are exactly 0
+    nullity: int
+    penalty: np.ndarray  # one that stands for 0
+
+    @classmethod
+    def of(cls, spectrum: Spectrum) -> "_Limit":
+        """It takes over the spectrum."""
+        values, vectors = spectrum.values, spectrum.vectors
+        floor = ROUNDING * np.abs(values).sum() / max(len(values), 1) or 1.0
+        nullity = int(np.searchsorted(values, floor))
+        null, spanned = vectors[:, :nullity], vectors[:, nullity:]
+        # A part in the null space that is this small is rounding, which 1 / λ would magnify.
+        null[np.vecdot(null, null) < 1e-3 * floor * (spanned**2 @ (1 / values[nullity:]))] = 0
+        values[:nullity] = 0
+        return cls(spectrum, nullity, np.array([1e-6 * floor]))
+
+    def solve(self, rows: np.ndarray, responses: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+        """Duals on all the records, and the leave-one-out errors and the rank of these `rows`."""
+        values, vectors, first = self.spectrum.values, self.spectrum.vectors, self.nullity
+        subset = Subset(self.spectrum, rows)
+        rotated = subset.rotated(responses, self.penalty)[:, 0, first:]
+        lost = int(np.count_nonzero(~vectors[subset.absent, :first].any(axis=1)))
+        errors = subset.leave_one_out(responses, self.penalty)[:, 0]
+        return rotated / values[first:] @ vectors[:, first:].T, errors, len(values) - first - lost
 
 
 def _by_markers(markers: Markers, records: Records, responses: np.ndarray) -> Solutions:

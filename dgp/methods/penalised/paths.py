@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from dgp.methods.products import UNSOLVED, RidgeFit, operator_of, ridge_fits
 from dgp.models.batch import Batch, FitError, Note, TrainingSet
 from dgp.models.predictors import ResidualInterval
+from dgp.models.wholes import wholes
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.population import Population
 from dgp.solvers.linear import lanczos
@@ -16,6 +18,7 @@ from dgp.solvers.linear.mixed import Factor
 from dgp.solvers.linear.operators import Operator
 from dgp.solvers.linear.sides import Regressions
 from dgp.solvers.linear.spectral import Spectrum, estimable_folds, fixed_effects
+from dgp.solvers.linear.subsets import Subset
 
 MOST_TO_FACTORISE = 6  # stalled penalties; for more, one eigendecomposition is cheaper
 LOOK_STEPS = 10  # between looks at whether a path is past its best
@@ -116,6 +119,9 @@ def fit_paths(
 
     A path by Lanczos ends once it is past its best, unless it is wanted `whole` and can be had so.
     """
+    if batch.route.solver == "path_left_out":
+        yield from _by_leaving_out(batch, kernel, penalties)
+        return
     left = {k: _inner(s, penalties[k], n_folds) for k, s in enumerate(batch.sets)}
     if batch.route.solver == "path_lanczos":
         for k, path in _by_lanczos(batch, kernel, dict(left), whole):
@@ -159,6 +165,29 @@ def _by_eigen(
             left = inner.training.response - matrix @ dual
             fit = RidgeFit(fixed_effects(records.design, records.weight, left), dual)
             yield k, inner.path(fit, "eigen")
+
+
+def _by_leaving_out(
+    batch: Batch, kernel: Kernel, penalties: np.ndarray
+) -> Iterator[tuple[int, TunedPath]]:
+    """Each record is an inner fold. Then sets that lack one record each can share all the work."""
+    done = 0
+    for whole in wholes(batch):
+        matrix = batch.population.among(kernel, whole.records.individual)
+        spectrum = Spectrum.of(matrix, whole.records.design, whole.records.weight)
+        for k in chain.from_iterable(whole.layouts):
+            training, grid = batch.sets[k], penalties[k]
+            subset, y = Subset(spectrum, whole.rows_of(training)), training.response
+            [errors] = subset.leave_one_out(y[None], grid)
+            scored = ~np.isnan(errors[0])
+            folds = np.where(scored, np.arange(len(y)), -1)
+            inner = _Inner(training, grid, folds, errors[:, scored], np.ones(len(grid), bool))
+            [[dual]] = subset.dual(y[None], grid[[inner.chosen()]])
+            genetic = (matrix @ subset.padded(dual))[subset.rows]
+            fixed = fixed_effects(training.records.design, training.records.weight, y - genetic)
+            yield k, inner.path(RidgeFit(fixed, dual), "eigen")
+            batch.monitor.advance((done := done + 1) / len(batch.sets))
+        del matrix, spectrum, subset
 
 
 def _by_lanczos(

@@ -8,8 +8,11 @@ With V = W^½ U and H = V diag(1 / (d + λ)) V',
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+
+NO_ROOM = 1e-12  # of the most that a record has
 
 
 def fixed_effects(design: np.ndarray, weight: np.ndarray, response: np.ndarray) -> np.ndarray:
@@ -39,21 +42,29 @@ class Spectrum:
         values, vectors = np.linalg.eigh(matrix)
         return cls(values[basis.shape[1] :], vectors[:, basis.shape[1] :] * root)
 
+    @cached_property
+    def _squares(self) -> np.ndarray:
+        return self.vectors**2
+
+    @cached_property
+    def room(self) -> np.ndarray:
+        """Each record's weight, less the part that the fixed effects take."""
+        return self._squares.sum(axis=1)
+
     def dual(self, response: np.ndarray, penalties: np.ndarray) -> np.ndarray:
         """a, as (..., penalties, records) for (..., records) responses."""
         rotated = (response @ self.vectors)[..., None, :]
         return (rotated / (self.values + penalties[:, None])) @ self.vectors.T
 
-    def leave_one_out(self, response: np.ndarray, penalties: np.ndarray) -> np.ndarray:
-        """Each record's error when it is left out, shaped like `dual`.
+    def diagonal(self, penalties: np.ndarray) -> np.ndarray:
+        """Of H, as (penalties, records). It is NaN for a record that alone determines an effect."""
+        diagonal = (1 / (self.values + penalties[:, None])) @ self._squares.T
+        diagonal[:, self.room < NO_ROOM * self.room.max()] = np.nan
+        return diagonal
 
-        It is NaN for a record that alone determines a fixed effect.
-        """
-        squares = self.vectors**2
-        diagonal = (1 / (self.values + penalties[:, None])) @ squares.T
-        room = squares.sum(axis=1)
-        diagonal[:, room < 1e-12 * room.max()] = np.nan
-        return self.dual(response, penalties) / diagonal
+    def leave_one_out(self, response: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+        """Each record's error when it is left out, shaped like `dual`."""
+        return self.dual(response, penalties) / self.diagonal(penalties)
 
     def leave_out(
         self, response: np.ndarray, penalties: np.ndarray, folds: np.ndarray

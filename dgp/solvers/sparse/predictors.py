@@ -23,9 +23,9 @@ def padded_zeros(rows: int, records: int, dtype: type = np.float32) -> np.ndarra
     return flat[first : first + rows * width].reshape(rows, width)
 
 
-def call_bits(highest: int) -> int:
-    """Enough for the calls up to `highest`, and for all ones, which is a missing call."""
-    return next(bits for bits in (2, 4, 8) if highest < 2**bits - 1)
+def call_bits(ploidy: int | None) -> int:
+    """Enough for the calls up to `ploidy`, and for all ones, which is a missing call."""
+    return next((bits for bits in (2, 4) if ploidy and ploidy < 2**bits - 1), 8)
 
 
 class Predictors(NamedTuple):
@@ -46,10 +46,10 @@ class Predictors(NamedTuple):
 
     @classmethod
     def of_calls(
-        cls, blocks: Blocks, n: int, mean: np.ndarray, sd: np.ndarray, highest: int
+        cls, blocks: Blocks, n: int, mean: np.ndarray, sd: np.ndarray, ploidy: int | None
     ) -> "Predictors":
-        """From calls of 0 to `highest`, with -1 for a missing one, which takes the mean."""
-        bits = call_bits(highest)
+        """From calls of 0 to `ploidy`, or to 127. A missing one is -1, and takes the mean."""
+        bits = call_bits(ploidy)
         words = np.full((len(mean), -(-n * bits // (WORD_BITS * LANES)), LANES), ~np.uint32(0))
         for span, calls in blocks:
             _pack(calls, bits, words[span])
