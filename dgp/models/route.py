@@ -71,6 +71,7 @@ class Route:
     steps: int = 0  # the most in a Lanczos run
     may_factorise: bool = True  # whether a factorisation takes over where Lanczos stalls
     side: Side = "individuals"
+    both_ways: bool = False  # whether the patterns are held twice, for faster products
     error_draws: int = 0  # that give a final fit reliabilities without a factorisation
     terms: choice.Solver = choice.EXACT  # for REML of any list of terms
     across: Budget = NO_BUDGET

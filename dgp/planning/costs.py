@@ -6,6 +6,8 @@
 from dataclasses import dataclass
 from math import sqrt
 
+from dgp.models.route import Route
+
 from .shape import Shape
 
 
@@ -14,6 +16,7 @@ class Costs:
     """Seconds of one core."""
 
     pattern_call: float = 0.235e-9  # there and back, for up to 16 vectors
+    two_way_call: float = 0.15e-9  # the same with the patterns held both ways
     reading_call: float = 0.5e-9  # from the store, and into patterns
     packing_call: float = 1.0e-9  # from the store, and into bit planes
     counted_pair: float = 1.1e-12  # of calls, in Z'Z
@@ -25,9 +28,10 @@ class Costs:
     def steps(self, shape: Shape) -> float:
         return self.steps_factor * sqrt(shape.training)
 
-    def by_passes(self, shape: Shape, *, resident: bool) -> float:
+    def by_passes(self, shape: Shape, route: Route) -> float:
         """A run whose every step passes over all the individuals."""
-        call = self.pattern_call + 2 * self.reading_call * (not resident)
+        call = self.two_way_call if route.both_ways else self.pattern_call
+        call += 2 * self.reading_call * (route.holding == "store")
         return self.steps(shape) * call * shape.individuals * shape.markers
 
     def summing(self, shape: Shape, layouts: int) -> float:

@@ -130,10 +130,9 @@ def _holding(work: Workload) -> int:
         case "tiles":
             return matrix_bytes(_tile_side(work), 2)
         case "patterns":
+            copies = len(route.bases) + route.both_ways
             return (
-                len(route.bases)
-                * shape.pattern_bytes
-                // (1 if route.self_contained else resources.workers)
+                copies * shape.pattern_bytes // (1 if route.self_contained else resources.workers)
             )
     rows = -(-shape.individuals // resources.workers)
     if shape.pattern_bytes:  # a window of them at a time

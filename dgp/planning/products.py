@@ -6,6 +6,7 @@ from dgp.solvers.linear.lanczos import KEPT_ENTRIES
 from .workload import Workload
 
 LANCZOS_VECTORS = 14  # of each problem, apart from those of its design
+LONG_RUN = 500  # steps; runs take about 100, and more only at a heritability near 1
 FIRST_PASS_VECTORS = 6  # the same among the individuals, for a run among the markers
 DRAW_VECTORS = 16 * 12  # a block of simulated traits, in conjugate gradients
 
@@ -22,14 +23,21 @@ def _operators(work: Workload, count: int = 1) -> int:
 def lanczos_bytes(work: Workload, problems: int) -> int:
     """Of a run among the individuals."""
     vectors = problems * (LANCZOS_VECTORS + 3 * work.shape.effects)
-    return _operators(work) + 8 * work.shape.individuals * vectors
+    steep = any(kernel.kind == "squared" for kernel in work.method.kernels())
+    earlier = problems * _basis(work, work.shape.individuals) * steep
+    return _operators(work) + 8 * work.shape.individuals * vectors + earlier
+
+
+def _basis(work: Workload, length: int) -> int:
+    """Of one problem's Lanczos vectors."""
+    return 4 * min(KEPT_ENTRIES, length * min(length, work.route.steps, LONG_RUN))
 
 
 def one_run_bytes(work: Workload, watched: int = 0) -> int:
     """Of a run that keeps its sets' bases. The genetic values of the `watched` are followed."""
     shape, side = work.shape, work.route.side
     length = shape.individuals if side == "individuals" else shape.markers
-    kept = 4 * work.cells * min(KEPT_ENTRIES, length * min(length, work.route.steps))
+    kept = work.cells * _basis(work, length)
     if side == "individuals":
         return lanczos_bytes(work, work.problems) + kept
     first_pass = 8 * shape.individuals * work.problems * (FIRST_PASS_VECTORS + shape.effects)

@@ -7,6 +7,8 @@ import numpy as np
 from dgp.models.route import Route
 from dgp.relationships.genomic.product import TILE
 
+from .costs import COSTS, Costs
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -49,7 +51,7 @@ class Limits:
     probe_length: int = 128_000  # probes × individuals
     most_probe_entries: int = 2**22  # probes × records
     fewest_probes: int = 12
-    sketch_rank: int = 256
+    sketch_rank: int = 512
     most_sketch_entries: int = 2**25  # rank × individuals
     error_draws: int = 384  # so that a reliability's standard error is at most 0.026
 
@@ -61,9 +63,12 @@ class Limits:
 
     # Bytes.
     small_patterns: int = 2**27  # a product with fewer is too short to be worth sharing
+    most_calls_held: int = 2**28  # by a final fit, which leaves more of them in the store
     batch_records: int = 2**28  # that a batch's cells keep, if individuals have several
     cpu_team: int = 2**26  # networks in step gain nothing once they outgrow the processor's cache
     gpu_team: int = 2**31
+
+    costs: Costs = COSTS
 
     def tile_dtype(self, individuals: int) -> type:
         return np.float64 if individuals <= self.most_in_double else np.float32

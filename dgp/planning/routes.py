@@ -10,7 +10,6 @@ from dgp.models.method import BlendedMethod, Method, count_parts
 from dgp.models.route import Holding, Route
 from dgp.relationships.population import Population
 
-from .costs import COSTS
 from .memory import BASELINE, peak_bytes, record_bytes
 from .pedigrees import suits_memory
 from .resources import LIMITS, Limits, Resources
@@ -101,8 +100,8 @@ def _streamed(method: Method, shape: Shape, resources: Resources, holding: Holdi
     """Among the markers where they are the fewer, and on Z'Z where that is faster and fits."""
     route = _held(method, shape, resources, holding)
     if not (route.is_in_marker_space and _can_change_sides(method, route, shape)):
-        return narrowed(route, method, shape, resources)
-    by_passes = narrowed(replace(route, side="markers"), method, shape, resources)
+        return _both_ways(route, method, shape, resources)
+    by_passes = _both_ways(replace(route, side="markers"), method, shape, resources)
     for way in route, _held(method, shape, resources, "store"):
         summed = narrowed(replace(way, side="sums"), method, shape, resources)
         if summed.bytes <= resources.memory and (
@@ -111,6 +110,15 @@ def _streamed(method: Method, shape: Shape, resources: Resources, holding: Holdi
         ):
             return summed
     return by_passes
+
+
+def _both_ways(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
+    """Narrowed to fit, and with a second copy of the patterns if there is still room for one."""
+    plain = narrowed(route, method, shape, resources)
+    if route.holding != "patterns" or shape.missing_share:
+        return plain
+    twice = narrowed(replace(route, both_ways=True), method, shape, resources)
+    return twice if twice.bytes <= resources.memory and twice.width == plain.width else plain
 
 
 def _held(method: Method, shape: Shape, resources: Resources, holding: Holding) -> Route:
@@ -130,8 +138,9 @@ def _can_change_sides(method: Method, route: Route, shape: Shape) -> bool:
 def _seconds(route: Route, method: Method, shape: Shape, resources: Resources) -> float:
     """Of all the cells' runs, and of the draws for reliabilities, which pass over everyone."""
     work = Workload(route, method, shape, resources)
-    passes = COSTS.by_passes(shape, resident=route.holding == "patterns")
-    run = COSTS.on_sums(shape, work.weightings) if route.side == "sums" else passes * work.sweeps
+    costs = resources.limits.costs
+    passes = costs.by_passes(shape, route)
+    run = costs.on_sums(shape, work.weightings) if route.side == "sums" else passes * work.sweeps
     return -(-shape.cells // work.cells) * run + passes * bool(route.error_draws)
 
 

@@ -79,6 +79,6 @@ def with_streams(
         return streamed
     for base in route.bases:
         assert population.markers and is_coding(base)
-        space = MarkerSpace(population.markers, base, dispatcher, resident, route.side == "sums")
-        streamed.streams[base] = space
+        ways = resident, route.side == "sums", route.both_ways
+        streamed.streams[base] = MarkerSpace(population.markers, base, dispatcher, *ways)
     return streamed

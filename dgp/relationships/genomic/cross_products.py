@@ -141,15 +141,16 @@ class SquareOfSums:
         self, layout: np.ndarray, left: np.ndarray, right: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """What it adds to the product at its rows and at its columns, from the effects there."""
-        from ._tiles import add_both_ways
+        from dgp.solvers.simd.symmetric import add_both_ways
 
         left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)
         at_rows, at_columns = np.zeros_like(left), np.zeros_like(right)
+        vectors = left, right, at_rows, at_columns
         for number in np.unique(layout).tolist():
             which = np.flatnonzero(layout == number)
             for top, start, mirrored, values in self.tiles:
-                vectors = left, right, at_rows, at_columns
-                add_both_ways(values[number], top, start, mirrored, which, *vectors)
+                bounds = 0, values.shape[1], 0, values.shape[2]
+                add_both_ways(values[number], bounds, (top, start), mirrored, which, vectors)
         return at_rows, at_columns
 
 

@@ -34,6 +34,7 @@ class Operator:
     precision: type = np.float64
     markers: MarkerProducts | None = None  # if given, a Lanczos run works among the markers
     tick: Callable[[], None] = lambda: None  # such a run calls it at each step
+    is_steep: bool = False  # whether a few eigenvalues stand far above the rest, as in a square
 
     @classmethod
     def of(cls, matrix: np.ndarray) -> "Operator":
@@ -50,7 +51,7 @@ class Operator:
         return self.markers.to_individuals(coefficients) if self.markers else self(coefficients)
 
     def squared(self) -> "Operator":
-        return replace(self, times=lambda block: self.times(self.times(block)))
+        return replace(self, times=lambda block: self.times(self.times(block)), is_steep=True)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from .lanes import LANES, entry, get, lane_array, put
 from .vectors import fused, splat
 
 MOST_VECTORS = 2 * LANES
+CACHED_BYTES = 2**25  # a product with a larger matrix waits on memory
 
 
 @entry
@@ -30,6 +31,12 @@ def multiply_rows(matrix: np.ndarray, vectors: np.ndarray, out: np.ndarray) -> N
 
 def times(matrix: np.ndarray, block: np.ndarray) -> np.ndarray:
     """`block @ matrix`, in the matrix's precision."""
+    if matrix.nbytes > CACHED_BYTES and len(block) <= LANES // 2 and matrix.flags.c_contiguous:
+        from .symmetric import add_product
+
+        out = np.zeros(block.shape, matrix.dtype)
+        add_product(matrix, np.ascontiguousarray(block, matrix.dtype), out)
+        return out
     if not 1 < len(block) <= MOST_VECTORS or not matrix.flags.c_contiguous:
         return block.astype(matrix.dtype, copy=False) @ matrix
     vectors, image = lane_array(2, len(matrix), dtype=matrix.dtype.type)
