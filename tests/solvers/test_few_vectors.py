@@ -23,4 +23,4 @@ def test_the_lower_triangle_gives_the_whole_product(n, dtype):
     lower, block = np.tril(rng.normal(size=(n, n))), rng.normal(size=(3, n)).astype(dtype)
     matrix, out = (lower + lower.T).astype(dtype), np.zeros((3, n), dtype)
     add_product(matrix, block, out)
-    assert_allclose(out, block.astype(float) @ matrix, atol=2e-4 if dtype == np.float32 else 1e-11)
+    assert_allclose(out, block.astype(float) @ matrix, atol=2 * n * np.finfo(dtype).eps)
