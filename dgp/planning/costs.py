@@ -1,6 +1,6 @@
 """The seconds that a Lanczos run beyond memory takes, for each way to hold the markers.
 
-`scripts/benchmark costs` measures the constants, and compares the model with whole runs.
+`scripts/benchmark costs` builds a model of whole runs on it, and compares that with real ones.
 """
 
 from dataclasses import dataclass
@@ -23,10 +23,10 @@ class Costs:
     multiplied_pair: float = 9e-12  # the same by BLAS
     summed_entry: float = 0.2e-9  # of one Z'Z in a step
     finished_entry: float = 25e-9  # centring it, and mixing it from its parts
-    steps_factor: float = 0.45  # families make eigenvalues that grow with the individuals
 
     def steps(self, shape: Shape) -> float:
-        return self.steps_factor * sqrt(shape.training)
+        """Families make eigenvalues that grow with the individuals, and in tall data so do all."""
+        return 0.6 * sqrt(min(shape.training, 11 * shape.markers))
 
     def by_passes(self, shape: Shape, route: Route) -> float:
         """A run whose every step passes over all the individuals."""
@@ -44,6 +44,16 @@ class Costs:
     def on_sums(self, shape: Shape, layouts: int) -> float:
         step = self.summed_entry * layouts * shape.markers**2 / 2
         return self.summing(shape, layouts) + self.steps(shape) * step
+
+    def drawing(self, shape: Shape, route: Route) -> float:
+        """The simulation for reliabilities. A rough solution takes a third of the steps."""
+        steps = self.steps(shape) / 3
+        passing = self.by_passes(shape, route) / self.steps(shape)
+        if route.side == "sums":
+            block = passing + steps * 4 * self.summed_entry * shape.markers**2 / 2
+        else:  # a sketch of rank 512 spares five steps in six
+            block = passing * (2 + steps / (1 + route.terms.rank / 100))
+        return route.error_draws / 16 * block
 
 
 COSTS = Costs()

@@ -70,4 +70,5 @@ def draws_bytes(work: Workload) -> int:
         return 0
     patterns = shape.pattern_bytes * len(route.bases) * (not route.is_in_marker_space)
     solver = krylov_bytes(work, shape.training) * (route.solver == "reml_streamed")
+    solver += _sums(work, 0) * (route.side == "sums")
     return patterns + solver + 8 * DRAW_VECTORS * (shape.records + shape.markers // 4)

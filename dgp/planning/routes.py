@@ -103,7 +103,9 @@ def _streamed(method: Method, shape: Shape, resources: Resources, holding: Holdi
         return _both_ways(route, method, shape, resources)
     by_passes = _both_ways(replace(route, side="markers"), method, shape, resources)
     for way in route, _held(method, shape, resources, "store"):
-        summed = narrowed(replace(way, side="sums"), method, shape, resources)
+        summed = narrowed(
+            replace(way, side="sums", terms=replace(way.terms, rank=0)), method, shape, resources
+        )
         if summed.bytes <= resources.memory and (
             _seconds(summed, method, shape, resources)
             < _seconds(by_passes, method, shape, resources)
@@ -136,12 +138,11 @@ def _can_change_sides(method: Method, route: Route, shape: Shape) -> bool:
 
 
 def _seconds(route: Route, method: Method, shape: Shape, resources: Resources) -> float:
-    """Of all the cells' runs, and of the draws for reliabilities, which pass over everyone."""
-    work = Workload(route, method, shape, resources)
-    costs = resources.limits.costs
+    """Of all the cells' runs, and of the draws for their reliabilities."""
+    work, costs = Workload(route, method, shape, resources), resources.limits.costs
     passes = costs.by_passes(shape, route)
     run = costs.on_sums(shape, work.weightings) if route.side == "sums" else passes * work.sweeps
-    return -(-shape.cells // work.cells) * run + passes * bool(route.error_draws)
+    return -(-shape.cells // work.cells) * run + shape.cells * costs.drawing(shape, route)
 
 
 def _can_stream(method: Method, shape: Shape) -> bool:

@@ -78,19 +78,23 @@ class Bench:
             simulate(self.folder / name, samples=samples, markers=markers, **options)
         return self.folder / name
 
-    def time(self, *command: Any, cores: int = 1) -> Timing:
-        """Run a command pinned to `cores`, so that no program gains from threads of its own."""
-        allowed = sorted(os.sched_getaffinity(0))[-cores:]
+    @property
+    def environment(self) -> dict[str, str]:
         environment = os.environ | {f"{name}_NUM_THREADS": "1" for name in THREAD_LIMITS}
         for name in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":  # users' BLAS is native
             environment.pop(name, None)
+        return environment
+
+    def time(self, *command: Any, cores: int = 1) -> Timing:
+        """Run a command pinned to `cores`, so that no program gains from threads of its own."""
+        allowed = sorted(os.sched_getaffinity(0))[-cores:]
         with tempfile.TemporaryFile("w+") as log:
             start = time.perf_counter()
             process = subprocess.Popen(
                 list(map(str, command)),
                 stdout=log,
                 stderr=log,
-                env=environment,
+                env=self.environment,
                 cwd=self.scratch().parent,
                 preexec_fn=lambda: os.sched_setaffinity(0, allowed),
             )

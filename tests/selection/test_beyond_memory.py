@@ -16,6 +16,8 @@ from dgp.study.catalog import make_dataset
 
 IN_MEMORY = Limits(most_for_exact_errors=0)
 STREAMED = Limits(most_in_memory=0, small_patterns=0, tile=250)
+BY_PASSES = replace(STREAMED, costs=replace(LIMITS.costs, summed_entry=1))
+ON_SUMS = replace(STREAMED, costs=replace(LIMITS.costs, pattern_call=1))
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +48,8 @@ def ranked(model, *candidates):
 @pytest.mark.parametrize(
     ("method", "limits", "keys"),
     [
-        ("gblup", STREAMED, {}),
+        ("gblup", BY_PASSES, {}),
+        ("gblup", ON_SUMS, {}),
         ("gblup", STREAMED, {"table": "twice.csv", "random": ["block"]}),
         ("gdblup", STREAMED, {}),
         ("geblup", STREAMED, {}),

@@ -18,7 +18,7 @@ from dgp.solvers.terms.krylov import Krylov
 from dgp.solvers.terms.model import Covariance, Prior
 from dgp.solvers.terms.search import Optimum, Point, Search
 
-from .draws import can_be_drawn, error_draws
+from .draws import by_krylov, can_be_drawn, error_draws, on_sums
 from .fitted import Fitted, column_means_of, doubt_of
 from .predictors import MixedPredictor, ProductPredictor
 
@@ -60,7 +60,11 @@ class TermsFit:
         if not (batch.route.error_draws and can_be_drawn(batch.population, terms)):
             return None
         doubt, seed = self._doubt(parameters[0], se), self.training.seed
-        return error_draws(batch, self.krylov_at(parameters), terms, units[INDIVIDUAL], seed, doubt)
+        if batch.route.side == "sums":
+            estimator = on_sums(batch, self.training, parameters)
+        else:
+            estimator = by_krylov(self.krylov_at(parameters), units[INDIVIDUAL])
+        return error_draws(batch, terms, parameters, estimator, seed, doubt)
 
     def _doubt(self, variance: float, se: float) -> float:
         equations = self.search.equations

@@ -1,6 +1,6 @@
 """A linear kernel as C C', with no kernel built."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import ceil
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dgp.genotypes.markers import Markers
+from dgp.io.fingerprints import fingerprint
 from dgp.solvers.linear.operators import CrossProducts, Operator
 
 from .coding import Coding, divisor
@@ -28,6 +29,7 @@ class MarkerSpace:
     resident: bool = False  # as patterns in the workers' memory
     summed: bool = False  # whether C'WC is formed, so that its products read no individual
     both_ways: bool = False  # whether the patterns may take twice the memory, for speed
+    _sums: dict[str, Summed] = field(default_factory=dict)  # the last, by its weights
 
     @cached_property
     def _spans(self) -> list[slice]:
@@ -84,7 +86,10 @@ class MarkerSpace:
         return times
 
     def _by_sums(self, weights: np.ndarray, watched: np.ndarray) -> CrossProducts:
-        sums = Summed(self.markers, self.coding, weights, self.dispatcher)
+        if (key := fingerprint(weights)) not in self._sums:
+            self._sums.clear()
+            self._sums[key] = Summed(self.markers, self.coding, weights, self.dispatcher)
+        sums = self._sums[key]
         if not len(watched):
             return lambda layout, effects: (sums.times(layout, effects), effects[:, :0])
         coded = in_memory(self.markers.select(watched), self.coding)
