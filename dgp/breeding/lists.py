@@ -14,11 +14,11 @@ from dgp.errors import InputError, first_few
 from dgp.formats import ReadOptions, Table, labels, read_table
 from dgp.notices import inform, warn
 from dgp.selection.predicting import located_input
+from dgp.study.lists import PAIR, pairs_in, with_header
 from dgp.study.matching import positions
 
 Listed: TypeAlias = str | Path | pd.DataFrame | Sequence[str] | Sequence[tuple[str, str]]
 GROUP = re.compile(r"sex|gender|(heterotic)?pool|heteroticgroup")
-PARENT = re.compile(r"(parent|par|p|line)[12ab]|(fe)?male(parent)?|sire|dam|mother|father")
 SEXES = {"m": "male", "sire": "male", "f": "female", "dam": "female"}
 
 
@@ -32,15 +32,7 @@ def _table(given: Listed, headings: list[str], known: np.ndarray, options: ReadO
     if isinstance(given, pd.DataFrame) and isinstance(given.index, pd.RangeIndex):
         given = given.set_index(given.columns[0]) if given.shape[1] == 1 else given
     table = read_table(located_input(given), options=options)
-    if positions(np.array(table.names[:1]), known)[0] < 0:
-        return table
-    if len(table.names) > len(headings):
-        raise InputError(
-            f"{table.path} starts with {table.names[0]!r} where the column names should be. "
-            f"Add a header that starts with {','.join(headings)}."
-        )
-    columns = [[name, *table.text(name).tolist()] for name in table.names]
-    return Table(table.path, headings[: len(columns)], columns, [1, *table.lines])
+    return with_header(table, headings, known)
 
 
 @dataclass(frozen=True)
@@ -127,18 +119,5 @@ def read_roster(given: Listed | None, known: np.ndarray, options: ReadOptions, l
 
 def read_pairs(given: Listed, known: np.ndarray, options: ReadOptions) -> np.ndarray:
     """(pairs, 2) positions among the known. A pair that is listed again counts once."""
-    table = _table(given, ["parent1", "parent2"], known, options)
-    names = [name for name in table.names if PARENT.fullmatch(labels.plain(name))]
-    names = names if len(names) == 2 else table.names[:2]
-    if len(names) < 2:
-        raise InputError(f"{table.path} needs two columns, parent1 and parent2.")
-    ids = np.column_stack([table.text(name) for name in names])
-    pairs = positions(ids.ravel(), known).reshape(-1, 2)
-    if (pairs < 0).any():
-        line = table.lines[(pairs < 0).any(axis=1)][0]
-        raise InputError(
-            f"{table.path} names parents that have no genotypes, first in line {line}: "
-            f"{first_few(dict.fromkeys(ids[pairs < 0].tolist()))}. The parents are read from "
-            f"{names[0]!r} and {names[1]!r}."
-        )
-    return pairs[np.sort(np.unique(pairs @ [len(known), 1], return_index=True)[1])]
+    table = _table(given, PAIR, known, options)
+    return pairs_in(table, known)

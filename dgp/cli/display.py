@@ -97,8 +97,10 @@ def shortened(path: Path) -> str:
 
 def show_best(ranked: pd.DataFrame) -> None:
     """The top of a ranked list, without the columns that are empty there."""
-    best = ranked[ranked["rank"] <= MOST_CANDIDATES]
+    best = ranked[ranked["rank"] <= (1 if "environment" in ranked else MOST_CANDIDATES)]
     texts = {"trait": best["trait"].where(best["rank"] == 1, ""), "best": best["id"]}
+    if "environment" in best:
+        texts["in"] = best["environment"]
     if (best["flags"] != "").any():
         texts["flags"] = best["flags"]
     numbers = {

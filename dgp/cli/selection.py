@@ -89,6 +89,9 @@ def _value(text: str) -> Any:
     help="The whole prediction, or the breeding value.  [default: predicted]",
 )
 @index_option
+@click.option("--by-environment", is_flag=True, help="A row for each, from gxe or multitrait.")
+@click.option("--phenotypes", metavar="FILE", help="The candidates' secondary traits.")
+@click.option("--crosses", metavar="all|FILE", help="Rank untested hybrids, or those listed.")
 @click.option("--scores-only", is_flag=True, help="No reliability or interval, which is faster.")
 @click.option(
     "--min-overlap", type=float, help="The share of the model's markers needed.  [default: 0.5]"
@@ -113,6 +116,12 @@ def predict_command(model: str, genotypes: str | None, output: str, **options: A
     """
     ranked = dgp.predict(model, genotypes, output, **given(options))
     show_best(ranked)
-    who = "candidates" if genotypes or options["pedigree"] else "individuals"
+    who = (
+        "crosses"
+        if options["crosses"]
+        else "candidates"
+        if genotypes or options["pedigree"]
+        else "individuals"
+    )
     click.echo(f"{ranked['rank'].max():,} {who} are ranked in {output}", err=True)
     tell_of_page(options["report"], output)

@@ -34,6 +34,17 @@ class Individuals:
 
 
 @dataclass(frozen=True)
+class HybridParents:
+    """Of a model whose individuals are hybrids."""
+
+    ids: np.ndarray
+    pools: np.ndarray  # the column that each parent is in, or "" if they are one pool
+    pairs: np.ndarray  # (hybrids, 2), as positions among them
+    kinship: np.ndarray
+    calls: np.ndarray | None  # (markers, parents)
+
+
+@dataclass(frozen=True)
 class Phenotyped:
     """What a trait's records say of each of the model's `Individuals`."""
 
@@ -80,6 +91,14 @@ class TraitModel:
     # `Fit.effects`, where it adds to `effects`: some markers' `effect`, `sd` and `inclusion`.
     loci: dict[str, np.ndarray] | None
     regions: dict[str, np.ndarray] | None  # the columns of a run's `regions` table
+    tables: dict[str, dict[str, np.ndarray]] | None = field(default=None, kw_only=True)  # the fit's
+
+    @property
+    def environments(self) -> list[str]:
+        """Those in which it has values of their own."""
+        table = (self.tables or {}).get("environment_means")
+        return table["environment"].tolist() if table else []
+
     on_pedigree: OnPedigree | None = field(default=None, kw_only=True)
 
 
@@ -91,6 +110,7 @@ class Contents:
     training_calls: np.ndarray | None  # (markers, individuals), if a predictor needs a kernel
     individuals: Individuals | None  # None in a model that was saved without IDs
     marker_map: MarkerMap | None = field(default=None, kw_only=True)  # the data set's `map`
+    parents: HybridParents | None = field(default=None, kw_only=True)
     pedigree: Pedigree | None = field(default=None, kw_only=True)
     ancestry: Ancestry | None = field(default=None, kw_only=True)  # if a trait is on the pedigree
 

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 FORMAT = "dgp-model"
 MANIFEST, ARRAYS, EFFECTS, PLINK_SCORE = "model.json", "arrays", "effects.csv", "plink.score"
 REGIONS = "regions.csv"
-FILES = {MANIFEST, ARRAYS, EFFECTS, PLINK_SCORE, REGIONS}
+TABLES = ("covariances", "environment_means", "combining_abilities")
+FILES = {MANIFEST, ARRAYS, EFFECTS, PLINK_SCORE, REGIONS, *(f"{name}.csv" for name in TABLES)}
 
 
 def is_model(path: Path) -> bool:
@@ -61,8 +62,11 @@ def write_contents(folder: Path, contents: Contents) -> None:
 def _with_references(state: State, arrays: list[np.ndarray]) -> Any:
     """The state with each array moved to `arrays`, and its number in its place."""
     if isinstance(state, np.ndarray):
-        arrays.append(state)
-        return {"text" if state.dtype.kind == "T" else "array": len(arrays) - 1}
+        if not (
+            places := [k for k, saved in enumerate(arrays) if saved is state]
+        ):  # traits share some
+            arrays.append(state)
+        return {"text" if state.dtype.kind == "T" else "array": [*places, len(arrays) - 1][0]}
     if isinstance(state, list):
         return [_with_references(item, arrays) for item in state]
     if isinstance(state, dict):

@@ -42,7 +42,7 @@ def _trait(fields: Fields) -> State:
     if transform := fields["transform"]:  # genetic values were differences from the baseline
         undo = OrderedQuantile(transform["values"], transform["scores"]).undo
         centres = [float(undo(np.array(fields["baseline"])))] * 2
-    lacking = dict.fromkeys(["phenotyped", "values", "loci", "regions", "on_pedigree"])
+    lacking = dict.fromkeys(["phenotyped", "values", "loci", "regions", "tables", "on_pedigree"])
     return _as("trait", centres=centres, **lacking)(fields)
 
 
@@ -77,7 +77,9 @@ def _errors(fields: Fields) -> State:
 
 
 _CLASSES: dict[str, Callable[[Fields], State]] = {
-    "Model": _as("model", individuals=None, marker_map=None, pedigree=None, ancestry=None),
+    "Model": _as(
+        "model", individuals=None, marker_map=None, parents=None, pedigree=None, ancestry=None
+    ),
     "TraitModel": _trait,
     "Panel": _as("panel"),
     "OrderedQuantile": _as("ordered_quantile"),

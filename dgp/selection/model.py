@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dgp.errors import InputError
+from dgp.errors import InputError, unknown
 from dgp.io.files import written_whole
 
 from . import folder
@@ -86,7 +86,9 @@ class Model(Contents):
             )
         if self.pedigree:
             yield f"It holds the pedigree of {len(self.pedigree.ids):,} individuals."
-        if self.training_calls is None:
+        if self.parents and self.parents.calls is not None:
+            yield f"It holds the genotypes of {len(self.parents.ids):,} parents of hybrids."
+        elif self.training_calls is None:
             yield "It holds no individual's genotypes."
         else:
             yield (
@@ -154,6 +156,25 @@ class Model(Contents):
             )
         return pd.concat(tables, ignore_index=True)
 
+    def table(self, name: str) -> pd.DataFrame:
+        """A table of the fits, with the `trait` first.
+
+        "covariances" and "environment_means" are those of gxe and multitrait, and
+        "combining_abilities" is that of gca_sca. The model's folder has each as a CSV file.
+        """
+        import pandas as pd
+
+        if name not in folder.TABLES:
+            raise unknown("table", name, folder.TABLES)
+        tables = [
+            pd.DataFrame({"trait": t.name} | {key: c.tolist() for key, c in t.tables[name].items()})
+            for t in self.traits
+            if t.tables and name in t.tables
+        ]
+        if not tables:
+            raise InputError(f"{self!r} has no {name}. gxe, multitrait and gca_sca give tables.")
+        return pd.concat(tables, ignore_index=True)
+
     def _effects_by_trait(self) -> dict[str, np.ndarray]:
         return {trait.name: trait.effects for trait in self.traits if trait.effects is not None}
 
@@ -167,6 +188,8 @@ class Model(Contents):
                 folder.write_frame(partial / folder.EFFECTS, self.effects())
             if any(trait.regions for trait in self.traits):
                 folder.write_frame(partial / folder.REGIONS, self.regions())
+            for name in {name for trait in self.traits for name in trait.tables or ()}:
+                folder.write_frame(partial / f"{name}.csv", self.table(name))
             if self._effects_by_trait():
                 self._write_plink_score(partial / folder.PLINK_SCORE)
 
@@ -231,6 +254,10 @@ def predict(
     lower_is_better : the traits to rank from the lowest value up.
     rank_by : "predicted", or "gebv" for the breeding value alone.
     index : weights per unit of some traits, for a weighted sum that is ranked as well.
+    by_environment : a row for each environment, from a model by gxe or multitrait.
+    phenotypes : the candidates' records of the `secondary` traits, for a model by multitrait.
+    crosses : for a model of hybrids, "all" the untested ones, or a table with two columns of
+        parents. `genotypes` are then those of any parents that the model lacks.
     min_overlap : the share of the model's markers that the file must have; 0.5 by default.
     min_call_rate : flag candidates below this; by default, 90% of the training set's.
     ambiguous : for A/T and C/G markers, and those without named alleles: "check" that their
@@ -254,6 +281,8 @@ def predict(
     tested, n_records : whether the model has records of this trait under this ID, and how many.
     adjusted_mean : their weighted mean, moved to the mean covariates.
     inbreeding : by the pedigree, if the model has one.
+    environment, stability, parent1, parent2 : where they apply. `stability` is the standard
+        deviation of `genetic` over the environments, so the lowest is the most stable.
 
     The three on records are empty for a model that dgp 0.1.0 saved, which has no IDs.
 

@@ -16,6 +16,7 @@ from dgp.study.matching import near_matches, positions
 from dgp.study.parentage import list_parent_conflicts
 from dgp.study.pedigree import Pedigree
 
+from .across import Wanted
 from .contents import Contents, TraitModel, Values
 from .scoring import Scorer, Scores
 from .values import AT_ONCE, joined, relatives_values
@@ -41,7 +42,7 @@ def score_offspring(
     by_markers, sums = {}, np.full((2, len(places)), np.nan)
     if markers:
         traits = tuple(trait for trait in model.traits if not trait.on_pedigree)
-        scorer = Scorer(lambda: replace(model, traits=traits), scores_only)
+        scorer = Scorer(lambda: replace(model, traits=traits), Wanted(scores_only))
         scores = scorer.score(markers, model.known(sample_id))
         sums[:, : len(sample_id)] = scores.called, scores.squares
         by_markers = dict(zip((trait.name for trait in traits), scores.traits, strict=True))

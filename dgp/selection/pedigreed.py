@@ -25,6 +25,7 @@ from dgp.study.ancestry import Herd
 from dgp.study.loading import Loaded
 from dgp.sweep.fold import Fold
 
+from .across import ALL
 from .contents import Individuals, OnPedigree, Phenotyped, TraitModel
 from .final_fits import TraitFit, refusal
 from .model import Model
@@ -93,7 +94,7 @@ def with_everyone(
 ) -> Model:
     """A `model` of the genotyped alone, with `traits` that were fitted on the pedigree."""
     kinship, size, count = everyone.kinship, len(everyone.places), len(herd.genotyped)
-    ancestry, own = kinship.ancestry, score_individuals(model, False) if model.traits else None
+    ancestry, own = kinship.ancestry, score_individuals(model, ALL) if model.traits else None
     found = [
         _placed(replace(trait, values=values), np.arange(count), size)
         for trait, values in zip(model.traits, own.traits if own else (), strict=True)
@@ -141,7 +142,7 @@ def _placed(trait: TraitModel, rows: np.ndarray, size: int) -> TraitModel:
     """With what it holds of its individuals moved to `rows`, among `size`."""
 
     def placed(column: np.ndarray, absent: float = np.nan) -> np.ndarray:
-        out = np.full(size, absent, column.dtype)
+        out = np.full((size, *column.shape[1:]), absent, column.dtype)
         out[rows] = column
         return out
 

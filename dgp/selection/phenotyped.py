@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dgp.methods.across.predictor import AcrossPredictor
 from dgp.methods.ensemble import EnsemblePredictor
 from dgp.methods.mixed.predictors import Blups
 from dgp.models.batch import Predictor
@@ -34,6 +35,6 @@ def individual_effects(predictor: Predictor, size: int) -> np.ndarray:
     """What the predictor adds to an individual's genetic value where it knows its ID."""
     if isinstance(predictor, EnsemblePredictor):
         return predictor.weights @ [individual_effects(m, size) for m in predictor.members]
-    if isinstance(predictor, Blups):
+    if isinstance(predictor, Blups | AcrossPredictor):
         return np.bincount(predictor.individuals, predictor.own_effects, size)
     return np.zeros(size)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from dgp.cluster import Executor, open_executor
 from dgp.errors import InputError, first_few
-from dgp.formats import Frame, Input, companions, format_of
+from dgp.formats import Frame, Input, Table, companions, format_of, read_table
 from dgp.formats.readers import bed
 from dgp.formats.tables.pedigree import Parents, read_parents
 from dgp.genotypes.store import LABELS, Genotypes, is_store
@@ -19,14 +19,17 @@ from dgp.io.settings import validated
 from dgp.notices import inform, warn
 from dgp.study.locations import absolute, located
 
+from .across import Wanted
 from .alignment import Alignment, Labels, align, check_overlap
 from .bed import frequencies as bed_frequencies
 from .candidates import aligned_markers, check_ploidy, open_candidates, written_ploidy
 from .contents import Contents
 from .folder import MANIFEST, read_contents, write_contents, write_frame
 from .frequencies import check_frequencies
+from .hybrids import check_crosses, crossing, score_crosses
 from .ranking import Choices, Matching, check_output, ranked_list
 from .scoring import Scorer, Scores, score_bed, score_individuals, score_store
+from .secondary import known_records
 
 Scored = tuple[np.ndarray, Alignment, Scores]  # with the candidates' IDs first
 # To tell namesakes: how many known IDs it takes, and the correlation below which they are others.
@@ -44,8 +47,15 @@ def rank(
     pedigree: str | Path | pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     """What `dgp.predict` does once the model is open."""
+    options = dict(options)
+    crosses, phenotypes = options.pop("crosses", None), options.pop("phenotypes", None)
     choices = validated(Choices, options, "the options")
-    model = model if genotypes is None else _for_genotypes(model)
+    if phenotypes is not None and (genotypes is None or crosses is not None or model.ancestry):
+        raise InputError(
+            "`phenotypes` are for candidates that are known by their genotypes alone. Put any "
+            "others' secondary records in the table that the model is fitted to."
+        )
+    model = model if genotypes is None or crosses is not None else _for_genotypes(model)
     choices.check_traits([trait.name for trait in model.traits])
     target = None if output is None else Path(output).expanduser().absolute()
     if target:
@@ -55,7 +65,9 @@ def rank(
         if not model.pedigree:
             raise InputError("The model was fitted without a pedigree, so it cannot use one here.")
         parents = read_parents(located_input(pedigree), choices.read_options())
-    if model.ancestry and (parents or genotypes is not None):
+    if crosses is not None:
+        ranked = _of_crosses(model, genotypes, crosses, choices)
+    elif model.ancestry and (parents or genotypes is not None):
         ranked = _of_offspring(model, genotypes, parents, choices)
     elif genotypes is None and parents:
         raise InputError("The model's method needs the candidates' genotypes. gblup does not.")
@@ -70,8 +82,10 @@ def rank(
             tempfile.TemporaryDirectory(prefix=".dgp-", dir=beside) as scratch,
             open_executor(cluster, workers, client) as executor,
         ):
-            ids, found, scores = _from_bed(model, path, choices, executor) or _from_store(
-                model, path, choices, executor, Path(scratch), elsewhere
+            records = None if phenotypes is None else _table(phenotypes, choices)
+            summed = None if records else _from_bed(model, path, choices, executor)
+            ids, found, scores = summed or _from_store(
+                model, path, choices, executor, Path(scratch), elsewhere, records
             )
         _warn_of_namesakes(model, ids, scores, found.markers)
         if model.pedigree and parents:  # for their inbreeding
@@ -89,7 +103,7 @@ def _of_individuals(model: Contents, choices: Choices) -> pd.DataFrame:
             "individuals' IDs, so it cannot rank them. Give the candidates' genotypes, or fit it "
             "again."
         )
-    scores, markers = score_individuals(model, choices.scores_only), np.arange(len(model.panel))
+    scores, markers = score_individuals(model, _wanted(choices)), np.arange(len(model.panel))
     return ranked_list(model, np.array(model.individuals.ids.tolist()), scores, markers, choices)
 
 
@@ -119,8 +133,42 @@ def _of_offspring(
     return ranked_list(model, ids, scores, present, choices)
 
 
+def _wanted(choices: Choices) -> Wanted:
+    return Wanted(choices.scores_only, choices.by_environment, with_traits=bool(choices.index))
+
+
+def _table(given: Any, choices: Choices) -> Table:
+    return read_table(located_input(given), options=choices.read_options())
+
+
+def _of_crosses(model: Contents, genotypes: Any, crosses: Any, choices: Choices) -> pd.DataFrame:
+    """`genotypes` are those of parents that the model lacks."""
+    check_crosses(model, genotypes is not None)
+    listed = None if isinstance(crosses, str) and crosses == "all" else _table(crosses, choices)
+    new = None
+    if genotypes is not None:
+        with tempfile.TemporaryDirectory(prefix=".dgp-") as scratch:
+            # The frequencies in one pool say nothing of which allele is counted in the hybrids.
+            matching = choices.model_copy(
+                update={"ambiguous": "keep"} if choices.ambiguous == "check" else {}
+            )
+            store, ploidy, found = matched_store(
+                model, located_input(genotypes), matching, Path(scratch)
+            )
+            markers = aligned_markers(store, ploidy, slice(None), model.panel, found)
+            new = np.array(store.sample_id.tolist()), markers.calls
+    chosen = crossing(model, listed, new)
+    scores = score_crosses(model, chosen, _wanted(choices))
+    return ranked_list(model, chosen.ids, scores, np.arange(len(model.panel)), choices)
+
+
 def _for_genotypes(model: Contents) -> Contents:
     """The model with only the traits that can be predicted from markers."""
+    if by_parents := [trait.name for trait in model.traits if trait.method["method"] == "gca_sca"]:
+        raise InputError(
+            f"The model of {first_few(by_parents)} predicts hybrids from their parents. Give those "
+            "parents' genotypes, and list the hybrids with `crosses` (--crosses)."
+        )
     if not (on_matrix := [trait.name for trait in model.traits if not trait.predictor]):
         return model
     reason = (
@@ -165,7 +213,7 @@ def located_input(given: str | Path | Genotypes | pd.DataFrame) -> Input:
 def _from_bed(model: Contents, path: Input, choices: Choices, executor: Executor) -> Scored | None:
     """Scores summed straight from a bed file's bytes, or None where that is not possible."""
     linear = all(trait.effects is not None for trait in model.traits)
-    if not (choices.scores_only and linear) or isinstance(path, Frame):
+    if not (_wanted(choices).sums_suffice and linear) or isinstance(path, Frame):
         return None
     if is_store(path) or format_of(path) != "bed":
         return None
@@ -206,13 +254,15 @@ def _from_store(
     executor: Executor,
     scratch: Path,
     elsewhere: bool,
+    records: Table | None,
 ) -> Scored:
     store, ploidy, found = matched_store(model, path, choices, scratch)
     if elsewhere:
         write_contents(scratch / "model", model)
         executor.require_visible(scratch / "model" / MANIFEST)
     open_model = partial(read_contents, scratch / "model") if elsewhere else lambda: model
-    scorer = partial(Scorer, open_model, choices.scores_only)
+    further = known_records(model, records, store.sample_id) if records else {}
+    scorer = partial(Scorer, open_model, replace(_wanted(choices), known=further))
     known = model.known(store.sample_id)
     return store.sample_id, found, score_store(scorer, store, ploidy, found, known, executor)
 

@@ -1,6 +1,7 @@
 """The ranked list."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +14,7 @@ from dgp.notices import inform, warn
 from dgp.study.dataset import Names, Reading
 from dgp.study.matching import positions
 
+from .across import EACH, in_each_environment, index_errors
 from .contents import Contents, TraitModel, Values
 from .scoring import Scores
 
@@ -20,6 +22,13 @@ INDEX, INBREEDING = "index", "inbreeding"
 COLUMNS = ("predicted", "gebv", "reliability", "lower", "upper", "rank", "genetic", "pev")
 CHECKS = ("call_rate", "distance", "flags")
 RECORDS = ("tested", "n_records", "adjusted_mean")
+FURTHER = (
+    INBREEDING,
+    "environment",
+    "stability",
+    "parent1",
+    "parent2",
+)  # last, in the lists that have them
 UNCERTAINTY = ("reliability", "lower", "upper", "pev")
 
 
@@ -57,6 +66,7 @@ class Choices(Goal):
     """How candidates are scored and ranked."""
 
     scores_only: bool = False
+    by_environment: bool = False
     rank_by: Literal["predicted", "gebv"] = "predicted"
     min_call_rate: float | None = Field(None, ge=0, le=1)
 
@@ -75,11 +85,12 @@ def check_output(path: Path) -> None:
 
 def _is_empty_or_a_list(path: Path) -> bool:
     with path.open("rb") as file:
-        header = file.readline(1000).strip()
+        names = file.readline(1000).strip().split(b",")
+    header = b",".join(name for name in names if name.decode(errors="replace") not in FURTHER)
     written = (
         ",".join(["id", "trait", *_columns(scores_only), *CHECKS, *records])
         for scores_only in (False, True)
-        for records in (RECORDS, (*RECORDS, INBREEDING), ())  # those of dgp 0.1.0 have neither
+        for records in (RECORDS, ())  # the lists of dgp 0.1.0 end before these
     )
     return not path.stat().st_size or header in map(str.encode, written)
 
@@ -93,10 +104,11 @@ def ranked_list(
 ) -> pd.DataFrame:
     """Best first within each trait, and the index before the traits."""
     known = model.known(ids)
-    by_trait = {
-        trait.name: _in_units(trait, values) | _records(trait, known)
-        for trait, values in zip(model.traits, scores.traits, strict=True)
-    }
+    by_trait, places = {}, _environments(model, scores) if choices.by_environment else [""]
+    for fitted, values in zip(model.traits, scores.traits, strict=True):
+        values = _records(fitted, known) | values
+        values = in_each_environment(values) if choices.by_environment else values
+        by_trait[fitted.name] = _in_units(fitted, values)
     lacking = [trait for trait, values in by_trait.items() if "reliability" not in values]
     if lacking and not choices.scores_only:
         inform(
@@ -108,16 +120,33 @@ def ranked_list(
     if pedigree := model.pedigree:
         numerator = model.ancestry.numerator if model.ancestry else pedigree.numerator
         checks[INBREEDING] = np.append(numerator.inbreeding, np.nan)[positions(ids, pedigree.ids)]
-    for trait, values in by_trait.items():
+    for (trait, whole), (k, place) in product(by_trait.items(), enumerate(places)):
+        values = {name: v[:, k] if v.ndim > 1 else v for name, v in whole.items()}
+        values |= scores.labels | ({"environment": np.full(len(ids), place)} if place else {})
         worse = values[choices.rank_by] * (1 if trait in choices.lower_is_better else -1)
         order = by_id[np.argsort(worse[by_id], kind="stable")]  # NaN comes last
         values = values | checks | {"rank": np.argsort(order) + 1}
-        names = *_columns(choices.scores_only), *CHECKS, *RECORDS, *[INBREEDING] * bool(pedigree)
+        names = (
+            *_columns(choices.scores_only),
+            *CHECKS,
+            *RECORDS,
+            *filter(values.__contains__, FURTHER),
+        )
         columns = {"id": ids, "trait": trait} | {name: values.get(name, np.nan) for name in names}
         if (unreached := np.isnan(worse)).any():
             inform(f"{trait} is not ranked without genotypes: {first_few(ids[unreached])}.")
         tables.append(pd.DataFrame(columns).take(order[~unreached[order]]))
     return pd.concat(tables, ignore_index=True)
+
+
+def _environments(model: Contents, scores: Scores) -> list[str]:
+    pairs = zip(model.traits, scores.traits, strict=True)
+    if lacking := [trait.name for trait, values in pairs if "predicted" + EACH not in values]:
+        raise InputError(
+            f"The model of {first_few(lacking)} has one value for all environments. For one in "
+            "each, fit gxe or multitrait with `environment` (--environment)."
+        )
+    return model.traits[0].environments
 
 
 def _records(trait: TraitModel, known: np.ndarray) -> Values:
@@ -133,10 +162,10 @@ def _index(by_trait: dict[str, Values], weights: dict[str, float]) -> Values:
     """The weighted sums. An individual has as many records as it has of its least tested trait."""
     traits, factors = [by_trait[trait] for trait in weights], np.array(list(weights.values()))
     summed = {"predicted", "gebv", "genetic", "adjusted_mean"} & set(traits[0])
-    index = {name: factors @ [values[name] for values in traits] for name in summed}
+    index = {name: np.tensordot(factors, [values[name] for values in traits], 1) for name in summed}
     for name in {"tested", "n_records"} & set(traits[0]):
         index[name] = np.min([values[name] for values in traits], axis=0)
-    return index
+    return index | index_errors(by_trait, weights)
 
 
 def _in_units(trait: TraitModel, values: Values) -> Values:

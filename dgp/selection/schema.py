@@ -46,7 +46,7 @@ class Kind:
 KINDS = {
     "model": Kind(
         "selection.contents.Contents",
-        "provenance traits panel training_calls individuals marker_map pedigree ancestry",
+        "provenance traits panel training_calls individuals marker_map parents pedigree ancestry",
     ),
     "marker_map": Kind(
         "formats.tables.maps.MarkerMap", "marker_id chromosome centimorgans base_pairs"
@@ -61,7 +61,7 @@ KINDS = {
     "trait": Kind(
         "selection.contents.TraitModel",
         "name method n_individuals n_records parameters notes transform design weight baseline "
-        "effects structure predictor centres phenotyped values loci regions on_pedigree",
+        "effects structure predictor centres phenotyped values loci regions tables on_pedigree",
     ),
     "phenotyped": Kind(
         "selection.contents.Phenotyped", "n_records adjusted_mean individual_effect"
@@ -98,6 +98,13 @@ KINDS = {
         "fixed kernels duals loci effects interval additive additive_effects effect_errors "
         "dual_errors loci_variance",
     ),
+    "hybrid": Kind(
+        "methods.mixed.hybrids.HybridPredictor",
+        "fixed terms variances units dual errors error_variances doubt column_means",
+    ),
+    "across": Kind(
+        "methods.across.predictor.AcrossPredictor", "posterior fixed environments factor"
+    ),
     "own_effects": Kind(
         "methods.mixed.predictors.OwnEffectPredictor", "of_markers individuals own_effects"
     ),
@@ -115,6 +122,21 @@ KINDS = {
     # Their parts.
     "term": Kind("models.terms.Term", "name relations"),
     "genomic": Kind("relationships.relations.Genomic", "kernel"),
+    "combining": Kind("relationships.crosses.Combining", "name=kind kinship pairs"),
+    "parentage": Kind("selection.contents.HybridParents", "ids pools pairs kinship calls"),
+    "posterior": Kind(
+        "methods.across.posterior.Posterior",
+        "kernel unit lines kernel_means seen scale genetic residual dual own_dual errors traits "
+        "level plot_variance",
+    ),
+    "environments": Kind(
+        "methods.across.predictor.Environments", "genetic own level offset variances quantile"
+    ),
+    "table": Kind("solvers.across.table.Table", "line column response weight noise n_columns"),
+    "exact_errors": Kind("solvers.across.errors.ExactErrors", "table errors"),
+    "cavity_errors": Kind(
+        "solvers.across.errors.CavityErrors", "table residual shares basis eigenvalues vectors"
+    ),
     "same_individual": Kind("relationships.relations.SameIndividual", ""),
     "identity": Kind("relationships.relations.Identity", "size"),
     "kernel": Kind(

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from dgp.genotypes.store import Genotypes
 from dgp.relationships.candidates import Candidates
 from dgp.relationships.population import Population, Targets
 
+from .across import Wanted
 from .alignment import Alignment
 from .bed import Rows, code_values
 from .candidates import aligned_markers
@@ -32,6 +33,7 @@ class Scores:
     called: np.ndarray
     squares: np.ndarray
     traits: list[Values]
+    labels: Values = field(default_factory=dict)  # further columns of the list
 
     @classmethod
     def concatenate(cls, blocks: Sequence["Scores"]) -> "Scores":
@@ -45,37 +47,39 @@ def training_population(model: Contents) -> Population:
     return Population(model.panel.markers(calls), np.arange(calls.shape[1]))
 
 
-def _values(trait: TraitModel, targets: Targets, known: np.ndarray, scores_only: bool) -> Values:
+def trait_values(trait: TraitModel, targets: Targets, known: np.ndarray, wanted: Wanted) -> Values:
     """The targets' values. `known` is each one's position in the model's individuals, or -1."""
-    assert targets.markers
-    if scores_only and trait.effects is not None:
+    if wanted.sums_suffice and trait.effects is not None:
+        assert targets.markers
         return linear_values(trait, targets.markers.scores(trait.effects), known)
-    return first_values(trait, targets, len(known))
+    return first_values(trait, targets, len(known), wanted)
 
 
-def score_individuals(model: Contents, scores_only: bool) -> Scores:
+def score_individuals(model: Contents, wanted: Wanted) -> Scores:
     """Score the individuals that the model holds."""
     assert model.individuals
     training = training_population(model)
     everyone = np.arange(training.size)
-    traits = [t.values or _values(t, training, everyone, scores_only) for t in model.traits]
+    traits = [t.values or trait_values(t, training, everyone, wanted) for t in model.traits]
     return Scores(model.individuals.called, model.individuals.squares, traits)
 
 
 class Scorer:
     """A model, with the kernels among its training individuals."""
 
-    def __init__(self, open_model: Callable[[], Contents], scores_only: bool) -> None:
-        self.model, self.scores_only = open_model(), scores_only
+    def __init__(self, open_model: Callable[[], Contents], wanted: Wanted) -> None:
+        self.model, self.wanted = open_model(), wanted
         self.training, panel = training_population(self.model), self.model.panel
         # One candidate makes it compute the kernels that it needs, before the tasks share it.
         self.score(panel.markers(np.full((len(panel), 1), -1, np.int8)), np.array([-1]))
 
-    def score(self, markers: Markers, known: np.ndarray) -> Scores:
+    def score(self, markers: Markers, known: np.ndarray, samples: slice | None = None) -> Scores:
+        """`samples` are the markers' place among all the candidates."""
+        wanted = self.wanted.of(samples)
         candidates = Candidates(self.training, markers, known)
         return Scores(
             *self.model.panel.call_sums(markers),
-            [_values(t, candidates, known, self.scores_only) for t in self.model.traits],
+            [trait_values(wanted.given(t), candidates, known, wanted) for t in self.model.traits],
         )
 
 
@@ -83,7 +87,7 @@ def _score_block(
     store: Path, ploidy: int, samples: slice, known: np.ndarray, scorer: Scorer, found: Alignment
 ) -> Scores:
     markers = aligned_markers(Genotypes(store), ploidy, samples, scorer.model.panel, found)
-    return scorer.score(markers, known)
+    return scorer.score(markers, known, samples)
 
 
 def score_store(

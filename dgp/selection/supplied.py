@@ -49,7 +49,7 @@ class Others:
 
 def others_in_matrix(dataset: Dataset, loaded: Loaded, markers: Markers | None) -> Others | None:
     """`markers` are those that the model reads, in `loaded.genotypes`."""
-    if dataset.by_position:  # every row of the matrix was paired with records
+    if dataset.by_position or dataset.parents:  # its rows all have records, or are parents
         return None
     # A file given as the genotypes may have turned out to hold a matrix.
     file = (dataset.inputs("relationship") or dataset.inputs("genotypes"))[0]

@@ -8,6 +8,7 @@ from dgp.models.batch import Records
 from dgp.relationships.pedigree.relatives import Relatives
 from dgp.relationships.population import Targets
 
+from .across import ALL, Wanted, core_of, further_values
 from .contents import TraitModel, Values
 from .schema import reads_kernel
 
@@ -46,7 +47,7 @@ def relatives_values(trait: TraitModel, targets: Relatives) -> Values:
     """Of all the targets. Without the kernel's entries, one product serves them all."""
     fitted = trait.on_pedigree
     assert fitted
-    if fitted.is_exact:
+    if fitted.is_exact or core_of(trait):
         return first_values(trait, targets, len(targets.places))
     values = predicted_values(trait, targets, np.arange(len(targets.places)))
     if fitted.precision is not None:
@@ -55,10 +56,13 @@ def relatives_values(trait: TraitModel, targets: Relatives) -> Values:
     return values
 
 
-def first_values(trait: TraitModel, targets: Targets, count: int) -> Values:
+def first_values(trait: TraitModel, targets: Targets, count: int, wanted: Wanted = ALL) -> Values:
     """The values of the first `count` targets, a block at a time."""
     size, calls = AT_ONCE, targets.markers and targets.markers.calls
     if hasattr(calls, "chunks") and not reads_kernel(trait.predictor):  # so that each is read once
         size = calls.chunks[1]  # type: ignore[union-attr]
     blocks = np.split(np.arange(count), range(size, count, size))
-    return joined([predicted_values(trait, targets, rows) for rows in blocks])
+    found = [predicted_values(trait, targets, rows) for rows in blocks]
+    for rows, values in zip(blocks, found, strict=True):
+        values |= further_values(trait, targets, rows, values, wanted)
+    return joined(found)

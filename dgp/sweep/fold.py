@@ -22,6 +22,8 @@ from dgp.study.splits import Splits
 from dgp.study.transforms import OrderedQuantile
 from dgp.study.trial import Trial
 
+from .setting import setting_of
+
 
 @dataclass(frozen=True)
 class Fold:
@@ -57,6 +59,11 @@ class Fold:
         joint, columns = training_set(
             records[used], response[used], held_out, *seeds, design_terms(whole)
         )
+        others = (np.flatnonzero(mask) for mask in splits.masks(cell.repeat, cell.fold))
+        setting = setting_of(
+            trial, cell.trait, method, np.append(next(others), checks), next(others)
+        )
+        joint = replace(joint, setting=setting)
         # A final fit, which holds nothing out, lists the adjusted means whatever its method.
         adjusts = not (method.repeated_records and len(test))
         null = NullFit.of(joint, null_solver(joint), adjusts=adjusts)

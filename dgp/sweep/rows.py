@@ -99,6 +99,7 @@ class RowMaker:
                 "value": np.array(list(parameters.values()), float),
                 "se": np.array([fit.standard_errors.get(name, np.nan) for name in parameters]),
             },
+            **fit.tables,
             "tuning": fit.tuning,
             "diagnostics": fit.diagnostics,
             "effects": fit.effects and {**fit.effects, **self._labels(fit.effects["marker"])},

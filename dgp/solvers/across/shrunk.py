@@ -5,7 +5,7 @@ inverse-Wishart prior whose mode is the centre, and which is worth ν lines of k
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -96,7 +96,7 @@ class Shrunk:
 
 
 def _roots(residual: np.ndarray, cavity: Cavity) -> np.ndarray:
-    """Of the cavity's Sg and of Se. Its basis also settles ties among a compound matrix's vectors."""
+    """Of the cavity's Sg and of Se. Its basis settles ties among a compound matrix's vectors."""
     values, vectors = np.linalg.eigh(cavity.basis.T @ residual @ cavity.basis)
     of_residual = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
     return cavity.inverse_basis.T @ np.array([np.diag(np.sqrt(cavity.shares)), of_residual])

@@ -1,0 +1,1 @@
+"""Covariances across environments and traits: `gxe` and `multitrait`."""
