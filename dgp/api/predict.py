@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from dgp.genotypes.markers import Markers
 
 DRAWN = 500  # candidates, beside the best
+OF_THE_GOAL = {*Goal.model_fields, "by_environment"} - set(Matching.model_fields)
 
 
 class PageChoices(Settings):
@@ -55,7 +56,7 @@ def predict(
         if genotypes is not None:
             own = _own_list(model, ranked, choices.checks, options)
         drawn = _drawn(model, genotypes, ranked, options)
-    training = own[own["tested"]] if model.individuals else None
+    training = own[own["tested"].eq(True)]
     checks = _checks(choices.checks, ranked, own)
     write_candidates_page(page, Ranking(model, ranked, checks, training, drawn))
     return ranked
@@ -74,9 +75,6 @@ def _own_list(
     goal = {name: value for name, value in options.items() if name in OF_THE_GOAL}
     is_quick = options.get("scores_only", False) or set(checks) <= set(ranked["id"])
     return models.predict(model, scores_only=is_quick, **goal)
-
-
-OF_THE_GOAL = {*Goal.model_fields, "by_environment"} - set(Matching.model_fields)
 
 
 def _checks(names: Names, ranked: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:

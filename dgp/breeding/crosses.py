@@ -15,7 +15,7 @@ from dgp.genotypes.markers import Markers
 from dgp.notices import inform, warn
 from dgp.selection.contents import Contents
 from dgp.selection.panel import calls_of
-from dgp.selection.ranking import Goal
+from dgp.selection.ranking import INDEX, Goal
 from dgp.solvers.breeding.progeny import Meiosis, Progeny
 from dgp.study.dataset import Names
 
@@ -114,7 +114,7 @@ def check_names(model: Contents, goal: Goal, named: tuple[str, ...]) -> None:
     known = [trait.name for trait in model.traits]
     goal.check_traits(known)
     for name in named:
-        if name not in known:
+        if name not in known and not (name == INDEX and goal.index):
             raise unknown("trait", name, known)
 
 

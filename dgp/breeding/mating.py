@@ -12,7 +12,7 @@ from dgp.notices import inform, warn
 from dgp.selection.contents import Contents
 from dgp.selection.ranking import INDEX, Goal
 from dgp.solvers.breeding.allotment import Allotment, exact_shares, least_coancestry
-from dgp.solvers.breeding.contributions import Candidates, NotSolved
+from dgp.solvers.breeding.contributions import Candidates
 from dgp.solvers.breeding.pairing import pair_up
 from dgp.study.matching import positions
 
@@ -46,7 +46,8 @@ class MateChoices(Goal):
         if (self.max_coancestry is None) == (self.inbreeding_rate is None):
             raise InputError("Give one limit: --max-coancestry, or --inbreeding-rate such as 0.01.")
         names = [trait.name for trait in model.traits]
-        if (self.trait and self.index) or not (self.trait or self.index or len(names) == 1):
+        is_both = self.index and self.trait not in (None, INDEX)
+        if is_both or not (self.trait or self.index or len(names) == 1):
             raise InputError(f"Give either --trait or --index, from {first_few(names, 8)}.")
         return INDEX if self.index else self.trait or names[0]
 
@@ -126,13 +127,7 @@ def make_plan(
     _check_caps(allotment)
     if (counts := allotment.best_within(limit + SLACK)) is None:
         raise _out_of_reach(allotment, limit, now, by_rate=choices.max_coancestry is None)
-    try:
-        shares = exact_shares(candidates, limit + SLACK, counts)
-    except NotSolved as error:
-        raise InputError(
-            f"The optimum contributions were not found: {error}. Check that the coancestries are "
-            "those of a positive semi-definite matrix, or raise the limit a little."
-        ) from error
+    shares = exact_shares(candidates, limit + SLACK, counts)
     return Plan(trait, direction, kinship.source, ids, allotment, limit, shares, counts)
 
 
@@ -145,7 +140,7 @@ def _candidates(
 ) -> tuple[np.ndarray, Candidates]:
     """By sex and then by ID, so that the plan does not depend on the order of any file."""
     ranked = ranked.sort_values("id")
-    roster = read_roster(listed, ranked["id"].to_numpy(str), choices.read_options(), "prediction")
+    roster = read_roster(listed, ranked["id"].to_numpy(str), choices.read_options(), "predictions")
     sex, rows = roster.groups(), positions(roster.ids, kinship.ids)
     by_share = roster.caps("max_contribution", choices.max_contribution, most=1)
     by_matings = np.floor(roster.caps("max_matings", choices.max_matings)) / (2 * choices.matings)

@@ -39,7 +39,7 @@ class Ranking:
     model: Contents
     ranked: pd.DataFrame
     checks: pd.DataFrame  # the named checks' rows; one that is no candidate has no rank
-    training: pd.DataFrame | None  # of the model's individuals that have records
+    training: pd.DataFrame  # of the model's individuals that have records
     drawn: tuple[np.ndarray, Markers] | None  # some candidates' IDs and genotypes
 
 
@@ -154,7 +154,7 @@ def _place_section(ranking: Ranking) -> list[Section]:
     name, rows = next(iter(by_list(ranking.ranked).items()))
     if not len(rows := rows.dropna(subset="distance")):
         return []
-    training = rows.head(0) if ranking.training is None else by_list(ranking.training)[name]
+    training = by_list(ranking.training).get(name, rows.head(0))
     groups = {"training set": training, "candidates": rows, "the best": rows.head(BEST)}
     panels = {
         ("distance from the training mean", f"gebv of {name}"): {
@@ -172,7 +172,7 @@ def _place_section(ranking: Ranking) -> list[Section]:
         f"typical training individual has 1. Beyond {ranking.model.panel.far:.2f}, one is flagged."
     )
     caption = (
-        "Predictions are surest where there are training individuals. Up to 500 of each are drawn."
+        "Predictions are surest where there are training individuals. Large groups are sampled."
     )
     figure = breeding.clouds("Among the training set", panels)
     return [Section("Where the candidates lie", answer, [(figure, caption)])]

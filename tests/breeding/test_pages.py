@@ -2,6 +2,8 @@
 
 import html
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,7 @@ from tests.breeding.support import Nursery
 from tests.report.browser import find_chromium, visit
 from tests.report.names import FORMULA, SCRIPT, TIMES
 
+ARCHIVE = Path(__file__).parents[1] / "format1/models.tar.xz"
 NAMES = [SCRIPT, FORMULA, TIMES, "=1+1", 'a,"b"']
 TRAIT = "@<b>$y$"
 COMMANDS = {
@@ -121,3 +124,10 @@ def test_nothing_else_is_overwritten(folder, monkeypatch):
     unknown = run(*COMMANDS["predict"].split(), "-o", "p.csv", "--check", "L399", status=2)
     assert "Did you mean 'L39'" in unknown.stderr
     run(*COMMANDS["choose"].split(), "-o", "choose.csv")
+
+
+def test_a_model_of_format_1_has_a_page(tmp_path):
+    shutil.unpack_archive(ARCHIVE, tmp_path, filter="data")
+    given = tmp_path / "plain-gblup", tmp_path / "candidates.csv", tmp_path / "ranked2.csv"
+    best = dgp.predict(*given, report=True, ambiguous="keep").id[0]
+    assert f"{best}, " in words(tmp_path / "ranked2.html")

@@ -57,8 +57,8 @@ def read_map(path: Input, options: ReadOptions = NO_OPTIONS) -> MarkerMap:
     others = [name for name in table.names if name != chromosome]
     if not chromosome or np.isnan([centimorgans, base_pairs]).all():
         raise InputError(
-            f"A map needs the columns marker, chromosome and cM, but {table.path} has values "
-            f"under {first_few(table.names, 8)}."
+            f"A map needs the columns marker, chromosome and cM. In {table.path}, one of them is "
+            f"absent or empty: it has {first_few(table.names, 8)}."
         )
     names = table.text(next(filter(labels.is_marker_heading, others), others[0]))
     return _checked(table.path, names, table.text(chromosome), centimorgans, base_pairs)

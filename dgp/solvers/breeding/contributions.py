@@ -15,14 +15,19 @@ from functools import cached_property
 
 import numpy as np
 
+from dgp.errors import InputError
+
 MOST_PRICES = 60
 SPARE = 50  # candidates in the working set, beyond a quarter more than contribute
 GAP, SURPLUS = 1e-8, 1e-7  # in SDs of merit: to the bound, and that an outsider would add
 NEGLIGIBLE = 1e-8  # a share that an interior-point solver leaves in place of 0
 
 
-class NotSolved(ArithmeticError):
-    """A solver stopped short of its answer."""
+def not_solved(reason: str) -> InputError:
+    return InputError(
+        f"No plan was found, since {reason}. Check that the coancestries are those of a positive "
+        "semi-definite matrix, or change the limit a little."
+    )
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,7 @@ def optimum_shares(
         if candidates.gain(blend := _blend(candidates, within, beyond, limit)) > bound - GAP:
             return np.where(blend > NEGLIGIBLE, blend, 0)
         price = _next_price(tried)
-    raise NotSolved("no price of coancestry closed the gap to the bound")
+    raise not_solved("no price of coancestry closed the gap to the bound")
 
 
 def _next_price(tried: list[tuple[float, float]]) -> float:
@@ -149,5 +154,5 @@ def _solved_among(
         x_u=candidates.caps[working] * size,
     )
     if (status := solver.solve()) != piqp.PIQP_SOLVED:
-        raise NotSolved(f"PIQP ended with {status}")
+        raise not_solved(f"PIQP ended with {status}")
     return solver.result.x / size, solver.result.y.copy()

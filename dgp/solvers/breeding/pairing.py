@@ -7,7 +7,7 @@ only where the alternative is a clearly closer relative.
 
 import numpy as np
 
-from .contributions import NotSolved
+from .contributions import not_solved
 
 PARTNERS = 30  # offered to each parent, beyond two for each of its matings
 
@@ -30,7 +30,7 @@ def pair_up(kinship: np.ndarray, sex: np.ndarray, counts: np.ndarray) -> np.ndar
         options={"mip_rel_gap": 1e-3},
     )
     if not found.success:
-        raise NotSolved(f"HiGHS ended with: {found.message}")
+        raise not_solved(f"HiGHS ended with {found.message!r}")
     times = np.rint(found.x).astype(int).reshape(2, size).sum(axis=0)
     return np.repeat(np.column_stack([first, second]), times, axis=0)
 
