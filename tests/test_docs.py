@@ -80,7 +80,8 @@ def write_blupf90_files(folder):
 def write_vcf(path, markers, calls):
     fixed = markers[["chromosome", "position", "id", "other_allele", "counted_allele"]]
     fixed = fixed.set_axis(["#CHROM", "POS", "ID", "REF", "ALT"], axis=1)
-    samples = pd.DataFrame(np.array(["0/0", "0/1", "1/1"])[calls]).add_prefix("candidate")
+    samples = pd.DataFrame(np.array(["0|0", "0|1", "1|1"])[calls]).add_prefix("candidate")
+    samples[::2] = samples[::2].replace("0|1", "1|0")
     table = fixed.assign(QUAL=".", FILTER=".", INFO=".", FORMAT="GT").join(samples)
     with gzip.open(path, "wt") as file:
         file.write("##fileformat=VCFv4.2\n" + table.to_csv(sep="\t", index=False))

@@ -88,10 +88,11 @@ def cross(
     >>> import dgp
     >>> _ = dgp.simulate("population", samples=60, markers=200)
     >>> model = dgp.fit("population/genotypes.bed", "population/phenotypes.csv", "trait1")
-    >>> lines = (dgp.open_genotypes("population/genotypes.bed").dosage.compute() > 0) * 2
+    >>> genotypes = dgp.open_genotypes("population/genotypes.bed")
+    >>> inbred = 2 * (genotypes.dosage.compute() > 0)
     >>> import pandas as pd
-    >>> lines = pd.DataFrame(lines, columns=model.panel.marker_id).add_prefix("line", axis=0)
-    >>> best = dgp.cross(model, lines, map="population/genotypes.bim", progeny="ril", top=5)
+    >>> lines = pd.DataFrame(inbred, genotypes.samples, genotypes.markers["id"])
+    >>> best = dgp.cross(model, lines, map="population/genotypes.bim", top=5, ambiguous="keep")
     >>> best.shape
     (5, 7)
     """
