@@ -22,15 +22,15 @@ from dgp.errors import InputError, first_few, unknown
 from dgp.io.settings import validated
 from dgp.methods.candidates import for_candidates
 from dgp.models.batch import Fit, Prediction, Predictor, Records, TrainingSet
-from dgp.models.method import Method, succeeded
+from dgp.models.method import Method
 from dgp.models.training import marker_effects, training_set
-from dgp.planning.routes import batch_in_memory
 from dgp.relationships.candidates import Candidates
 from dgp.relationships.population import Population
 from dgp.solvers.linear.spectral import fixed_effects
 from dgp.study.outliers import stray_values
 
 from . import lazy
+from .fitting import fit_here
 from .matrices import Coding
 
 CANDIDATES_AT_ONCE = 4096
@@ -132,10 +132,8 @@ class Estimator(RegressorMixin, BaseEstimator):
         _require_variation(training)
         self._record = training.records[:1]
         self.n_covariates_ = records.design.shape[1] - 1
-        [(_, outcome)] = method.fit(
-            batch_in_memory(method, self._population, [training], final=True)
-        )
-        self._expose(succeeded(outcome))
+        fit, self._of_streams = fit_here(method, self._population, training)
+        self._expose(fit)
         return self
 
     def _checked_with(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
@@ -268,7 +266,8 @@ class Estimator(RegressorMixin, BaseEstimator):
 
     def _for_candidates(self) -> Predictor:
         """The predictor as a saved model has it: centred, and allowing for missing calls."""
-        return for_candidates(self.fit_.predictor, self._population, self._record)
+        fit, inputs = self.fit_, (self._population, self._record)
+        return self._of_streams or for_candidates(fit.predictor, *inputs, draws=fit.error_draws)
 
     def _inputs(self, X: Any, covariates: Any, weight: Any = None) -> tuple[Any, Records]:
         _require_same_order(X, covariates, weight)

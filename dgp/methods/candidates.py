@@ -17,13 +17,14 @@ import numpy as np
 
 from dgp.genotypes.markers import Markers
 from dgp.models.batch import ErrorDraws, Prediction, Predictor, Records
-from dgp.models.predictors import widened
+from dgp.models.predictors import KernelPredictor, MarkerPredictor, widened
 from dgp.models.sampled_errors import SampledErrors
 from dgp.models.training import AveragedPredictor, marker_effects
 from dgp.relationships.crosses import CrossMarkers
 from dgp.relationships.population import Population, Targets
 
 from .ensemble import EnsemblePredictor
+from .mixed.predictors import ProductPredictor
 
 WINDOWS = 32
 SAMPLE = 256  # training individuals, which are enough for a variance
@@ -90,6 +91,17 @@ def _missing_shares(
     share, usual = counts / markers.n_markers, markers.missing_share
     excess = np.maximum(share - usual, 0) / (1 - usual)
     return excess, np.minimum(sums * excess / np.where(share > 0, share, 1), 1)
+
+
+def by_effects(predictor: Predictor, effects: np.ndarray | None) -> Predictor:
+    """A linear kernel's model as marker effects, which need no training genotypes."""
+    if isinstance(predictor, AveragedPredictor):
+        return AveragedPredictor(by_effects(predictor.of_means, effects), predictor.averaging)
+    if isinstance(predictor, KernelPredictor) and effects is not None:
+        return MarkerPredictor(predictor.fixed, effects, predictor.interval)
+    if isinstance(predictor, ProductPredictor) and effects is not None:
+        return predictor.by_effects(effects)
+    return predictor
 
 
 def for_candidates(

@@ -17,14 +17,12 @@ from dgp.errors import InputError
 from dgp.formats.tables.maps import read_map
 from dgp.genotypes.writing import imports_split_by
 from dgp.io.files import file_name
-from dgp.methods.candidates import for_candidates, training_values
-from dgp.methods.mixed.predictors import ProductPredictor
+from dgp.methods.candidates import by_effects, for_candidates, training_values
 from dgp.methods.registry import name_of
-from dgp.models.batch import Fit, FitError, Predictor, Records
+from dgp.models.batch import Fit, FitError, Records
 from dgp.models.method import Method
-from dgp.models.predictors import KernelPredictor, MarkerPredictor
 from dgp.models.regions import labelled_regions
-from dgp.models.training import AveragedPredictor, marker_effects
+from dgp.models.training import marker_effects
 from dgp.notices import inform, warn
 from dgp.planning.cells import Cell
 from dgp.planning.resources import LIMITS, Limits
@@ -278,7 +276,7 @@ def _trait_model(job: TraitFit, fit: Fit, data: _Data) -> TraitModel:
     trial, population, loadings = data.trial, data.population, data.loadings
     fold, records = job.fold, job.fold.unaveraged.records
     effects = marker_effects(fit.predictor, population)
-    predictor = _by_effects(fold.predictor(fit), effects)
+    predictor = by_effects(fold.predictor(fit), effects)
     if reads_matrix(job.method, population):
         predictor = with_base(predictor, job.method, population, records)
     elif not data.everyone:  # a pedigree has its own base
@@ -346,14 +344,3 @@ def _regions(fit: Fit, data: _Data) -> dict[str, np.ndarray] | None:
         return None
     panel = data.genotypes.panel
     return labelled_regions(fit.regions, panel.marker_id, panel.chromosome, panel.position)
-
-
-def _by_effects(predictor: Predictor, effects: np.ndarray | None) -> Predictor:
-    """A linear kernel's model as marker effects, which need no training genotypes."""
-    if isinstance(predictor, AveragedPredictor):
-        return AveragedPredictor(_by_effects(predictor.of_means, effects), predictor.averaging)
-    if isinstance(predictor, KernelPredictor) and effects is not None:
-        return MarkerPredictor(predictor.fixed, effects, predictor.interval)
-    if isinstance(predictor, ProductPredictor) and effects is not None:
-        return predictor.by_effects(effects)
-    return predictor

@@ -10,8 +10,12 @@ import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
 
 import dgp
+from dgp.estimators import fitting
+from dgp.planning.resources import Limits
+from dgp.relationships import population
 
 RNG = np.random.default_rng(0)
 CALLS = RNG.binomial(2, RNG.uniform(0.2, 0.8, 60), (90, 60))
@@ -118,6 +122,41 @@ def test_workers_elsewhere_serve_a_fit_and_a_prediction():
         lazy = client.persist(da.from_array(CODINGS["nan"], (40, 25)))
         found = dgp.GBLUP().fit(lazy, Y).predict(lazy).compute()
     assert_allclose(found, dgp.GBLUP().fit(CODINGS["nan"], Y).predict(CODINGS["nan"]))
+
+
+STREAMED = {
+    "gblup": dgp.GBLUP(),
+    "gaussian": dgp.GBLUP(kernel="gaussian"),
+    "gdblup": dgp.GDBLUP(),
+    "ridge": dgp.Ridge(),
+    "kernel ridge": dgp.KernelRidge(bandwidth=1, grid=[0.1]),  # the routes tune in different ways
+    "auto": dgp.Auto(),
+    "ensemble": dgp.Ensemble(),
+}
+
+
+@pytest.mark.parametrize("name", STREAMED)
+def test_beyond_memory_no_kernel_is_held_and_the_answers_stay(name, monkeypatch):
+    rng = np.random.default_rng(2)
+    X = rng.binomial(2, rng.uniform(0.2, 0.8, 80), (260, 80))
+    y = X @ rng.normal(size=80) / 6 + rng.normal(size=260)
+    lazy, dense = da.from_array(X, (100, 50)), clone(STREAMED[name]).fit(X[:200], y[:200])
+    methods = ["predict", "breeding_values", *["reliability"] * (name in ("gblup", "gdblup"))]
+    expected = [getattr(dense, method)(X[200:]) for method in methods]
+    monkeypatch.setattr(fitting, "LIMITS", Limits(most_in_memory=0))
+    monkeypatch.setattr(population, "marker_kernel", never)
+    model = pickle.loads(pickle.dumps(clone(dense).fit(lazy[:200], y[:200])))
+    for method, values in zip(methods, expected, strict=True):
+        assert np.sqrt(np.mean((getattr(model, method)(lazy[200:]).compute() - values) ** 2)) < 0.05
+
+
+def test_reliabilities_are_sampled_where_the_kernel_is_not_factorised(monkeypatch):
+    exact = dgp.GBLUP().fit(CALLS, Y).reliability(CALLS)
+    monkeypatch.setattr(fitting, "LIMITS", Limits(most_for_exact_errors=0))
+    model = dgp.GBLUP().fit(CALLS, Y)
+    assert (
+        model.fit_.error_draws and np.sqrt(np.mean((model.reliability(CALLS) - exact) ** 2)) < 0.03
+    )
 
 
 def test_a_large_array_is_never_held_whole():

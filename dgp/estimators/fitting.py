@@ -1,0 +1,54 @@
+"""One final fit on the calling thread, by the route that the planner chooses for this machine."""
+
+import tempfile
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from dask.local import get_sync
+from dask.task_spec import DataNode
+
+from dgp.cluster.sizes import available_memory
+from dgp.methods.candidates import by_effects, for_candidates
+from dgp.models.batch import Batch, Fit, Predictor, TrainingSet
+from dgp.models.method import Method, succeeded
+from dgp.models.training import marker_effects
+from dgp.planning.resources import LIMITS, Resources
+from dgp.planning.routes import choose_route
+from dgp.planning.shape import Shape
+from dgp.relationships.genomic.cache import KernelCache
+from dgp.relationships.genomic.dispatcher import Dispatcher
+from dgp.relationships.genomic.kinds import Base, is_coding
+from dgp.relationships.population import Population
+from dgp.sweep.dispatch import with_streams
+
+
+def fit_here(
+    method: Method, population: Population, training: TrainingSet
+) -> tuple[Fit, Predictor | None]:
+    """The fit and, if its kernel was never in memory, its `for_candidates`, which needs that."""
+    population.dtype = LIMITS.tile_dtype(population.size)
+    shape = Shape.of_sets(population, [training], final=True)
+    route = choose_route(method, shape, Resources(memory=available_memory(), limits=LIMITS))
+
+    def fit_on(held: Population) -> Fit:
+        [(_, outcome)] = method.fit(Batch(held, [training], final=True, route=route))
+        return succeeded(outcome)
+
+    if not route.is_streamed:
+        return fit_on(population), None
+    with tempfile.TemporaryDirectory(prefix="dgp-") as scratch:
+        tiles = partial(_written_tiles, population, Path(scratch))
+        fit = fit_on(streamed := with_streams(population, route, Dispatcher(), tiles))
+        effects = marker_effects(fit.predictor, streamed)
+        fit = replace(fit, predictor=by_effects(fit.predictor, effects))
+        record = training.records[:1]
+        return fit, for_candidates(fit.predictor, streamed, record, effects, fit.error_draws)
+
+
+def _written_tiles(population: Population, scratch: Path, base: Base) -> KernelCache:
+    assert is_coding(base)
+    cache = KernelCache(scratch / base, population.size, LIMITS.tile, population.dtype)
+    graph, tiles = cache.graph("markers", base)
+    get_sync(graph | {"markers": DataNode("markers", population.markers)}, tiles)
+    return cache
