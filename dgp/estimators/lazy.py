@@ -15,6 +15,7 @@ from dgp.models.batch import Prediction, Records
 from .matrices import Coding
 
 Predict = Callable[[np.ndarray, float, Records], Prediction]  # of rows of X, at a scale
+WAYS = "unchanged ", "converted "
 VALUES_AT_ONCE = 2**23
 
 
@@ -37,20 +38,25 @@ def checked(X: Any) -> Any:
 
 @dataclass(frozen=True)
 class _RowScorer:
-    """What dask-ml applies to blocks whose rows hold markers, a scale, a weight and a design."""
+    """What dask-ml applies to blocks whose rows hold the markers, a weight and a design.
+
+    The scale of X is known only when all blocks are read, and they should not wait in memory for
+    it. So each is predicted as it is, and also converted if its own calls leave that possible.
+    """
 
     of_rows: Predict
+    coding: Coding
     n_markers: int
-    dtype: np.dtype  # a field for each column of a `Prediction` that is wanted
+    dtype: np.dtype  # two fields for each column of a `Prediction` that is wanted
 
     def predict(self, block: np.ndarray) -> np.ndarray:
-        found = np.empty(len(block), self.dtype)
-        if len(block):
-            X, rest = np.hsplit(block, [self.n_markers])
-            records = Records(np.arange(len(X)), rest[:, 2:], rest[:, 1])
-            prediction = self.of_rows(X, float(rest[0, 0]), records)
-            for name in self.dtype.names or ():
-                found[name] = getattr(prediction, name)
+        found, (X, rest) = np.zeros(len(block), self.dtype), np.hsplit(block, [self.n_markers])
+        records = Records(np.arange(len(X)), rest[:, 1:], rest[:, 0])
+        for way, scale in zip(WAYS, self.coding.possible_scales(X) if len(X) else (), strict=False):
+            prediction = self.of_rows(X, scale, records)
+            for field in self.dtype.names or ():
+                if field.startswith(way):
+                    found[field] = getattr(prediction, field.removeprefix(way))
         return found
 
     def fit(self) -> None:
@@ -72,24 +78,22 @@ def predicted(
 
     step = min(most, max(VALUES_AT_ONCE // X.shape[1], 256))
     X = X.rechunk((step if X.chunksize[0] > step else X.chunks[0], -1))
-    rows = X.chunks[0]
-    scale = da.broadcast_to(_scale(coding, X), (len(X), 1), chunks=(rows, (1,)))
-    rest = da.from_array(np.column_stack([records.weight, records.design]), (rows, -1))
-    scorer = _RowScorer(of_rows, X.shape[1], np.dtype([(name, float) for name in names]))
-    blockwise = ParallelPostFit(scorer, predict_meta=np.empty(0, scorer.dtype))
-    found = blockwise.predict(da.hstack([X, scale, rest]).rechunk({1: -1}))
-    return da.stack([found[name] for name in names], axis=1)
+    rest = da.from_array(np.column_stack([records.weight, records.design]), (X.chunks[0], -1))
+    fields = np.dtype([(way + name, float) for way in WAYS for name in names])
+    scorer = _RowScorer(of_rows, coding, X.shape[1], fields)
+    blockwise = ParallelPostFit(scorer, predict_meta=np.empty(0, fields))
+    found = blockwise.predict(da.hstack([X, rest]).rechunk({1: -1}))
+    tables = (da.stack([found[way + name] for name in names], axis=1) for way in WAYS)
+    return da.where(_scale(coding, X) == 1, *tables)
 
 
 def _scale(coding: Coding, X: Any) -> Any:
     """`coding.scale_of(X)`, which depends on all of X and so not on how it is chunked."""
     import dask.array as da
     from dask import delayed
-    from dask.graph_manipulation import clone
 
     if not coding.of_dosages:
         return da.ones((), dtype=float)
     light = delayed(replace(coding, markers=replace(coding.markers, calls=None)), traverse=False)
-    # A pass of its own, or every block would wait in memory for the scale.
-    tallies = [light.tally(block) for block in clone(X).to_delayed().ravel()]
+    tallies = [light.tally(block) for block in X.to_delayed(optimize_graph=False).ravel()]
     return da.from_delayed(delayed(np.float64)(light.scale_from(tallies)), (), float)

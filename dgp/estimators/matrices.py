@@ -75,6 +75,15 @@ class Coding:
         """The factor that brings X to this coding. Refuses where that is not certain."""
         return self.scale_from([self.tally(X)]) if self.of_dosages else 1
 
+    def possible_scales(self, X: np.ndarray) -> list[float]:
+        """What `scale_of` may give for any array that has X among its rows. 1 comes first."""
+        if not self.of_dosages:
+            return [1]
+        tally, ploidy = self.tally(X), self.markers.ploidy
+        if ploidy == 1 and not tally.ones:
+            return [1, 0.5]
+        return [1, 2] if ploidy == 2 and tally.high <= 1 else [1]
+
     def tally(self, X: np.ndarray) -> Tally:
         ploidy, shift, kept = self.markers.ploidy or 0, self.shift, self.markers.kept
         X = X if len(kept) == X.shape[1] else X[:, kept]

@@ -70,6 +70,10 @@ def test_the_coding_of_candidates_is_judged_on_all_their_blocks():
     with pytest.warns(UserWarning, match="multiplied by 0.5"):
         found = model.predict(da.from_array(doubled, 10)).compute()
     assert_allclose(found, model.predict(doubled // 2))
+    inbred = (RNG.random(CALLS.shape) < np.linspace(0.1, 0.9, 60)).astype(int)
+    model = dgp.GBLUP().fit(2 * inbred, Y)
+    with pytest.warns(UserWarning, match="multiplied by 2"):
+        assert_allclose(model.predict(da.from_array(inbred, 25)), model.predict(2 * inbred))
     centred = dgp.GBLUP().fit(CALLS, Y).predict(da.from_array(CALLS - 1, 10))
     with pytest.raises(dgp.InputError, match="coded -1/0/1"):
         centred.compute()
@@ -95,6 +99,15 @@ def test_unknown_and_empty_chunks_are_taken():
     lazy = da.from_array(CALLS, 30)[da.from_array(kept, 30)]
     expected = dgp.Lasso().fit(CALLS[kept], Y[kept]).predict(CALLS[kept])
     assert_allclose(dgp.Lasso().fit(lazy, Y[kept]).predict(lazy), expected)
+
+
+def test_a_prediction_reads_each_block_once():
+    reads = []
+    lazy = da.from_array(CALLS, 30).map_blocks(
+        lambda block: reads.append(1) or block, meta=CALLS[:0, :0]
+    )
+    dgp.GBLUP().fit(CALLS, Y).predict(lazy).compute()
+    assert len(reads) == lazy.npartitions
 
 
 def test_a_lazy_prediction_is_of_the_model_as_it_was():
