@@ -17,7 +17,7 @@ from pydantic import BeforeValidator
 from dgp.estimators.docstrings import attributes_of
 from dgp.estimators.factory import estimator_class, parameters_of
 from dgp.estimators.regressors import Estimator
-from dgp.methods.registry import METHODS, method_class
+from dgp.methods.registry import ESTIMATORS, method_class
 from dgp.models.method import Method
 
 STUB = Path(__file__).parents[1] / "dgp/estimators/classes.pyi"
@@ -85,7 +85,7 @@ def class_stub(method: type[Method]) -> str:
 
 
 def stub() -> str:
-    return "\n".join([HEAD, *(class_stub(method_class(name)) for name in METHODS)])
+    return "\n".join([HEAD, *(class_stub(method_class(name)) for name in ESTIMATORS.values())])
 
 
 if __name__ == "__main__":

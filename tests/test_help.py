@@ -17,6 +17,7 @@ from dgp.simulation.population import Simulation
 from dgp.study.dataset import Dataset, QualityControl, Reading
 from dgp.study.splits import Validation
 from dgp.sweep.estimate import Estimate
+from tests.trials.made_up import Lines, compound
 
 FUNCTIONS = [
     dgp.means,
@@ -78,6 +79,11 @@ def comparison(tmp_path_factory):
     ]
     changes = {"methods": methods, "validation": {"folds": 3}}
     path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | changes))
+    trials = {
+        "datasets": [Lines(compound(2, 0.5), compound(2, 0), lines=30).keys()],
+        "methods": ["gxe"],
+    }
+    dgp.run(trials, folder / "trials", report=False)
     return dgp.run(path, folder / "comparison", report=False).path
 
 
@@ -86,7 +92,8 @@ def comparison(tmp_path_factory):
 )
 def test_the_example_runs(public, comparison, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    shutil.copytree(comparison, "comparison")
+    for name in "comparison", "trials":
+        shutil.copytree(comparison.parent / name, name)
     example = doctest.DocTestParser().get_doctest(
         inspect.getdoc(public), {}, named(public), None, 0
     )

@@ -49,7 +49,7 @@ from .options import (
     "methods",
     multiple=True,
     metavar="NAME",
-    help="From `dgp methods`.  [default: auto, gblup, ridge]",
+    help="From `dgp methods`.  [default: auto, gblup, ridge, and gxe with --environment]",
 )
 @click.option(
     "--scheme",

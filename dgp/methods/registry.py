@@ -15,6 +15,9 @@ METHODS = {
     "gblup": "mixed.gblup.GBLUP",
     "gdblup": "mixed.gblup.GDBLUP",
     "geblup": "mixed.gblup.GEBLUP",
+    "gxe": "across.method.GxE",
+    "multitrait": "across.method.MultiTrait",
+    "gca_sca": "mixed.hybrids.GCASCA",
     "ridge": "penalised.ridge.Ridge",
     "lasso": "penalised.lasso.Lasso",
     "elastic_net": "penalised.lasso.ElasticNet",
@@ -35,7 +38,10 @@ METHODS = {
     "sklearn": "external.Sklearn",
 }
 ALIASES = {"blmm": "bayesian_gblup"}
-ESTIMATORS = {place.rpartition(".")[2]: name for name, place in METHODS.items()}
+OF_TABLES = ("gxe", "multitrait", "gca_sca")  # they read columns that an estimator is not given
+ESTIMATORS = {
+    place.rpartition(".")[2]: name for name, place in METHODS.items() if name not in OF_TABLES
+}
 
 
 def method_class(name: str) -> "type[Method]":
@@ -47,7 +53,9 @@ def method_class(name: str) -> "type[Method]":
 
 
 def name_of(method: "Method") -> str:
-    return ESTIMATORS[type(method).__name__]
+    return {place.rpartition(".")[2]: name for name, place in METHODS.items()}[
+        type(method).__name__
+    ]
 
 
 def make_method(entry: Any) -> "Method":
@@ -89,7 +97,7 @@ def describe_methods() -> dict[str, Any]:
         summary = (method.__doc__ or "").strip().partition("\n")[0]
         described[name] = {
             "description": f"Another name for {ALIASES[name]}." if name in ALIASES else summary,
-            "estimator": method.__name__,
+            "estimator": None if name in OF_TABLES else method.__name__,
             "parameters": parameters,
         }
     return described

@@ -18,6 +18,7 @@ from dgp.report.figures.accuracy import (
     variance_components,
 )
 from dgp.report.figures.data import normality, structure
+from dgp.report.figures.environments import environment_scores, genetic_correlations
 from dgp.report.figures.fits import residuals, traces
 from dgp.report.figures.genome import marker_effects, regions
 from dgp.report.figures.penalties import penalty_grids, penalty_ratios, tuning_curves
@@ -30,7 +31,9 @@ __all__ = [
     "accuracy_and_time",
     "compare_methods",
     "dataset_means",
+    "environment_scores",
     "fold_scores",
+    "genetic_correlations",
     "marker_effects",
     "normality",
     "penalty_grids",

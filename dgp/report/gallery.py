@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from dgp.runs.folder import file_name
 
-from .figures import accuracy, data, fits, genome, penalties
+from .figures import accuracy, data, environments, fits, genome, penalties
 from .run import NothingToDraw, Run
 
 Drawing = Callable[..., Figure]
@@ -21,6 +21,9 @@ CAPTIONS: dict[Drawing, str] = {
     "the extremes.",
     accuracy.score_ranges: "Intervals should cover about 90% of the records: the dashed line.",
     accuracy.variance_components: "The genetic share is the heritability.",
+    environments.environment_scores: "A dot is a method's mean over the folds.",
+    environments.genetic_correlations: "The mean over folds. Where it is low or negative, lines "
+    "rank differently. The `covariances` table has the standard errors.",
     penalties.tuning_curves: "A line for each of the first folds, with a dot at the value chosen. "
     "Any other parameters are at their chosen values. A dot at a line's end asks for a wider grid.",
     penalties.penalty_grids: "The ticks under a histogram mark the values that were chosen.",
@@ -66,11 +69,13 @@ def overview(run: Run) -> Iterator[Exhibit]:
 def accuracy_of(run: Run, dataset: str) -> Iterator[Exhibit]:
     for metric in "cor", "nrmse":
         yield from _exhibit(accuracy.fold_scores, run, dataset=dataset, metric=metric)
+    yield from _exhibit(environments.environment_scores, run, dataset=dataset)
 
 
 def models_of(run: Run, dataset: str, traits: Sequence[str]) -> Iterator[Exhibit]:
     """The figures of single fits: for `traits`, or else for those that each figure chooses."""
     yield from _exhibit(accuracy.variance_components, run, dataset=dataset)
+    yield from _exhibit(environments.genetic_correlations, run, dataset=dataset)
     if len(penalties.ridge_methods(run)) > 1:
         yield from _exhibit(penalties.penalty_grids, run, dataset=dataset)
         yield from _exhibit(penalties.penalty_ratios, run, dataset=dataset)

@@ -38,7 +38,7 @@ from dgp.sweep.fold import Fold
 from dgp.version import __version__
 
 from . import pedigreed
-from .contents import Individuals, TraitModel, Values
+from .contents import HybridParents, Individuals, TraitModel, Values
 from .final_fits import Setting, TraitFit, final_fits, is_shared, refusal
 from .members import rejoined, separate_jobs
 from .model import Model
@@ -135,7 +135,7 @@ def _fitted(
             model, traits=tuple(sorted(model.traits, key=lambda t: order.index(t.name)))
         )
     pedigree = loaded.herd.pedigree if loaded.herd else None
-    return replace(model, pedigree=pedigree)
+    return replace(model, pedigree=pedigree, parents=_parentage(loaded, data))
 
 
 def _on_pedigree(loaded: Loaded, of_markers: _Data) -> _Data:
@@ -144,6 +144,15 @@ def _on_pedigree(loaded: Loaded, of_markers: _Data) -> _Data:
     population = Population(None, np.argsort(loaded.trial.ids), kinship=kinship)
     everyone = Relatives(kinship, kinship.ancestry.genotyped_first)
     return replace(of_markers, trial=loaded.trial, population=population, everyone=everyone)
+
+
+def _parentage(loaded: Loaded, data: _Data) -> HybridParents | None:
+    trial, calls = loaded.trial, loaded.parent_calls
+    if trial.parents is None:
+        return None
+    assert trial.pools is not None and trial.pairs is not None and trial.kinship is not None
+    calls = calls[data.genotypes.kept] if calls is not None and data.genotypes else None
+    return HybridParents(trial.parents, trial.pools, trial.pairs, trial.kinship, calls)
 
 
 def _trait_models(
@@ -237,7 +246,7 @@ def _values(trait: TraitModel, method: Method, data: _Data, others: Targets | No
 
 
 def _padded(column: np.ndarray, size: int) -> np.ndarray:
-    return np.append(column, np.full(size - len(column), np.nan))
+    return np.concatenate([column, np.full((size - len(column), *column.shape[1:]), np.nan)])
 
 
 def _individuals(data: _Data) -> Individuals:
@@ -259,6 +268,8 @@ def _described(dataset: Dataset) -> dict[str, Any]:
 
 def _fold(dataset: Dataset, trial: Trial, seed: int, trait: str, method: Method) -> Fold:
     """A fold that trains on every record of the trait."""
+    if reason := method.lacks(dataset):
+        raise FitError(reason)
     everything = Splits(np.full((1, len(trial.individual)), NEVER))
     cell = Cell("", trial.traits.tolist().index(trait), 1, 0, dataset.transform_of(trait))
     return Fold.of(trial, everything, cell, seed, method)
@@ -279,7 +290,7 @@ def _trait_model(job: TraitFit, fit: Fit, data: _Data) -> TraitModel:
     predictor = by_effects(fold.predictor(fit), effects)
     if reads_matrix(job.method, population):
         predictor = with_base(predictor, job.method, population, records)
-    elif not data.everyone:  # a pedigree has its own base
+    elif not data.everyone and job.method.requires != "parents":  # these have their own base
         predictor = for_candidates(predictor, population, records, effects, fit.error_draws)
     # Unlike other covariates, the components are genetic, and known for every candidate.
     first_component = len(trial.effects) - (0 if loadings is None else len(loadings))
@@ -326,6 +337,7 @@ def _trait_model(job: TraitFit, fit: Fit, data: _Data) -> TraitModel:
         values=None,
         loci=_loci(fit, is_linear=effects is not None),
         regions=_regions(fit, data),
+        tables={name: dict(columns) for name, columns in fit.tables.items()},
         on_pedigree=pedigreed.on_pedigree(job, fit, data.size, at_mean.pev is not None)
         if data.everyone
         else None,

@@ -249,8 +249,6 @@ class Dataset(Reading):
                 raise ValueError(f"a 'pedigree' cannot be used with {key!r}")
         if self.environment_covariates and not self.environment:
             raise ValueError("'environment_covariates' needs 'environment', the column of trials")
-        if self.secondary or self.environment_covariates:
-            raise ValueError("no method reads 'secondary' or 'environment_covariates' yet")
         if self.parents:
             for key in filter(vars(self).get, ("pedigree", "by_position")):
                 raise ValueError(f"'parents' cannot be used with {key!r}")

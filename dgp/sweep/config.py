@@ -44,10 +44,12 @@ class Sweep(Settings):
         `name`, `id`, `traits`, `covariates` and the other fields of `dgp.study.dataset.Dataset`.
     methods : list, default=("auto", "gblup", "ridge")
         Names, estimators such as `dgp.Lasso()`, or mappings with `method`, its parameters and a
-        `label`, which is what the results call it.
+        `label`, which is what the results call it. "gxe" joins the default ones where a data set
+        has an `environment`.
     validation : mapping, default={"scheme": "kfold", "folds": 5, "repeats": 1}
         `scheme` is "kfold", "holdout" (with `share`), "group" or "forward" (with a column `by`), or
-        "relatives" (with `threshold`). The first two also take a column to `stratify` by.
+        "relatives" (with `threshold`). The first two also take a column to `stratify` by. For
+        trials and hybrids there are "cv1", "cv2", "cv0", "cv00" and "parents".
     seed : int, default=1
         Fixes the folds and every random draw.
     catalogs : list of str, optional
@@ -71,9 +73,7 @@ class Sweep(Settings):
     """Catalog files of your own, in which the names of data sets are looked up too."""
     datasets: tuple[Dataset, ...]
     """Names in the catalog, patterns such as `wheat_*`, `tag:NAME`, or whole entries."""
-    methods: dict[str, InstanceOf[Method]] = Field(
-        default_factory=lambda: _by_label(DEFAULT_METHODS)
-    )
+    methods: dict[str, InstanceOf[Method]] = Field(DEFAULT_METHODS, validate_default=True)
     """Names, or mappings with `method`, its parameters and a `label` for the results."""
     validation: Validation = Field(default_factory=Validation)
     """Which records are held out when. The default is five random folds, once."""
@@ -102,7 +102,9 @@ class Sweep(Settings):
 
     @field_validator("methods", mode="before")
     @classmethod
-    def _make_methods(cls, entries: Any) -> dict[str, Method]:
+    def _make_methods(cls, entries: Any, info: ValidationInfo) -> dict[str, Method]:
+        if entries is DEFAULT_METHODS and any(d.environment for d in info.data.get("datasets", ())):
+            entries = (*entries, "gxe")
         return _by_label(_entries("methods", entries))
 
     @field_validator("validation", mode="before")

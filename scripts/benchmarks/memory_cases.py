@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from dgp.methods.registry import METHODS
+from dgp.methods.registry import ESTIMATORS
 
 from .memory_data import Dosages, Fields, Lines, Matrix, Repeated
 
@@ -106,7 +106,7 @@ def _each(pattern: str, methods: Any) -> list[str]:
 
 
 CASES = [
-    *_each("run small {}", METHODS),
+    *_each("run small {}", ESTIMATORS.values()),
     "run small gblup+ridge 5-folds report",
     "run small bayesb first",
     *_each("fit small {}", ["gblup", "bayesb"]),
@@ -155,5 +155,7 @@ CASES = [
     *_each("run repeats gblup once {}", ["dense", "krylov"]),
     *_each("run fields {}", ["gblup", "ridge"]),
     "fit fields gblup",
+    *_each("{} gxe", ["run fields", "fit fields", "run many-fields"]),
+    *_each("{} traits multitrait", ["run", "fit"]),
     *_each("run many-fields {} once", ["gblup", "ridge"]),
 ]

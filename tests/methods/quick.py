@@ -4,9 +4,9 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from dgp.methods.registry import METHODS, method_class
+from dgp.methods.registry import ESTIMATORS, method_class
 
-METHODS_HERE = [name for name in METHODS if name != "deepgs" or find_spec("torch")]
+METHODS_HERE = [name for name in ESTIMATORS.values() if name != "deepgs" or find_spec("torch")]
 SHORT = {"chains": 2, "iterations": 200, "burn_in": 50, "grid_size": 12}
 OWN = {
     "deepgs": {"inner_folds": 3, "epochs": 60, "patience": 8, "learning_rate": 0.04},
