@@ -1,8 +1,8 @@
 """One final fit on the calling thread, by the route that the planner chooses for this machine."""
 
 import tempfile
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 
 from dask.local import get_sync
@@ -16,6 +16,7 @@ from dgp.models.training import marker_effects
 from dgp.planning.resources import LIMITS, Resources
 from dgp.planning.routes import choose_route
 from dgp.planning.shape import Shape
+from dgp.planning.solvers import MIXED
 from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.dispatcher import Dispatcher
 from dgp.relationships.genomic.kinds import Base, is_coding
@@ -24,11 +25,14 @@ from dgp.sweep.dispatch import with_streams
 
 
 def fit_here(
-    method: Method, population: Population, training: TrainingSet
+    method: Method, population: Population, training: TrainingSet, *, reliabilities: bool = False
 ) -> tuple[Fit, Predictor | None]:
-    """The fit and, if its kernel was never in memory, its `for_candidates`, which needs that."""
+    """The fit and, if its kernel was never in memory, its `for_candidates`, which needs that.
+
+    Small data have their `reliabilities` in any case. On large data they are most of the work.
+    """
     population.dtype = LIMITS.tile_dtype(population.size)
-    shape = Shape.of_sets(population, [training], final=True)
+    shape = replace(Shape.of_sets(population, [training], final=True), reliabilities=reliabilities)
     route = choose_route(method, shape, Resources(memory=available_memory(), limits=LIMITS))
 
     def fit_on(held: Population) -> Fit:
@@ -44,6 +48,25 @@ def fit_here(
         fit = replace(fit, predictor=by_effects(fit.predictor, effects))
         record = training.records[:1]
         return fit, for_candidates(fit.predictor, streamed, record, effects, fit.error_draws)
+
+
+@dataclass
+class Refit:
+    """The same fit with reliabilities, made when they are first asked for."""
+
+    method: Method
+    population: Population
+    training: TrainingSet
+
+    @property
+    def is_possible(self) -> bool:
+        return self.method.needs().family in MIXED
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        fit, streamed = fit_here(self.method, self.population, self.training, reliabilities=True)
+        inputs = self.population, self.training.records[:1]
+        return streamed or for_candidates(fit.predictor, *inputs, draws=fit.error_draws)
 
 
 def _written_tiles(population: Population, scratch: Path, base: Base) -> KernelCache:

@@ -30,7 +30,7 @@ from dgp.solvers.linear.spectral import fixed_effects
 from dgp.study.outliers import stray_values
 
 from . import lazy
-from .fitting import fit_here
+from .fitting import Refit, fit_here
 from .matrices import Coding
 
 CANDIDATES_AT_ONCE = 4096
@@ -133,6 +133,7 @@ class Estimator(RegressorMixin, BaseEstimator):
         self._record = training.records[:1]
         self.n_covariates_ = records.design.shape[1] - 1
         fit, self._of_streams = fit_here(method, self._population, training)
+        self._with_errors = Refit(method, self._population, training)
         self._expose(fit)
         return self
 
@@ -239,7 +240,8 @@ class Estimator(RegressorMixin, BaseEstimator):
         """Give each breeding value's reliability, as in that column of `dgp.predict`.
 
         It is the share of a sample's breeding-value variance that the model resolves, and so the
-        square of the accuracy to expect. Missing calls lower it.
+        square of the accuracy to expect. Missing calls lower it. A mixed model of over 8,192
+        samples is fitted again at the first call, with the simulation that gives them.
 
         Parameters
         ----------
@@ -257,6 +259,8 @@ class Estimator(RegressorMixin, BaseEstimator):
             If the method has none. GBLUP, GDBLUP, GEBLUP and the Bayesian models do.
         """
         X, predictor = self._checked(X), self._for_candidates()
+        if self._at_mean(predictor).reliability is None and self._with_errors.is_possible:
+            predictor = self._with_errors.predictor
         if self._at_mean(predictor).reliability is None:
             raise InputError(
                 f"{type(self).__name__} gives no reliabilities, because it has no error variance "

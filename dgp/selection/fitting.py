@@ -193,7 +193,7 @@ def _in_memory(
     if loaded.genotypes and loaded.markers:
         chosen, store = loaded.markers, loaded.genotypes.path
         size = chosen.n_markers * chosen.n_individuals * chosen.calls.dtype.itemsize
-        held = size <= 2 * setting.limits.small_patterns or not is_shared(setting.executor, store)
+        held = size <= setting.limits.most_calls_held or not is_shared(setting.executor, store)
         genotypes = training_panel(loaded.genotypes, chosen, in_memory=held)
         markers, rows = genotypes.markers, chosen.kept
         in_store = replace(markers, calls=chosen.calls, kept=rows[genotypes.kept])

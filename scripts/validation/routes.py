@@ -65,7 +65,9 @@ def compare(scratch, name):
     for found in others:
         assert found.read("failures").empty, found.read("failures").reason.tolist()
         keys, metrics = ["method", "trait"], found.read("metrics").set_index(["method", "trait"])
-        both = dense.read("predictions").merge(found.read("predictions"), on=[*keys, "id", "record"])
+        both = dense.read("predictions").merge(
+            found.read("predictions"), on=[*keys, "id", "record"]
+        )
         shares = [r.read("parameters").query("name == 'heritability'") for r in (dense, found)]
         gaps = np.subtract(*(each.set_index(keys).value for each in shares))
         for key, own in both.groupby(keys):

@@ -167,9 +167,8 @@ def test_reliabilities_are_sampled_where_the_kernel_is_not_factorised(monkeypatc
     exact = dgp.GBLUP().fit(CALLS, Y).reliability(CALLS)
     monkeypatch.setattr(fitting, "LIMITS", Limits(most_for_exact_errors=0))
     model = dgp.GBLUP().fit(CALLS, Y)
-    assert (
-        model.fit_.error_draws and np.sqrt(np.mean((model.reliability(CALLS) - exact) ** 2)) < 0.03
-    )
+    assert model.fit_.error_draws is None  # until they are asked for
+    assert 1e-4 < np.sqrt(np.mean((model.reliability(CALLS) - exact) ** 2)) < 0.03
 
 
 def test_a_large_array_is_never_held_whole():

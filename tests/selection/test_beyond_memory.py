@@ -15,7 +15,7 @@ from dgp.selection.fitting import fit_model
 from dgp.study.catalog import make_dataset
 
 IN_MEMORY = Limits(most_for_exact_errors=0)
-STREAMED = Limits(most_in_memory=0, small_patterns=0, tile=250)
+STREAMED = Limits(most_in_memory=0, most_calls_held=0, tile=250)
 BY_PASSES = replace(STREAMED, costs=replace(LIMITS.costs, summed_entry=1))
 ON_SUMS = replace(STREAMED, costs=replace(LIMITS.costs, pattern_call=1))
 
@@ -100,6 +100,6 @@ def test_a_fit_can_do_without_reliabilities(folder):
 def test_calls_that_stay_in_the_store_give_the_same_model(folder):
     held, stored = (
         ranked(fitted(folder, "geblup", limits), folder / "genotypes.bed")
-        for limits in (LIMITS, replace(LIMITS, small_patterns=0))
+        for limits in (LIMITS, replace(LIMITS, most_calls_held=0))
     )
     pd.testing.assert_frame_equal(held, stored, atol=1e-5)
