@@ -90,6 +90,13 @@ class Ensemble(BlendedMethod):
             raise ValueError(f"{len(self.weights)} weights do not suit {len(self.members)} members")
         return self
 
+    @model_validator(mode="after")
+    def _members_have_one_value(self) -> Self:
+        for member in self.members:
+            if member.requires or member.reads_traits:
+                raise ValueError(f"{name_of(member)} cannot be a member of an ensemble")
+        return self
+
     def _flattened(self) -> tuple[list[Method], np.ndarray]:
         """The members, with nested ensembles expanded, and their weights, which sum to 1."""
         methods: list[Method] = []

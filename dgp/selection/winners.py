@@ -53,7 +53,11 @@ def winners(
     comparison = compare(metrics[metrics["trait"].isin(list(methods))], summary)
     if not label and (advice := reliability_advice(comparison, sweep["methods"])):
         inform(f"{advice} Choose it with --method.")
-    dataset = validated(Dataset, datasets[name] | {"traits": list(methods)}, f"data set {name}")
+    keys = datasets[name] | {"traits": list(methods)}
+    if any(method.reads_traits for method in methods.values()):  # it was validated with them all
+        others = [trait for trait in table["trait"].unique().tolist() if trait not in methods]
+        keys["secondary"] = list(dict.fromkeys([*keys.get("secondary", ()), *others]))
+    dataset = validated(Dataset, keys, f"data set {name}")
     return Winners(dataset, methods, sweep["seed"], results.manifest["datasets"][name]["inputs"])
 
 

@@ -47,7 +47,7 @@ class Trial:
     covariates: np.ndarray | None = None
     secondary: np.ndarray | None = None  # text: the traits that are known of the held-out
     secondary_records: np.ndarray | None = None  # (secondary, 2, records): responses and weights
-    # Of hybrids, as `models.setting.Parentage` describes them.
+    # Of hybrids, as `models.batch.Parentage` describes them.
     parents: np.ndarray | None = None
     pools: np.ndarray | None = None
     pairs: np.ndarray | None = None

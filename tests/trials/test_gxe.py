@@ -9,6 +9,7 @@ import dgp
 from dgp.planning.resources import Limits
 from tests import textbook
 from tests.fields import FieldTrials
+from tests.pedigrees.herd import Herd
 from tests.routes import run_within
 from tests.trials.made_up import Lines, compound, run
 
@@ -212,3 +213,12 @@ def test_the_report_draws_the_correlations_and_each_environments_accuracy(tmp_pa
     assert_allclose(np.sort([line.get_xdata() for line in lines], axis=None), np.sort(scores))
     page = dgp.write_report(results.path).read_text()
     assert "genetic correlations" in page and "accuracy in each environment" in page
+
+
+def test_it_runs_on_a_pedigree(tmp_path):
+    keys = Herd().keys(covariates=None, environment="herd")
+    assert run(tmp_path, keys, ["gblup", "gxe"], folds=2).summary().cor.diff()[1] > -0.1
+    model, plain = dgp.fit(**keys, method="gxe"), dgp.fit(**keys).predict().set_index("id")
+    ranked = model.predict().set_index("id")
+    assert len(ranked) == len(plain) and ranked.gebv.corr(plain.gebv) > 0.9
+    assert_allclose(by_cell(model, "gebv").mean(axis=1), ranked.gebv.sort_index(), atol=1e-6)

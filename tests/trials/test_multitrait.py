@@ -137,3 +137,12 @@ def test_traits_within_environments(tmp_path):
     )
     truth = lines.values[["E0", "E1", "E2"]].mean(axis=1)
     assert after.gebv.corr(truth) > before.gebv.corr(truth) + 0.05
+
+
+def test_a_refit_of_one_trait_still_reads_the_others(tmp_path):
+    keys = {"genotypes": LINES.genotypes[:100], "phenotypes": TABLE[:100]}
+    results = run(tmp_path, keys, ["multitrait"], folds=2)
+    one, whole = dgp.fit(from_run=results, trait="y"), dgp.fit(**keys, method="multitrait")
+    assert_allclose(one.predict().gebv, whole.predict().query("trait == 'y'").gebv)
+    with pytest.raises(dgp.InputError, match="multitrait cannot be a member"):
+        dgp.fit(**keys, method={"method": "ensemble", "members": ["gblup", "multitrait"]})

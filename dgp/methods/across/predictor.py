@@ -96,7 +96,7 @@ class AcrossPredictor:
         own = queried.own if self.posterior.has_reliabilities else np.ones(len(rows))
         prior = np.outer(own, each.variances[0, places]) + each.variances[1, places]
         found["error"] = prior - explained
-        if self.posterior.has_reliabilities:
+        if self.posterior.has_reliabilities and self.held_out_variance is None:
             alone = Sums(sums.genetic, 0 * sums.residual)
             if sums.residual.any():
                 explained = self.moments(queried, rows, alone).explained

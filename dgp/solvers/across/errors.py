@@ -101,18 +101,8 @@ class CavityErrors:
         return np.linalg.inv(self.basis)
 
     @cached_property
-    def _own_precision(self) -> np.ndarray:
-        """The entries of the inverse covariance of each line's cells, given the other lines'."""
-        table, back = self.table, self._inverse_basis
-        entries = table.residual_entries(self.residual)
-        if self.vectors is None:
-            entries += table.entries((back.T * self.shares * self._left) @ back)
-        else:
-            line = table.line[table.pairs[0]]
-            for share, left, vector in zip(self.shares, self._left.T, back, strict=True):
-                entries += table.entries(share * np.outer(vector, vector)) * left[line]
-        table.invert(entries)
-        return entries
+    def _residual_entries(self) -> np.ndarray:
+        return self.table.residual_entries(self.residual)
 
     def explained(self, lines: Lines, sums: Matrices, *, whole: bool) -> np.ndarray:
         turned, tested = sums[0] @ self.basis, lines.position >= 0
@@ -124,24 +114,25 @@ class CavityErrors:
             resolved[~tested] = rotated**2 @ self._precisions * self.shares
         resolved /= self.shares
         found = (resolved[:, None] * turned) @ turned.T if whole else resolved @ (turned**2).T
-        if tested.any():
-            found[tested] += self._by_own_cells(turned, sums[1], whole)[lines.position[tested]]
+        sizes = np.where(tested, self.table.sizes[lines.position], 0)
+        for size in np.unique(sizes[tested]).tolist():
+            alike = np.flatnonzero(sizes == size)
+            for band in _bands(len(alike), size * max(size, *turned.shape)):
+                rows = alike[band]
+                found[rows] += self._by_own_cells(lines.position[rows], turned, sums[1], whole)
         return found
 
-    def _by_own_cells(self, turned: np.ndarray, residual: np.ndarray, whole: bool) -> np.ndarray:
-        table, precision = self.table, self.table.matrix(self._own_precision)
-        line = table.line if self.vectors is not None else 0
-        links = [
-            (self._left * row @ self._inverse_basis)[line, table.column]
-            + table.link * of_residuals[table.column]
-            for row, of_residuals in zip(turned, residual, strict=True)
-        ]
-        found = [
-            [np.bincount(table.line, solved * other) for other in (links if whole else [link])]
-            for link in links
-            for solved in [precision @ link]
-        ]
-        return np.array(found).transpose(2, 0, 1) if whole else np.array(found)[:, 0].T
+    def _by_own_cells(
+        self, lines: np.ndarray, turned: np.ndarray, residual: np.ndarray, whole: bool
+    ) -> np.ndarray:
+        """What lines' own cells explain after the other lines'. They have equally many."""
+        table, (cells, entries) = self.table, self.table.blocks_of(lines)
+        back = self._inverse_basis.T[table.column[cells]]
+        left = back * self._left[lines if self.vectors is not None else [0]][:, None]
+        covariance = left * self.shares @ back.mT + self._residual_entries[entries]
+        links = np.tensordot(left, turned.T, 1)
+        links += table.link[cells][..., None] * residual.T[table.column[cells]]
+        return _products(links.mT, (np.linalg.inv(covariance) @ links).mT, whole=whole)
 
 
 def _bands(rows: int, width: int) -> list[slice]:

@@ -79,8 +79,15 @@ class Table:
         return np.bincount(self.column, values, self.n_columns)
 
     @cached_property
-    def _sizes(self) -> np.ndarray:
+    def sizes(self) -> np.ndarray:
+        """Each line's number of cells."""
         return np.bincount(self.line)
+
+    def blocks_of(self, lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For lines of one size: their cells as (lines, size), and their blocks of entries."""
+        within = np.arange(self.sizes[lines[0]])
+        cells = np.searchsorted(self.line, lines)[:, None] + within
+        return cells, self._pattern.indptr[cells][..., None] + within
 
     @cached_property
     def _pattern(self) -> sparse.csr_array:
@@ -90,7 +97,7 @@ class Table:
     @cached_property
     def pairs(self) -> tuple[np.ndarray, np.ndarray]:
         """The two cells of each entry. Entries are the lines' blocks, one after another."""
-        return np.repeat(np.arange(len(self)), self._sizes[self.line]), self._pattern.indices
+        return np.repeat(np.arange(len(self)), self.sizes[self.line]), self._pattern.indices
 
     @cached_property
     def _columns(self) -> np.ndarray:
@@ -146,7 +153,7 @@ class Table:
         """In place. Returns the log determinant from before."""
         from ._blocks import invert_blocks
 
-        if not np.isfinite(log_determinant := invert_blocks(entries, self._sizes)):
+        if not np.isfinite(log_determinant := invert_blocks(entries, self.sizes)):
             raise np.linalg.LinAlgError("A line's covariance is not positive definite.")
         return log_determinant
 
