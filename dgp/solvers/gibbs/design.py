@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from dgp.solvers.simd.lanes import LANES, every, inlined, routine
+from dgp.solvers.simd.lanes import LANES, every, expect, inlined, routine
 from dgp.solvers.simd.vectors import fused, load, store
 
 from .widths import FEW, add, fill, get, put
@@ -171,6 +171,12 @@ def _gather(values: np.ndarray, sums: np.ndarray, dots: np.ndarray) -> None:
 
 
 @inlined
+def _count_rows(design: Design, group: int) -> int:
+    """Of `values`."""
+    return -(-(design.starts[group + 1] - design.starts[group]) // TILE) * design.sizes[group]
+
+
+@inlined
 def _by_tiles(design: Design, rows: Rows, group: int, table: np.ndarray, spread: bool) -> None:
     """Spread a group's steps over `table`, or gather its dots from `table`."""
     first, top, size = design.starts[group & ~1], design.offsets[group], design.sizes[group]
@@ -230,6 +236,9 @@ _narrow_pass, _wide_pass = _pass_at(FEW), _pass_at(LANES)
 def exchange(design: Design, rows: Rows, done: int, due: int) -> None:
     """residual += Z_done steps, then dots = Z_due' W residual, for two blocks of markers."""
     dense = design.codes.shape[1] == 0
+    if not dense:
+        count = _count_rows(design, 2 * due) + _count_rows(design, 2 * due + 1)
+        expect(design.values[design.offsets[2 * due] :][:count])
     for half in range(2):
         table = rows.residual if dense else rows.tables[half * MOST_PATTERNS :]
         for k in range(0 if dense else design.sizes[2 * done + half]):

@@ -172,10 +172,12 @@ def sweep(
     fill(rows.steps, 0.0)
     for turn in range(n_blocks):
         due = np.intp(n_blocks - 1 - turn if backward else turn)
+        gram = grams.entries[grams.offsets[due] : grams.offsets[due + 1]]
+        lanes.expect(gram)
         exchange(design, rows, done, due)
         span = slice(design.starts[2 * due], design.starts[2 * due + 2])
         block = Effects(effects.value[span], effects.included[span], effects.scale[span])
-        gram, done = grams.entries[grams.offsets[due] :], due
+        done = due
         gain += _draw_block(rows, gram, block, scalars, scratch, moving, backward, classed)
     exchange(design, rows, done, done)
     return gain

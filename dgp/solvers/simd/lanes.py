@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
-from .vectors import fused, load, reinterpret, splat, store, to_float32, where
+from .vectors import fused, load, prefetch, reinterpret, splat, store, to_float32, where
 
 LANES = 16
 Lanes = Any  # a vector, which exists only inside compiled code
@@ -51,6 +51,13 @@ def every(value: float) -> Lanes:
 def fill(array: np.ndarray, value: float) -> None:
     for row in range(len(array)):
         put(array, row, every(value))
+
+
+@inlined
+def expect(array: np.ndarray) -> None:
+    """Have a float32 array brought into the cache, while other work goes on."""
+    for start in range(0, array.size, LANES):
+        prefetch(array, start)
 
 
 @inlined

@@ -56,6 +56,21 @@ def store(typing: Any, array: Any, start: Any, vector: Any) -> Any:
     return (types.void(array, types.intp, vector), emit) if array.dtype == vector.dtype else None
 
 
+@intrinsic
+def prefetch(typing: Any, array: Any, start: Any) -> Any:
+    """Ask for the cache line of `array.flat[start]`, which need not exist, and do not wait."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(array)(context, builder, args[0]).data
+        line = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        read, second_level, of_data = map(ir.IntType(32), (0, 2, 1))
+        prototype = ir.FunctionType(ir.VoidType(), [line.type, *[read.type] * 3])
+        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0")
+        builder.call(function, [line, read, second_level, of_data])
+
+    return types.void(array, types.intp), emit
+
+
 def _repeat(context: Any, builder: Any, vector: Vector, scalar: Any) -> Any:
     index = ir.IntType(32)
     first = builder.insert_element(context.get_value_type(vector)(None), scalar, index(0))
