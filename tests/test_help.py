@@ -21,6 +21,7 @@ from tests.trials.made_up import Lines, compound
 
 FUNCTIONS = [
     dgp.means,
+    *(dgp.cross, dgp.mate, dgp.choose),
     dgp.run,
     dgp.plan,
     *(dgp.load_results, dgp.open_genotypes, dgp.import_genotypes, dgp.write_kernel, dgp.simulate),

@@ -53,9 +53,10 @@ def predict(
     model = model if isinstance(model, models.Model) else models.load_model(model)
     ranked = own = models.predict(model, genotypes, output, **options)
     with collected_notices():  # the list has said them all
-        if genotypes is not None:
+        of_hybrids = options.get("crosses") is not None
+        if genotypes is not None or of_hybrids:
             own = _own_list(model, ranked, choices.checks, options)
-        drawn = _drawn(model, genotypes, ranked, options)
+        drawn = None if of_hybrids else _drawn(model, genotypes, ranked, options)
     training = own[own["tested"].eq(True)]
     checks = _checks(choices.checks, ranked, own)
     write_candidates_page(page, Ranking(model, ranked, checks, training, drawn))

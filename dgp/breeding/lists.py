@@ -5,34 +5,60 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from dgp.errors import InputError, first_few
-from dgp.formats import ReadOptions, Table, labels, read_table
+from dgp.formats import ReadOptions, Table, format_of, labels, read_table
+from dgp.formats.lines import TextFile
+from dgp.formats.text import split
 from dgp.notices import inform, warn
 from dgp.selection.predicting import located_input
 from dgp.study.lists import PAIR, pairs_in, with_header
 from dgp.study.matching import positions
 
-Listed: TypeAlias = str | Path | pd.DataFrame | Sequence[str] | Sequence[tuple[str, str]]
+Listed: TypeAlias = (
+    str | Path | pd.DataFrame | pd.Series | Sequence[str] | Sequence[tuple[str, str]]
+)
 GROUP = re.compile(r"sex|gender|(heterotic)?pool|heteroticgroup")
 SEXES = {"m": "male", "sire": "male", "f": "female", "dam": "female"}
 
 
 def _table(given: Listed, headings: list[str], known: np.ndarray, options: ReadOptions) -> Table:
     """A file, a pandas table or a sequence. One of nothing but IDs needs no header."""
-    if not isinstance(given, str | os.PathLike | pd.DataFrame):
+    source = given if isinstance(given, str | os.PathLike) else _frame(given, headings)
+    return with_header(read_table(located_input(source), options=options), headings, known)
+
+
+def _bare_list(given: Listed, known: np.ndarray, options: ReadOptions) -> Table | None:
+    """A text file whose lines are mostly known IDs. They may have blanks, or be numbers."""
+    path = located_input(given) if isinstance(given, str | os.PathLike) else None
+    if not isinstance(path, Path) or format_of(path) != "delimited":
+        return None
+    rows = ((number, line.strip()) for number, line in TextFile(path, options).lines())
+    lines = {number: "\t".join(split(line, "\t")) for number, line in rows if line}  # unquoted
+    is_known = positions(np.array(list(lines.values()), str), known) >= 0
+    if 2 * is_known.sum() < max(len(lines), 1):
+        return None
+    first = int(not is_known[0])  # a heading
+    return Table(path, ["id"], [list(lines.values())[first:]], list(lines)[first:])
+
+
+def _frame(given: Any, headings: list[str]) -> pd.DataFrame:
+    """A lone column holds the IDs, unless its index has a name or is text."""
+    if isinstance(given, pd.Series):
+        given = given.to_frame(given.name or headings[0])
+    elif not isinstance(given, pd.DataFrame):
         try:
             given = pd.DataFrame(list(given), columns=headings)
         except (TypeError, ValueError):
             raise InputError(f"Give a table, or a list of ({', '.join(headings)}).") from None
-    if isinstance(given, pd.DataFrame) and isinstance(given.index, pd.RangeIndex):
-        given = given.set_index(given.columns[0]) if given.shape[1] == 1 else given
-    table = read_table(located_input(given), options=options)
-    return with_header(table, headings, known)
+    if not len(given):
+        raise InputError(f"The list of ({', '.join(headings)}) is empty.")
+    only_counts = given.index.name is None and given.index.dtype.kind in "iu"
+    return given.set_index(given.columns[0]) if only_counts and given.shape[1] == 1 else given
 
 
 @dataclass(frozen=True)
@@ -68,7 +94,7 @@ class Roster:
         if len(names) > 1:
             raise InputError(f"{self.table.path} has both {' and '.join(names)}. Keep one of them.")
         written = np.where(self.table.missing(names[0]), "", self.table.text(names[0]))
-        words = np.array([SEXES.get(a.casefold(), a.casefold()) for a in written.tolist()])
+        words = np.array([SEXES.get(a, a) for a in map(labels.loose_spelling, written.tolist())])
         words = self._by_member(names[0], words)
         if (words == "").any():
             raise InputError(
@@ -102,7 +128,7 @@ def read_roster(given: Listed | None, known: np.ndarray, options: ReadOptions, l
     """Those of `known` that are listed, or all of them. `lack` is what the unknown have none of."""
     if given is None:
         return Roster(np.arange(len(known)), known)
-    table = _table(given, ["id"], known, options)
+    table = _bare_list(given, known, options) or _table(given, ["id"], known, options)
     ids = table.text(next(filter(labels.is_sample_heading, table.names), table.names[0]))
     rows = positions(ids, known)
     if (rows < 0).all():
@@ -119,5 +145,4 @@ def read_roster(given: Listed | None, known: np.ndarray, options: ReadOptions, l
 
 def read_pairs(given: Listed, known: np.ndarray, options: ReadOptions) -> np.ndarray:
     """(pairs, 2) positions among the known. A pair that is listed again counts once."""
-    table = _table(given, PAIR, known, options)
-    return pairs_in(table, known)
+    return pairs_in(_table(given, PAIR, known, options), known)

@@ -103,7 +103,7 @@ class Model(Contents):
         """Rank the candidates in `genotypes`, or else the model's own individuals.
 
         The list has a row per trait and individual, best first. `dgp.predict` describes its
-        columns and the options.
+        columns and the options. Only that function writes a `report`.
         """
         return predict(self, genotypes, **options)
 

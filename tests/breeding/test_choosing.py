@@ -95,3 +95,12 @@ def test_lists_that_cannot_be_used_are_refused(herd, tmp_path, monkeypatch):
         )
         == 1
     )
+
+
+@pytest.mark.parametrize("form", ["Line {}", "{}"])
+@pytest.mark.parametrize("heading", ["", "Entry name\n"])
+def test_a_bare_list_may_have_blanks_or_numbers(herd, form, heading, tmp_path):
+    ids = pd.Index([form.format(100 + k) for k in range(40)], name="id")
+    (path := tmp_path / "ids.csv").write_text(heading + "\n".join(ids[:3]))
+    chosen = dgp.choose(herd.genotypes.set_axis(ids), size=3, candidates=path)
+    assert sorted(chosen.id) == list(ids[:3])

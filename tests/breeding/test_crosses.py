@@ -100,15 +100,16 @@ def test_blocks_pairs_pools_and_top_give_parts_of_one_table(lines, model, monkey
     monkeypatch.setattr("dgp.breeding.tiles.MOST_PARENTS", 7)
     monkeypatch.setattr("dgp.solvers.breeding.progeny.MARKERS_AT_ONCE", 8)
     same(dgp.cross(model, lines.genotypes.iloc[:, ::-1], **goal), whole)
+    same(dgp.cross(model, trait="index", **goal), whole.query("trait == 'index'"))
     same(dgp.cross(model, top=9, **goal), whole.groupby("trait").head(9))
     some = whole[PAIR].drop_duplicates().sample(30, random_state=0)
-    same(dgp.cross(model, pairs=pd.concat([some, some]), **goal), whole.merge(some))
+    same(dgp.cross(model, pairs=pd.concat([some, some])[PAIR[::-1]], **goal), whole.merge(some))
     pools = pd.DataFrame({"id": lines.ids[:30], "Pool": ["dent"] * 12 + ["flint"] * 18})
     between = whole.query("parent1 < 'L12' and 'L12' <= parent2 < 'L30'")
     same(dgp.cross(model, candidates=pools, **goal), between)
 
 
-def test_worker_processes_give_the_same_table(model, tmp_path):
+def test_a_dask_client_gives_the_same_table(model, tmp_path):
     from distributed import Client
 
     with Client(processes=False, n_workers=1, dashboard_address=None) as client:

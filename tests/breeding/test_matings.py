@@ -10,10 +10,12 @@ import pytest
 from scipy.optimize import minimize
 
 import dgp
+from dgp.breeding.effects import additive_effects
 from dgp.solvers.breeding.allotment import Allotment, exact_shares
 from dgp.solvers.breeding.contributions import Candidates
 from dgp.solvers.breeding.pairing import pair_up
 from dgp.study.pedigree import read_pedigree
+from tests.pedigrees.herd import Herd
 
 PAIR = ["parent1", "parent2"]
 
@@ -219,3 +221,16 @@ def test_what_cannot_be_planned_is_refused(herd, model, herd_model):
     ]:
         with pytest.raises(dgp.InputError, match=message):
             dgp.mate(given, matings=5, max_coancestry=0.5, **options)
+
+
+def test_a_single_step_model_plans_by_its_pedigree_or_by_markers():
+    herd, limits = Herd(n=60, p=80), {"matings": 5, "inbreeding_rate": 0.1}
+    model, A = dgp.fit(**herd.keys()), pd.DataFrame(herd.A, herd.ids, herd.ids)
+    young = pd.Series(["M", "F"] * 10, herd.ids[40:].rename(None), name="sex")
+    for given in {"candidates": young}, {"parents": herd.genotypes, "pedigree": herd.pedigree}:
+        plan = dgp.mate(model, **given, **limits)
+        assert plan.attrs["summary"]["candidates"] == len(next(iter(given.values())))
+        assert plan.coancestry.tolist() == pytest.approx([A.loc[*a] / 2 for a in plan[PAIR].values])
+    assert dgp.mate(model, herd.genotypes, **limits).coancestry.min() < 0
+    sums = herd.genotypes[model.panel.marker_id.tolist()] @ additive_effects(model, model.traits[0])
+    assert sums.corr(model.predict().set_index("id").gebv) > 0.99

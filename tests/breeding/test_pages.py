@@ -15,6 +15,7 @@ from dgp.cli import main
 from tests.breeding.support import Nursery
 from tests.report.browser import find_chromium, visit
 from tests.report.names import FORMULA, SCRIPT, TIMES
+from tests.trials.made_up import Factorial, Lines, compound
 
 ARCHIVE = Path(__file__).parents[1] / "format1/models.tar.xz"
 NAMES = [SCRIPT, FORMULA, TIMES, "=1+1", 'a,"b"']
@@ -131,3 +132,18 @@ def test_a_model_of_format_1_has_a_page(tmp_path):
     given = tmp_path / "plain-gblup", tmp_path / "candidates.csv", tmp_path / "ranked2.csv"
     best = dgp.predict(*given, report=True, ambiguous="keep").id[0]
     assert f"{best}, " in words(tmp_path / "ranked2.html")
+
+
+def test_lists_by_environment_and_of_hybrids_have_pages(tmp_path):
+    page, trials = tmp_path / "page.html", Lines(compound(2, 0.7), compound(2, 0) / 2, lines=60)
+    model = dgp.fit(**trials.keys(), method={"method": "gxe", "kernel": "additive"})
+    check = trials.genotypes.index[0]
+    ranked = dgp.predict(
+        model, trials.genotypes[30:], report=page, by_environment=True, checks=check
+    )
+    text = words(page)
+    for (trait, trial), rows in ranked.groupby(["trait", "environment"]):
+        assert f"{trait} in {trial} {rows.id.iloc[0]}, " in text
+    assert text.count(f"{check} check") == ranked.environment.nunique()
+    hybrids = dgp.fit(**Factorial().keys(), method="gca_sca")
+    assert f"{dgp.predict(hybrids, report=page, crosses='all').id[0]}, " in words(page)
