@@ -9,7 +9,7 @@ from dgp.solvers.across.errors import CavityErrors, ExactErrors, Lines
 from dgp.solvers.across.exact import ByCells, ByGaps, Rotation
 from dgp.solvers.across.shrunk import Shrunk
 from dgp.solvers.across.structure import Part, Structure
-from dgp.solvers.across.systems import Systems, centred
+from dgp.solvers.across.systems import Systems, centred, spectrum_of
 from dgp.solvers.across.table import Table
 
 COLUMNS = 3
@@ -112,10 +112,10 @@ def test_what_the_records_explain_of_tested_lines_and_new_ones(filled, weighted,
     links = lines.between[:, None, table.line] * sums[0][:, table.column]
     links += (rows[:, None, None] == table.line) * sums[1][:, table.column] * table.link
     expected = links @ textbook(table, kernel, matrices)[1] @ links.mT
-    cavity = Systems(table, [kernel], 0).cavity(matrices)
+    cavity = Systems(table, [centred(kernel)], 0).cavity(matrices)
     for errors, allowed in (
         (ExactErrors.of(table, kernel, matrices), 1e-9),
-        (CavityErrors.of(cavity, matrices[1], kernel), tolerance),
+        (CavityErrors.of(cavity, matrices[1], spectrum_of(kernel)), tolerance),
     ):
         found = errors.explained(lines, sums, whole=True)
         assert np.abs(found - expected).mean() < allowed * np.abs(expected).mean()

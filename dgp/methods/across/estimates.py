@@ -14,7 +14,7 @@ from dgp.solvers.across.iterative import Iterative, Product
 from dgp.solvers.across.search import Optimum, minimise
 from dgp.solvers.across.shrunk import FIXED, Shrunk
 from dgp.solvers.across.structure import Structure
-from dgp.solvers.across.systems import Systems
+from dgp.solvers.across.systems import Systems, centred, spectrum_of
 from dgp.solvers.across.table import Matrices, System
 
 from .columns import Columns
@@ -38,8 +38,8 @@ class OnKernel:
         population, lines, budget = batch.population, columns.lines, batch.route.across
         self.whole: Product | None = None
         if len(lines) <= budget.block:
-            blocks = [population.among(kernel, lines)]
-            self.means = blocks[0].mean(axis=1)
+            matrix = population.among(kernel, lines)
+            self.means, blocks = matrix.mean(axis=1), [centred(matrix)]
         else:
             self.means, blocks = self._in_blocks(-(-len(lines) // budget.block))
         variance = population.diagonal(kernel, lines).mean() - self.means.mean()
@@ -67,7 +67,12 @@ class OnKernel:
         return np.divide(matrix, self.unit, out=matrix)
 
     def _times(self, table: np.ndarray) -> np.ndarray:
-        return (table.T.astype(np.float32) @ self.matrix).T
+        """As the centred kernel would multiply columns that sum to zero."""
+        image = (table.T.astype(np.float32) @ self.matrix).T
+        return image - image.mean(axis=0)
+
+    def spectrum(self) -> tuple[np.ndarray, np.ndarray]:
+        return spectrum_of(self.matrix) if self.whole else self.systems.spectrum()
 
 
 @dataclass(frozen=True)

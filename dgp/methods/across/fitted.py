@@ -51,9 +51,9 @@ class Fitted:
         """Of the columns, for a genetic value of 0."""
         system, columns = self.estimates.system, self.columns
         means = system.means
-        if self._kernel_means is not None:
-            image = self._kernel_means @ columns.table.spread(system.dual) / self.on.unit
-            means = means + image @ self.estimates.matrices[0]
+        if self._kernel_means is None:  # the system's are for the centred kernel
+            image = self.on.means @ columns.table.spread(system.dual) / self.on.unit
+            means = means - image @ self.estimates.matrices[0]
         return means * columns.scale[columns.seen]
 
     @cached_property
@@ -65,8 +65,8 @@ class Fitted:
             errors = ExactErrors.of(table, on.matrix.astype(float), estimates.matrices)
         else:
             most = budget.own_errors if final else min(budget.own_errors, budget.block)
-            kernel = on.matrix if table.n_lines <= most else None
-            errors = CavityErrors.of(estimates.cavity, estimates.matrices[1], kernel)
+            spectrum = on.spectrum() if table.n_lines <= most else None
+            errors = CavityErrors.of(estimates.cavity, estimates.matrices[1], spectrum)
         units = np.outer(columns.scale, columns.scale)
         genetic, residual = estimates.among_slots(all_of_them=self.extended)
         level = np.concatenate([cells.level for cells in self.cells.values()])

@@ -14,10 +14,10 @@ from dgp.solvers.linear.mixed import ErrorModel
 
 from .cavity import Cavity
 from .exact import ByCells
-from .systems import centred
 from .table import Matrices, Table
 
 LEAST_SHARE = 1e-9
+Spectrum = tuple[np.ndarray, np.ndarray]  # eigenvalues and vectors
 
 
 class Lines(NamedTuple):
@@ -71,15 +71,8 @@ class CavityErrors:
     vectors: np.ndarray | None
 
     @classmethod
-    def of(cls, cavity: Cavity, residual: np.ndarray, kernel: np.ndarray | None) -> "CavityErrors":
-        values, vectors = cavity.eigenvalues, None
-        if kernel is not None:
-            from scipy.linalg import eigh
-
-            kernel = centred(kernel)
-            kernel -= kernel.trace() / len(kernel) ** 2  # so that the constant's vector comes first
-            values, vectors = eigh(kernel.T, overwrite_a=True, check_finite=False, driver="evd")
-            values, vectors = values[1:].clip(0).astype(float), np.array(vectors[:, 1:], order="C")
+    def of(cls, cavity: Cavity, residual: np.ndarray, spectrum: Spectrum | None) -> "CavityErrors":
+        values, vectors = spectrum or (cavity.eigenvalues, None)
         shares = np.maximum(cavity.shares, LEAST_SHARE)
         return cls(cavity.table, residual, shares, cavity.basis, values, vectors)
 

@@ -24,7 +24,7 @@ class Systems:
         exact_work: float,
         tick: Callable[[], None] = lambda: None,
     ) -> None:
-        """K is zero outside its `blocks`, which follow one another down its diagonal."""
+        """K is centred, and then taken as zero outside its `blocks`, which follow its diagonal."""
         self.table, self.blocks, self._tick = table, blocks, tick
         by_gaps = work_by_gaps(table.n_lines, table.n_columns, len(table))
         by_gaps = np.inf if table.common_noise is None else by_gaps
@@ -45,14 +45,19 @@ class Systems:
         _check_definite(rotation.values)
         return rotation
 
+    def spectrum(self) -> tuple[np.ndarray, np.ndarray]:
+        """K's eigenvalues and vectors, less those of the constant. It must be one block."""
+        if not (self.is_exact and self._by_gaps):
+            return spectrum_of(self.blocks[0])
+        rotation = self._rotation
+        kept = np.arange(len(rotation.values)) != np.abs(rotation.effects[0]).argmax()
+        return rotation.values[kept].clip(0), np.ascontiguousarray(rotation.vectors[:, kept])
+
     @cached_property
     def eigenvalues(self) -> np.ndarray:
-        """Of the centred K, less its zero. Several blocks must have been centred as a whole."""
-        if self.is_exact and self._by_gaps:  # less the one that is nearest to the constant
-            values = self._rotation.values
-            return np.delete(values, np.abs(self._rotation.effects[0]).argmax()).clip(0)
-        blocks = [centred(self.blocks[0])] if len(self.blocks) == 1 else self.blocks
-        values = np.sort(np.concatenate([np.linalg.eigvalsh(block) for block in blocks]))
+        if self.is_exact and self._by_gaps:
+            return self.spectrum()[0]
+        values = np.sort(np.concatenate([np.linalg.eigvalsh(block) for block in self.blocks]))
         _check_definite(values)
         return np.maximum(values[1:], 0).astype(float)
 
@@ -84,6 +89,16 @@ class Systems:
             return system
         slack = FINAL_SLACK * len(self.table) * (1000 if whole else 1)
         return Iterative(system.cavity, whole or self._times, slack, system.dual)
+
+
+def spectrum_of(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of the centred kernel, less the constant's, and in its own precision."""
+    from scipy.linalg import eigh
+
+    kernel = centred(kernel)
+    kernel -= kernel.trace() / len(kernel) ** 2  # so that the constant's vector comes first
+    values, vectors = eigh(kernel.T, overwrite_a=True, check_finite=False, driver="evd")
+    return values[1:].clip(0).astype(float), np.array(vectors[:, 1:], order="C")
 
 
 def centred(kernel: np.ndarray) -> np.ndarray:
