@@ -179,6 +179,8 @@ def _trait_models(
             if len(streamed) == len(parts):
                 given = replace(data, population=replace(streamed[0], streams=streams))
             trait = _trait_model(*rejoined(job, parts, finals.fits), given)
+            if trait.on_pedigree and not setting.reliabilities:
+                trait = replace(trait, on_pedigree=replace(trait.on_pedigree, precision=None))
             if (streamed or is_large) and not (data.others or data.everyone):
                 # Now, while the kernel is at hand.
                 trait = replace(trait, values=_values(trait, job.method, given, None))

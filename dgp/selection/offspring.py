@@ -27,7 +27,7 @@ def score_offspring(
     parents: Parents | None,
     sample_id: np.ndarray,
     markers: Markers | None,
-    scores_only: bool,
+    wanted: Wanted,
 ) -> tuple[np.ndarray, Pedigree, Scores]:
     """The IDs of the samples and then of the others in `parents`, their pedigree and scores."""
     assert model.pedigree and model.ancestry
@@ -42,12 +42,14 @@ def score_offspring(
     by_markers, sums = {}, np.full((2, len(places)), np.nan)
     if markers:
         traits = tuple(trait for trait in model.traits if not trait.on_pedigree)
-        scorer = Scorer(lambda: replace(model, traits=traits), Wanted(scores_only))
+        scorer = Scorer(lambda: replace(model, traits=traits), wanted)
         scores = scorer.score(markers, model.known(sample_id))
         sums[:, : len(sample_id)] = scores.called, scores.squares
         by_markers = dict(zip((trait.name for trait in traits), scores.traits, strict=True))
     values = [
-        candidates.values(t) if t.on_pedigree else _padded(by_markers.get(t.name), len(places))
+        candidates.values(t, wanted)
+        if t.on_pedigree
+        else _padded(by_markers.get(t.name), len(places))
         for t in model.traits
     ]
     ids = np.append(sample_id, pedigree.ids[places[len(sample_id) :]])
@@ -57,7 +59,10 @@ def score_offspring(
 def _padded(values: Values | None, size: int) -> Values:
     """Of a trait that only the genotyped have."""
     values = values or dict.fromkeys(["predicted", "gebv", "genetic"], np.empty(0))
-    return {k: np.pad(v, (0, size - len(v)), constant_values=np.nan) for k, v in values.items()}
+    return {
+        k: np.concatenate([v, np.full((size - len(v), *v.shape[1:]), np.nan)])
+        for k, v in values.items()
+    }
 
 
 def _check_links(known: Pedigree, parents: Parents | None, unlisted: np.ndarray) -> None:
@@ -110,11 +115,11 @@ class _Candidates:
         herd = Herd(pedigree, both.ancestry, both.markers)
         list_parent_conflicts(herd, None, Exclusions(), len(was.genotyped))
 
-    def values(self, trait: TraitModel) -> Values:
+    def values(self, trait: TraitModel, wanted: Wanted) -> Values:
         assert trait.on_pedigree
         count = -(-len(self.places) // AT_ONCE) if trait.on_pedigree.is_exact else 1
         blocks = np.array_split(self.places, count)
-        return joined([relatives_values(trait, self._relatives(places)) for places in blocks])
+        return joined([relatives_values(trait, self._relatives(at), wanted) for at in blocks])
 
     def _relatives(self, places: np.ndarray) -> Relatives:
         pedigree = self.pedigree.numerator

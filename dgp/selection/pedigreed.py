@@ -65,7 +65,9 @@ def divided(
 
 
 def on_pedigree(job: TraitFit, fit: Fit, size: int, is_exact: bool) -> OnPedigree:
-    kernel, var_g = job.method.kernels()[0], fit.parameters.get("var_g")
+    """A blend of A and H counts as being on H, since it needs the genotypes."""
+    kernel = min(job.method.kernels(), key=lambda kernel: kernel.kind == "pedigree")
+    var_g = fit.parameters.get("var_g")
     if is_exact or var_g is None:
         return OnPedigree(kernel, is_exact, 0, None)
     return OnPedigree(kernel, is_exact, var_g, var_g * _precision(job.fold, fit.parameters, size))

@@ -126,7 +126,7 @@ def _of_offspring(
             )
             markers = aligned_markers(store, ploidy, slice(None), model.panel, found)
             sample_id, present = store.sample_id, found.markers
-    ids, pedigree, scores = score_offspring(model, parents, sample_id, markers, choices.scores_only)
+    ids, pedigree, scores = score_offspring(model, parents, sample_id, markers, _wanted(choices))
     if markers:
         _warn_of_namesakes(model, ids, scores, present)
     model = replace(model, pedigree=pedigree, ancestry=None)

@@ -43,14 +43,14 @@ def predicted_values(trait: TraitModel, targets: Targets, rows: np.ndarray) -> V
     return {name: column for name, column in values.items() if column is not None}
 
 
-def relatives_values(trait: TraitModel, targets: Relatives) -> Values:
+def relatives_values(trait: TraitModel, targets: Relatives, wanted: Wanted = ALL) -> Values:
     """Of all the targets. Without the kernel's entries, one product serves them all."""
     fitted = trait.on_pedigree
     assert fitted
     if fitted.is_exact or core_of(trait):
-        return first_values(trait, targets, len(targets.places))
+        return first_values(trait, targets, len(targets.places), wanted)
     values = predicted_values(trait, targets, np.arange(len(targets.places)))
-    if fitted.precision is not None:
+    if fitted.precision is not None and not wanted.scores_only:
         reliability, diagonal = targets.reliabilities(fitted.kernel, fitted.precision)
         values |= {"pev": fitted.var_g * diagonal * (1 - reliability), "reliability": reliability}
     return values

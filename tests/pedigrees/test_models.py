@@ -100,6 +100,13 @@ def test_missing_calls_lower_a_candidates_reliability(herd):
     assert part.mean() < 0.6 * whole.mean()
 
 
+def test_a_blend_of_a_and_h_keeps_the_genotypes(herd):
+    members = [{"method": "gblup", "kernel": "pedigree"}, "gblup"]
+    model = dgp.fit(**herd.keys(), method={"method": "ensemble", "members": members})
+    own, again = (by_id(model.predict(g), herd.genotypes.index) for g in (None, herd.genotypes))
+    assert_allclose(again["gebv"], own["gebv"], atol=1e-6)
+
+
 def test_a_marker_method_says_whom_it_leaves_out(herd, caplog):
     model, plain = (dgp.fit(**herd.keys(**k), method="ridge") for k in ({}, {"pedigree": None}))
     assert "'ridge' cannot use the records of the" in caplog.text
