@@ -219,3 +219,20 @@ def test_a_matrix_that_is_no_covariance_fails_the_fit_with_a_reason():
     [(_, outcome)] = GBLUP().fit(Batch(population, [training]))
     assert isinstance(outcome, FitError)
     assert "positive semi-definite" in str(outcome)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_factorisation_near_the_optimum_gives_errors_of_the_right_size(seed):
+    """Where little is left to learn, variances that differ from the factor's would swamp that."""
+    population = random_population(seed, 500, 60)
+    training = random_set(population, seed)
+    rng, rows = np.random.default_rng(seed), training.records.individual
+    genetic = population.markers.scores(rng.normal(size=population.markers.n_markers))[rows]
+    training = replace(training, response=genetic / genetic.std() + rng.normal(size=400) / 5)
+    exact, probed = (
+        fit_within(GBLUP(), population, [training], most_for_reml_eigen=most)[0]
+        for most in (1000, 0)
+    )
+    assert (exact.route, probed.route) == ("eigen", "lanczos")
+    pair = (fit.predictor.predict(population, training.held_out).pev for fit in (probed, exact))
+    assert_allclose(*pair, rtol=0.03)

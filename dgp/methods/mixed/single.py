@@ -100,12 +100,12 @@ def _assembled(
 
 def _with_errors(batch: Batch, training: TrainingSet, kernel: Kernel, found: Solution) -> Predictor:
     term, units = genetic_term(kernel), {INDIVIDUAL: training.records.individual}
-    errors, variances, se = found.errors, found.variances, np.sqrt(found.covariance.diagonal())
-    if variances[1] < se[1]:
+    errors, variances, se = found.errors, found.error_variances, np.sqrt(found.covariance.diagonal())
+    if found.variances[1] < se[1]:
         general = _general(batch, training, kernel)
-        if point := general.search.cautious(variances, found.covariance):
+        if point := general.search.cautious(found.variances, found.covariance):
             errors, variances = general.errors_at(point)
-    assert errors is not None
+    assert errors is not None and variances is not None
     return MixedPredictor(
         found.fixed,
         (term,),

@@ -134,3 +134,4 @@ class Solution:
     dual: np.ndarray  # P y, by individual
     errors: ErrorModel | None  # None where V was never factorised
     deviance: float  # -2 times the restricted log-likelihood
+    error_variances: np.ndarray | None = None  # those of `errors`, which may be a little off

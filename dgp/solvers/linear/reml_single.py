@@ -280,7 +280,8 @@ def _solution(likelihood: Likelihood, factor: Factor, ratio: float) -> Solution:
     determinant = factor.restricted_determinant + likelihood.rise(factor.residual, ratio)
     solution = solution_at(likelihood, problem, ratio, genetic, fixed, dual)
     deviance = _deviance(problem, genetic, determinant)
-    return replace(solution, errors=factor.errors(scale), deviance=deviance)
+    errors, variances = factor.errors(scale), scale * np.array([1, factor.residual])
+    return replace(solution, errors=errors, error_variances=variances, deviance=deviance)
 
 
 def _deviance(problem: Problem, genetic: float, determinant: float) -> float:
