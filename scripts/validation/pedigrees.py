@@ -7,6 +7,7 @@ DATA holds a folder for each public data set, and has the programs' answers besi
 """
 
 import sys
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,7 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 from accuracy import Claims, main
+from bed_reader import open_bed
 
 import dgp
 from dgp.evaluation.stability import legarra_reverter
@@ -25,7 +27,7 @@ from dgp.selection.fitting import fit_model
 
 ROUTES = "dense", "Krylov"
 MODELS = {"pedigree": {"genotypes": None}, "single_step": {}, "untuned": {"tune": False}}
-REPLICATES = 20
+REPLICATES = 30
 
 
 def _exact_traces(method: Any, shape: Any, resources: Any) -> Any:
@@ -145,31 +147,36 @@ def _validation(
 
 
 def selection(data: Path, output: Path) -> Claims:
-    """Six generations of 1,500 under selection. The last has no records, and two are genotyped."""
-    options = {"samples": 9000, "markers": 3000, "generations": 6, "genotyped": 1 / 3}
-    rows = []
-    for seed in range(REPLICATES):
-        folder = dgp.simulate(
-            output / str(seed), **options, heritability=0.3, qtl=500, seed=seed
-        ).parent
-        records = table(folder / "phenotypes.csv")
-        truth = table(folder / "genetic_values.csv").set_index("id")["trait1"][-1500:]
-        files = {"genotypes": folder / "genotypes.bed", "pedigree": folder / "pedigree.csv"}
-        for name, lacking in (
-            ("single-step", ""),
-            ("pedigree", "genotypes"),
-            ("genotyped", "pedigree"),
-        ):
-            keys = {key: file for key, file in files.items() if key != lacking}
-            model = dgp.fit(**keys, phenotypes=records[:-1500], trait="trait1", workers=1)
-            candidates = files["genotypes"] if name == "genotyped" else None
-            values = model.predict(candidates).set_index("id")["gebv"][truth.index]
-            rows.append((name, values.corr(truth), np.polyfit(values, truth, 1)[0]))
-    groups = pd.DataFrame(rows, columns=["model", "accuracy", "slope"]).groupby("model")
-    print(groups.agg(["mean", "sem"]).round(3))
-    accuracy, slope = (groups[score].mean() for score in ("accuracy", "slope"))
-    yield "single-step is the most accurate", accuracy.idxmax() == "single-step"
-    yield within("its slope, from 1", slope["single-step"], 1, 0.05)
+    """Six generations of 500 under selection. The last has genotypes and no records."""
+    rows = [row for seed in range(REPLICATES) for row in _replicate(output / str(seed), seed)]
+    scores = pd.DataFrame(rows, columns=["genotyped", "model", "accuracy", "slope"])
+    for design, of_design in scores.groupby("genotyped"):
+        groups = of_design.groupby("model")[["accuracy", "slope"]]
+        print(f"Genotyped: {design}\n{groups.agg(['mean', 'sem']).round(3)}")
+        means = groups.mean()
+        yield "single-step is the most accurate", means["accuracy"].idxmax() == "single-step"
+        yield within("its slope, from 1", means.loc["single-step", "slope"], 1, 0.05)
+
+
+def _replicate(folder: Path, seed: int) -> Iterator[tuple[str, str, float, float]]:
+    options = {"samples": 3000, "markers": 1000, "generations": 6, "heritability": 0.3, "qtl": 500}
+    dgp.simulate(folder, **options, seed=seed)
+    records, truth = (table(folder / f"{name}.csv") for name in ("phenotypes", "genetic_values"))
+    with open_bed(folder / "genotypes.bed") as bed:
+        calls = pd.DataFrame(bed.read(dtype="int8"), bed.iid, bed.sid)
+    young, drawn = records["year"] == 6, np.random.default_rng(seed).random(len(records)) < 0.3
+    designs = {"30% of each generation": young | drawn, "the last two": records["year"] > 4}
+    truth = truth[young].set_index("id")["trait1"]
+    fit = partial(fitted, "Krylov", phenotypes=records[~young], trait="trait1")
+    found = {"pedigree": fit(pedigree=folder / "pedigree.csv")[1]}
+    for design, chosen in designs.items():
+        genotypes = calls[chosen.to_numpy()]
+        found["single-step"] = fit(pedigree=folder / "pedigree.csv", genotypes=genotypes)[1]
+        alone = dgp.fit(genotypes, records[chosen & ~young], "trait1", workers=1)
+        listed = alone.predict(calls.loc[truth.index], scores_only=True, ambiguous="keep")
+        for model, ranked in (found | {"genotyped": listed.set_index("id")}).items():
+            values = ranked["gebv"][truth.index]
+            yield design, model, values.corr(truth), np.polyfit(values, truth, 1)[0]
 
 
 if __name__ == "__main__":
