@@ -22,6 +22,7 @@ from .families import MOST_FREE_TRAITS, Covariance, Families, Residual
 
 # Gains of the deviance at which a search stops. The second is half a standard error in all.
 PRECISE, ROUGH = 1e-5, 0.25
+MANY_COLUMNS = 50
 MANY_CELLS = 5000  # beyond these, a standard error is too small to matter to predictions
 # What a centre gains on its diagonal, of its own and of the whole variance. A singular one would
 # hold the matrix in its span.
@@ -171,10 +172,12 @@ def _shrunk(on: OnKernel, compound: Matrices, fixed_residual: bool) -> Shrunk:
     centres = genetic, compound[1] if fixed_residual else residual
     system = on.systems(centres)
     cavity = system.cavity if isinstance(system, Iterative) else on.systems.cavity(centres)
-    strengths = GENETIC_STRENGTHS, RESIDUAL_STRENGTHS
+    strengths: Sequence[np.ndarray] = (GENETIC_STRENGTHS, RESIDUAL_STRENGTHS)
     if len(on.columns.traits) > MOST_FREE_TRAITS:
         # A few pairs of traits may be far from the centre, which the likeliest strength would hide.
         weak = 2.0 ** np.arange(np.log2(len(genetic)) + 0.01)
         strengths = weak, 4 * weak
+    elif len(genetic) > MANY_COLUMNS:  # a weaker prior cannot hold so many covariances
+        strengths = tuple(np.unique(np.maximum(each, len(genetic))) for each in strengths)
     pairs = product(strengths[0], [FIXED] if fixed_residual else strengths[1])
     return Shrunk.around(centres, cavity, system.slopes(), pairs)

@@ -100,7 +100,11 @@ def _assembled(
 
 def _with_errors(batch: Batch, training: TrainingSet, kernel: Kernel, found: Solution) -> Predictor:
     term, units = genetic_term(kernel), {INDIVIDUAL: training.records.individual}
-    errors, variances, se = found.errors, found.error_variances, np.sqrt(found.covariance.diagonal())
+    errors, variances, se = (
+        found.errors,
+        found.error_variances,
+        np.sqrt(found.covariance.diagonal()),
+    )
     if found.variances[1] < se[1]:
         general = _general(batch, training, kernel)
         if point := general.search.cautious(found.variances, found.covariance):

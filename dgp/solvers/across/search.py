@@ -38,8 +38,9 @@ def minimise(
         promised, here = -slope @ step, system.deviance + family.penalty(parameters)
         if promised < negligible:
             return Optimum(parameters, family.matrices(parameters), system)
+        step = family.tamed(step, slope)
         for length in 0.4 ** np.arange(20):
-            with suppress(np.linalg.LinAlgError):
+            with suppress(np.linalg.LinAlgError, NotConverged):
                 trial = solve(family.matrices(moved := parameters + length * step))
                 if trial.deviance + family.penalty(moved) < here + negligible / 2:
                     break

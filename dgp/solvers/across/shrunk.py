@@ -14,6 +14,7 @@ from .structure import Inverse
 from .table import Matrices, System
 
 FIXED = 1e12  # a strength that keeps a matrix at its centre
+LONGEST = 3  # of a step in X
 MOST_WITH_ERRORS = 200  # columns; the work grows with their fourth power
 
 
@@ -44,10 +45,14 @@ class Shrunk:
         return np.zeros(self.roots.size)
 
     def _spectra(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        values, vectors = np.linalg.eigh(parameters.reshape(self.roots.shape))
-        if np.abs(values).max() > 20:
-            raise np.linalg.LinAlgError("The step is too long.")
-        return values, vectors
+        return np.linalg.eigh(parameters.reshape(self.roots.shape))
+
+    def tamed(self, step: np.ndarray, slope: np.ndarray) -> np.ndarray:
+        """A long step x is meant to multiply a variance by about x, and not by exp(x)."""
+        values, vectors = self._spectra(step)
+        shorter = np.clip(values, -1, 1) * np.minimum(1 + np.log(np.abs(values).clip(1)), LONGEST)
+        found = (vectors * shorter[:, None] @ vectors.mT).ravel()
+        return found if found @ slope < 0 else step / max(np.abs(values).max(), 1)
 
     def matrices(self, parameters: np.ndarray) -> Matrices:
         values, vectors = self._spectra(parameters)

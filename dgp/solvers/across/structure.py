@@ -78,6 +78,10 @@ class Structure:
     def penalty(self, parameters: np.ndarray) -> float:
         return 0.0
 
+    def tamed(self, step: np.ndarray, slope: np.ndarray) -> np.ndarray:
+        """No loading moves by more than a column's standard deviation."""
+        return step / max(np.abs(step).max(), 1)
+
     def slope(self, parameters: np.ndarray, slopes: Matrices) -> np.ndarray:
         return np.concatenate(
             [
