@@ -18,8 +18,8 @@ LINE_TABLES = 14  # of lines × columns
 
 
 def choose(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
-    """Shrunk matrices gain nothing from an exact likelihood, so they get it only if it is cheap."""
-    limits, exact = resources.limits, getattr(method, "covariance", "") != "shrunk"
+    """The structures for many columns get an exact likelihood only if it is cheap."""
+    limits, exact = resources.limits, getattr(method, "covariance", "") not in ("shrunk", "factor")
     budget = Budget(
         limits.most_exact_work if exact else limits.most_work_for_shrunk,
         limits.most_exact_lines if exact else limits.block_of_lines,

@@ -10,7 +10,7 @@ from scipy.linalg import block_diag
 from .table import Matrices, System
 
 FLOOR = 1e-8  # on Se's diagonal, for columns of variance 1; it keeps V invertible
-MOST_DERIVATIVES = 2**23  # entries; beyond them, only the curvature's diagonal is formed
+MOST_DERIVATIVES = 2**22  # entries; beyond them, only the curvature's diagonal is formed
 Inverse = Callable[[np.ndarray], np.ndarray]  # of the curvature, times a vector
 
 
