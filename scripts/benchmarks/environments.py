@@ -63,7 +63,9 @@ def gxe_default(bench: Bench) -> Iterator[Row]:
         work, note = f"`gxe`, {name}, {scheme}, 5 folds", f"r {summary.cor:.3f}; {RECORDED}"
         if megalmm:
             yield Row(work, "MegaLMM", FOLDS * megalmm, timing.seconds, 30, note)
-        yield Row(f"{work}, fits alone", "bWGR `MRR3F`", FOLDS * bwgr, summary.seconds, 1, note)
+        yield Row(
+            f"{work}, fits alone", "bWGR `MRR3F`", FOLDS * bwgr, float(summary.seconds), 1, note
+        )
 
 
 def sparse_trials(folder: Path, environments: int, filled: float) -> Path:
