@@ -9,7 +9,7 @@ import numpy as np
 from dgp.relationships.layout import Fields, Fixed, Independent
 from dgp.relationships.population import Population, Targets
 from dgp.relationships.relations import Genomic, Relation, SameIndividual
-from dgp.solvers.linear.lanczos import Operator
+from dgp.solvers.linear.operators import Operator
 
 # Two factors that no column of a table names.
 INDIVIDUAL, PLOT = ":individual", ":plot"

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from dgp.genotypes.markers import Markers
-from dgp.solvers.linear.lanczos import Operator
+from dgp.solvers.linear.operators import Operator
 
 from .candidates import Candidates
 from .genomic.kinds import Base, Kernel

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from dgp.solvers.linear.lanczos import Operator
+from dgp.solvers.linear.operators import Operator
 
 from .genomic.kinds import Kernel
 from .population import Population, Targets

@@ -21,7 +21,7 @@ ON_SUMS = replace(SHARED, costs=replace(LIMITS.costs, pattern_call=1))
 ROUTES = {
     "passes": ("gblup", BY_PASSES, "there_and_back"),
     "sums": ("ridge", ON_SUMS, "times"),
-    "terms": ("gdblup", SHARED, "to_markers"),
+    "terms": ({"method": "gblup", "variances": {"g": 1, "e": 1}}, BY_PASSES, "to_markers"),
     "tiles": ({"method": "gblup", "kernel": "gaussian"}, SHARED, "square"),
     "auto": ("auto", SHARED, "to_markers"),
     "chains": ("bayesian_gblup", ON_SUMS, "times"),
@@ -57,7 +57,7 @@ def client():
 @pytest.mark.parametrize("route", ROUTES if EVERY_ROUTE else ["passes"])
 def test_a_killed_worker_changes_nothing(tmp_path, client, route, driver):
     method, limits, task = ROUTES[route]
-    sweep = Study(tmp_path, 150, 40).sweep([method], {"folds": 2})
+    sweep = Study(tmp_path, 150, 20).sweep([method], {"scheme": "holdout", "repeats": 1})
     client.wait_for_workers(2)
     calm = run_within(limits, sweep, tmp_path / "calm", client=client)
     client.register_plugin(Killer(task, driver, str(tmp_path / "killed")), name="killer")

@@ -18,8 +18,9 @@ from dgp.methods.penalised.ridge import Ridge
 from dgp.models.batch import Batch, FitError, Records, TrainingSet
 from dgp.models.route import Route
 from dgp.relationships.genomic.cache import KernelCache
+from dgp.relationships.genomic.dispatcher import Dispatcher
 from dgp.relationships.genomic.kinds import Kernel
-from dgp.relationships.genomic.streamed import Dispatcher, MarkerSpace, Tiles
+from dgp.relationships.genomic.marker_space import MarkerSpace
 from dgp.relationships.population import Population
 from dgp.solvers.linear import lanczos
 from dgp.solvers.sparse import descent

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from dgp.relationships.layout import Fields, Independent
-from dgp.solvers.linear.lanczos import Operator
 from dgp.solvers.linear.mixed import NotConverged
+from dgp.solvers.linear.operators import Operator
 from dgp.solvers.terms import krylov, search
 from dgp.solvers.terms.choice import Solver
 from dgp.solvers.terms.cholesky import Pattern

@@ -12,7 +12,7 @@ from dgp.relationships.genomic.kinds import PEDIGREE_BASES, Base, Kernel, Margin
 from dgp.relationships.genomic.marker_blocks import pattern_bytes
 from dgp.relationships.genomic.marker_space import MarkerSpace
 from dgp.relationships.genomic.product import marker_kernel
-from dgp.solvers.linear.lanczos import Operator
+from dgp.solvers.linear.operators import Operator
 from dgp.solvers.pedigree.numerator import Numerator, spread
 from dgp.study.ancestry import Ancestry
 

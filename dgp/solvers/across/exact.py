@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from dgp.solvers.linear.lanczos import Problem
 from dgp.solvers.linear.lapack import lower_gram, whiten
 from dgp.solvers.linear.mixed import Factor
+from dgp.solvers.linear.operators import Problem
 
 from .table import Matrices, Table, canonical
 

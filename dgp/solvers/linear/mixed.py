@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from .lanczos import Problem
 from .lapack import whiten
+from .operators import Problem
 
 
 class NotConverged(ArithmeticError):

@@ -12,8 +12,8 @@ from functools import cached_property, partial
 import numpy as np
 from scipy.optimize import lsq_linear
 
-from dgp.solvers.linear.lanczos import Operator, Problem
 from dgp.solvers.linear.mixed import NotConverged
+from dgp.solvers.linear.operators import Operator, Problem
 from dgp.solvers.linear.reml_single import probe_likelihoods
 
 from .choice import Solver
