@@ -72,9 +72,6 @@ class Markers:
     def select(self, individuals: Individuals) -> "Markers":
         return replace(self, samples=self.samples[individuals])
 
-    def window(self, start: int, stop: int) -> "Markers":
-        return self.subset(slice(start, stop))
-
     def subset(self, markers: np.ndarray | slice) -> "Markers":
         """Some of the markers, in ascending order."""
         return replace(self, kept=self.kept[markers], mean=self.mean[markers], sd=self.sd[markers])

@@ -62,6 +62,13 @@ class Finals:
     # By trait, where its kernel was never in memory: the population with streams in its place.
     streamed: dict[str, Population]
 
+    def streamed_for(self, jobs: Sequence[TraitFit]) -> Population | None:
+        """With the streams of all these jobs, unless one was fitted in memory."""
+        if not all(job.trait in self.streamed for job in jobs):
+            return None
+        each = [self.streamed[job.trait] for job in jobs]
+        return replace(each[0], streams={b: s for one in each for b, s in one.streams.items()})
+
 
 @dataclass(frozen=True)
 class Setting:

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -17,12 +17,8 @@ from dgp.errors import InputError
 from dgp.formats.tables.maps import read_map
 from dgp.genotypes.writing import imports_split_by
 from dgp.io.files import file_name
-from dgp.methods.candidates import by_effects, for_candidates, training_values
-from dgp.methods.registry import name_of
-from dgp.models.batch import Fit, FitError, Records
+from dgp.models.batch import FitError
 from dgp.models.method import Method
-from dgp.models.regions import labelled_regions
-from dgp.models.training import marker_effects
 from dgp.notices import inform, warn
 from dgp.planning.cells import Cell
 from dgp.planning.resources import LIMITS, Limits
@@ -42,28 +38,11 @@ from .contents import HybridParents, Individuals, TraitModel, Values
 from .final_fits import Setting, TraitFit, final_fits, is_shared, refusal
 from .members import rejoined, separate_jobs
 from .model import Model
-from .panel import Panel, Training, training_panel
-from .phenotyped import phenotyped
+from .panel import Panel, training_panel
 from .schema import reads_kernel
-from .supplied import Others, others_in_matrix, reads_markers, reads_matrix, with_base
+from .supplied import others_in_matrix, reads_markers, reads_matrix
+from .trait_models import FitData, trait_model
 from .values import first_values, joined
-
-
-@dataclass(frozen=True)
-class _Data:
-    """A data set in memory, as the final fits and the model's own list need it."""
-
-    trial: Trial
-    population: Population
-    genotypes: Training | None
-    loadings: np.ndarray | None  # of the principal components, at the panel's markers
-    others: Others | None
-    everyone: Relatives | None = None  # in the pedigree, where the population is known by one
-
-    @property
-    def size(self) -> int:
-        """The number of the model's individuals."""
-        return self.population.size + (len(self.others.ids) if self.others else 0)
 
 
 def fit_model(
@@ -82,14 +61,8 @@ def fit_model(
     with tempfile.TemporaryDirectory(prefix="dgp-") as cache:
         with imports_split_by(partial(map_on, executor)):
             loaded = load(dataset, Path(cache))
-        model = _fitted(
-            dataset,
-            methods,
-            seed,
-            loaded,
-            Setting(executor, Path(cache), reliabilities, limits),
-            device,
-        )
+        setting = Setting(executor, Path(cache), reliabilities, limits)
+        model = _fitted(dataset, methods, seed, loaded, setting, device)
     return replace(model, marker_map=marker_map)
 
 
@@ -138,7 +111,7 @@ def _fitted(
     return replace(model, pedigree=pedigree, parents=_parentage(loaded, data))
 
 
-def _on_pedigree(loaded: Loaded, of_markers: _Data) -> _Data:
+def _on_pedigree(loaded: Loaded, of_markers: FitData) -> FitData:
     assert loaded.herd
     kinship = Kinship(loaded.herd.ancestry, of_markers.population.markers)
     population = Population(None, np.argsort(loaded.trial.ids), kinship=kinship)
@@ -146,7 +119,7 @@ def _on_pedigree(loaded: Loaded, of_markers: _Data) -> _Data:
     return replace(of_markers, trial=loaded.trial, population=population, everyone=everyone)
 
 
-def _parentage(loaded: Loaded, data: _Data) -> HybridParents | None:
+def _parentage(loaded: Loaded, data: FitData) -> HybridParents | None:
     trial, calls = loaded.trial, loaded.parent_calls
     if trial.parents is None:
         return None
@@ -158,7 +131,7 @@ def _parentage(loaded: Loaded, data: _Data) -> HybridParents | None:
 def _trait_models(
     methods: Mapping[str, Method],
     fold_of: Callable[[str, Method], Fold],
-    data: _Data,
+    data: FitData,
     setting: Setting,
     refused: dict[str, str],
 ) -> list[TraitModel]:
@@ -173,12 +146,9 @@ def _trait_models(
     is_large = data.population.size > setting.limits.most_for_exact_errors
     for job, parts in jobs:
         with _sparing_others(job.trait, job.method, refused):
-            streamed = [finals.streamed[p.trait] for p in parts if p.trait in finals.streamed]
-            streams = {base: stream for each in streamed for base, stream in each.streams.items()}
-            given = data
-            if len(streamed) == len(parts):
-                given = replace(data, population=replace(streamed[0], streams=streams))
-            trait = _trait_model(*rejoined(job, parts, finals.fits), given)
+            streamed = finals.streamed_for(parts)
+            given = replace(data, population=streamed or data.population)
+            trait = trait_model(*rejoined(job, parts, finals.fits), given)
             if trait.on_pedigree and not setting.reliabilities:
                 trait = replace(trait, on_pedigree=replace(trait.on_pedigree, precision=None))
             if (streamed or is_large) and not (data.others or data.everyone):
@@ -190,7 +160,7 @@ def _trait_models(
 
 def _in_memory(
     dataset: Dataset, loaded: Loaded, methods: Sequence[Method], device: str, setting: Setting
-) -> _Data:
+) -> FitData:
     trial, genotypes, markers, in_store, loadings = loaded.trial, None, None, None, None
     if loaded.genotypes and loaded.markers:
         chosen, store = loaded.markers, loaded.genotypes.path
@@ -213,11 +183,11 @@ def _in_memory(
         others = others_in_matrix(dataset, loaded, in_store)
     elif population.has_matrix and markers:
         inform("No method here reads the relationship matrix, so the model rests on the markers.")
-    return _Data(trial, population, genotypes, loadings, others)
+    return FitData(trial, population, genotypes, loadings, others)
 
 
 def _assembled(
-    provenance: dict[str, Any], traits: list[TraitModel], methods: dict[str, Method], data: _Data
+    provenance: dict[str, Any], traits: list[TraitModel], methods: dict[str, Method], data: FitData
 ) -> Model:
     """The model keeps the genotypes if a predictor reads them, and never a supplied matrix.
 
@@ -237,7 +207,7 @@ def _assembled(
     return Model(provenance, tuple(traits), panel, calls, _individuals(data))
 
 
-def _values(trait: TraitModel, method: Method, data: _Data, others: Targets | None) -> Values:
+def _values(trait: TraitModel, method: Method, data: FitData, others: Targets | None) -> Values:
     """Values of the model's individuals; NaN for the ungenotyped if the method reads markers."""
     blocks = [first_values(trait, data.population, data.population.size)]
     if data.others and others:
@@ -251,7 +221,7 @@ def _padded(column: np.ndarray, size: int) -> np.ndarray:
     return np.concatenate([column, np.full((size - len(column), *column.shape[1:]), np.nan)])
 
 
-def _individuals(data: _Data) -> Individuals:
+def _individuals(data: FitData) -> Individuals:
     ids, sums = data.trial.ids, data.genotypes.call_sums if data.genotypes else np.empty((2, 0))
     if data.others:
         ids = np.concatenate([ids, data.others.ids])
@@ -283,78 +253,3 @@ def _sparing_others(trait: str, method: Method, refused: dict[str, str]) -> Iter
         yield
     except FitError as error:
         refused[trait] = str(refusal(trait, method, error))
-
-
-def _trait_model(job: TraitFit, fit: Fit, data: _Data) -> TraitModel:
-    trial, population, loadings = data.trial, data.population, data.loadings
-    fold, records = job.fold, job.fold.unaveraged.records
-    effects = marker_effects(fit.predictor, population)
-    predictor = by_effects(fold.predictor(fit), effects)
-    if reads_matrix(job.method, population):
-        predictor = with_base(predictor, job.method, population, records)
-    elif not data.everyone and job.method.requires != "parents":  # these have their own base
-        predictor = for_candidates(predictor, population, records, effects, fit.error_draws)
-    # Unlike other covariates, the components are genetic, and known for every candidate.
-    first_component = len(trial.effects) - (0 if loadings is None else len(loadings))
-    design, weight = records.design.mean(axis=0), float(np.median(records.weight))
-    # Only the fixed effects are read from these predictions, so any individual serves.
-    at_mean = predictor.predict(
-        data.everyone or population, Records(np.arange(1), design[None], np.array([weight]))
-    )
-    if not np.isfinite([at_mean.predicted, at_mean.lower, at_mean.upper]).all():
-        raise FitError("the predictions are not finite")
-    structure = None
-    if loadings is not None:
-        steps = np.eye(len(trial.effects))[first_component:, fold.columns]
-        moved = Records(np.zeros(len(steps), int), design + steps, np.ones(len(steps)))
-        structure = (predictor.predict(population, moved).predicted - at_mean.predicted) @ loadings
-        effects = None if effects is None else effects + structure
-    baseline, centres = float(at_mean.predicted[0] - at_mean.genetic[0]), None
-    if fold.transform and data.everyone:
-        centres = (float(fold.transform.undo(np.array([baseline]))[0]),) * 2
-    elif fold.transform:
-        values = training_values(predictor, population, records, population.order)[:2]
-        if structure is not None and population.markers:
-            values += population.markers.scores(structure)[population.order]
-        centres = tuple(fold.transform.undo(baseline + values).mean(axis=1).tolist())
-    notes = tuple(note.message for note in [*fit.notes, *fold.notes])
-    for note in notes:
-        warn(f"{job.trait}: {note}.")
-    return TraitModel(
-        job.trait,
-        {"method": name_of(job.method), **job.method.identity()},
-        n_individuals=len(np.unique(records.individual)),
-        n_records=len(records),
-        parameters=fold.fixed_effects(trial, fit) | dict(fit.parameters),
-        notes=notes,
-        transform=fold.transform,
-        design=design,
-        weight=weight,
-        baseline=baseline,
-        effects=effects,
-        structure=structure,
-        predictor=predictor,
-        centres=centres,
-        phenotyped=phenotyped(fold, fit.predictor, data.size, fold.columns >= first_component),
-        values=None,
-        loci=_loci(fit, is_linear=effects is not None),
-        regions=_regions(fit, data),
-        tables={name: dict(columns) for name, columns in fit.tables.items()},
-        on_pedigree=pedigreed.on_pedigree(job, fit, data.size, at_mean.pev is not None)
-        if data.everyone
-        else None,
-    )
-
-
-def _loci(fit: Fit, is_linear: bool) -> dict[str, np.ndarray] | None:
-    """The fit's table of effects, unless it says no more than a linear model's effects do."""
-    if not fit.effects or not len(fit.effects["marker"]) or (is_linear and "sd" not in fit.effects):
-        return None
-    return {name: np.asarray(column) for name, column in fit.effects.items()}
-
-
-def _regions(fit: Fit, data: _Data) -> dict[str, np.ndarray] | None:
-    if not (fit.regions and len(fit.regions["lead"]) and data.genotypes):
-        return None
-    panel = data.genotypes.panel
-    return labelled_regions(fit.regions, panel.marker_id, panel.chromosome, panel.position)

@@ -278,6 +278,11 @@ class Dataset(Reading):
                 update[key] = found if len(found) > 1 else found[0]
         return self.model_copy(update=update)
 
+    @property
+    def fixed_columns(self) -> list[str]:
+        """The columns that have fixed effects: the environment, and then the covariates."""
+        return list(dict.fromkeys([*filter(None, [self.environment]), *self.covariates]))
+
     def transform_of(self, trait: str) -> Transform:
         by_trait = self.transform
         return by_trait.get(trait, "none") if isinstance(by_trait, dict) else by_trait

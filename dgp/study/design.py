@@ -50,7 +50,7 @@ def design_columns(
     distinct = {name: np.unique(labels) for name, labels in levels.items()}
     dense = sum(len(labels) - 1 for labels in distinct.values()) * len(rows) <= MOST_DENSE
     columns = {"intercept": np.ones(len(rows))}
-    for name in dict.fromkeys([*filter(None, [dataset.environment]), *dataset.covariates]):
+    for name in dataset.fixed_columns:
         if name not in levels:
             columns[name] = table.numbers(name)[rows]
         elif dense:

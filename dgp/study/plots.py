@@ -138,7 +138,7 @@ class Trials:
 def _id_column(table: Table, dataset: Dataset) -> str:
     """With no genotypes to match, only the headings can show that the first column is not it."""
     column = dataset.id or table.names[0]
-    factors = [*filter(None, [dataset.environment]), *dataset.covariates, *dataset.random]
+    factors = [*dataset.fixed_columns, *dataset.random]
     design = [*(c for name in factors for c in columns_of(table, name)), *(dataset.spatial or ())]
     advice = "Name the column of entries with `id` (--id)."
     if column in design:

@@ -64,7 +64,7 @@ def refuse_traits_among_markers(trial: Trial, genotypes: Genotypes, markers: Mar
         if np.nanmax(np.abs(response)) > genotypes.ploidy:
             continue
         for at in np.flatnonzero(genotypes.read("marker_id")[markers.kept] == trait).tolist():
-            [(_, calls)] = markers.window(at, at + 1).blocks()
+            [(_, calls)] = markers.subset(slice(at, at + 1)).blocks()
             dosage = calls[0, trial.individual]
             shifts = (dosage - response)[(dosage >= 0) & ~np.isnan(response)]
             if len(shifts) and np.ptp(shifts) < 1e-5:

@@ -75,7 +75,7 @@ def make_trial(
     usable = _has_covariates(table, dataset, owner >= 0)
     joined = order[(usable & (owner >= 0))[order]]
     if not len(joined):
-        raise InputError(f"No record has all of the covariates {first_few(_needed(dataset))}.")
+        raise InputError(f"No record has all of the covariates {first_few(dataset.fixed_columns)}.")
     checks = _connecting(order[(usable & (owner < 0))[order]], row_ids, labels.values(), dataset)
     rows = np.concatenate([joined, checks])
     levels = {name: column[rows] for name, column in labels.items()}
@@ -119,13 +119,11 @@ def make_trial(
     return Joined(trial.split_off_checks(row_ids[rows]), joined, refused)
 
 
-def _needed(dataset: Dataset) -> list[str]:
-    return list(dict.fromkeys([*filter(None, [dataset.environment]), *dataset.covariates]))
-
-
 def _has_covariates(table: Table, dataset: Dataset, joined: np.ndarray) -> np.ndarray:
     usable = np.ones(len(table), bool)
-    for column in dict.fromkeys(c for name in _needed(dataset) for c in columns_of(table, name)):
+    for column in dict.fromkeys(
+        c for name in dataset.fixed_columns for c in columns_of(table, name)
+    ):
         if count := np.sum((absent := table.missing(column)) & joined):
             warn(f"Left out {count:,} records that have no {column}.")
         usable &= ~absent
@@ -159,7 +157,7 @@ def _traits(
 ) -> tuple[dict[str, np.ndarray], dict[str, str]]:
     """The responses and weights of those that can be used, and the reasons of the others."""
     traits, refused, rows = {}, {}, np.concatenate([joined, checks])
-    covariates = [labels_of(table, name)[rows] for name in _needed(dataset)]
+    covariates = [labels_of(table, name)[rows] for name in dataset.fixed_columns]
     cells = np.array(covariates, str).reshape(-1, len(rows))
     for name in names:
         try:

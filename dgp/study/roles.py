@@ -37,7 +37,7 @@ def columns_in_use(table: Table, dataset: Dataset) -> set[str]:
     """Those that the data set gives a role other than that of a trait."""
     precisions = dataset.weights, dataset.standard_errors
     weights = [c for by in precisions for c in (by.values() if isinstance(by, dict) else [by]) if c]
-    design = *filter(None, [dataset.environment]), *dataset.covariates, *dataset.random
+    design = *dataset.fixed_columns, *dataset.random
     crossed = (column for name in design for column in columns_of(table, name))
     named = *crossed, *(dataset.spatial or ()), *(dataset.parents or ()), *dataset.ignore, *weights
     return {dataset.id or table.names[0], *named}

@@ -262,6 +262,7 @@ def read_splits(given: Path | Table, trial: Trial) -> Splits:
     An empty cell is never held out.
     """
     table = given if isinstance(given, Table) else read_table(given)
+    table = table.spelt_as(trial.environment.split(":"))
     places = trial_columns(table, trial.environment)
     others = [name for name in table.names if name not in places]
     id_column = next(filter(is_sample_heading, others), (others or places)[0])

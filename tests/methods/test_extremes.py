@@ -21,6 +21,7 @@ from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.dispatcher import Dispatcher
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.genomic.marker_space import MarkerSpace
+from dgp.relationships.genomic.streamed import Tiles
 from dgp.relationships.population import Population
 from dgp.solvers.linear import lanczos
 from dgp.solvers.sparse import descent
@@ -164,6 +165,7 @@ def test_a_second_kernel_never_fits_worse_than_none(heritability, p, decades):
 def test_a_solver_that_gives_up_fails_the_fit(monkeypatch, method, route, module, limit):
     population, training = case(0.98, 400, 0)
     monkeypatch.setattr(module, limit, 2)
+    monkeypatch.setattr(lanczos, "KEPT_ENTRIES", 0)  # so that a solution takes a run of its own
     held = population if route == "memory" else streamed(population, route, None)
     outcome = only_fit(
         method, held, training, Route() if route == "memory" else by_products(method, route)

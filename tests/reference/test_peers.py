@@ -18,8 +18,7 @@ def read(path):
 
 
 def breeding_values(model, X, covariates=None):
-    [prediction] = model._predictions(X, covariates)
-    return prediction.gebv, prediction.pev
+    return model._table(model.fit_.predictor, *model._inputs(X, covariates), "gebv", "pev").T
 
 
 @pytest.mark.parametrize("trait", ["W1", "W2", "W3", "W4"])

@@ -35,7 +35,9 @@ def population(request):
 
 
 @pytest.mark.parametrize(
-    "method", ["gblup", "geblup", "ridge", {"method": "bayesc", **SHORT}], ids=str
+    "method",
+    ["gblup", "geblup", "ridge", {"method": "bayesc", "iterations": 4000, "burn_in": 1000}],
+    ids=str,
 )
 def test_errors_follow_the_missing_calls(tmp_path, population, method):
     X, genetic, y = population

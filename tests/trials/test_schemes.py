@@ -116,3 +116,14 @@ def test_a_folds_file_assigns_parents(tmp_path):
     for fold, (train, test) in enumerate(found, 1):
         new = "|".join(folds.id[folds.fold == fold])
         assert test.id.str.contains(new).all() and not train.id.str.contains(new).any()
+
+
+def test_a_folds_file_may_have_its_headings_in_capitals(tmp_path):
+    folds = LINES.long[["id", "env"]].assign(fold=np.arange(len(LINES.long)) % 3 + 1)
+    tests = []
+    for name, table in ("plain", folds), ("capitals", folds.rename(columns=str.upper)):
+        table.to_csv(path := tmp_path / f"{name}.csv", index=False)
+        tests.append(
+            [test.index.tolist() for _, test in sides(tmp_path, LINES.keys(folds=str(path)))]
+        )
+    assert len(tests[0]) == 3 and tests[0] == tests[1]

@@ -123,6 +123,14 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
+    def spelt_as(self, names: Iterable[str]) -> "Table":
+        """A copy whose headings take the letter case of those `names` that they lack."""
+        wanted = {name.casefold(): name for name in names if name not in self.names}
+        table = copy(self)
+        table.names = [wanted.pop(name.casefold(), name) for name in self.names]
+        table._columns = dict(zip(table.names, self._columns.values(), strict=True))
+        return table
+
     def blanked(self, columns: Iterable[str], codes: Sequence[str]) -> "Table":
         """A copy in which the cells of `columns` that hold one of `codes` are empty."""
         table, meanings = copy(self), set(map(meaning, codes))

@@ -12,7 +12,7 @@ from dgp.models.batch import Batch, Fit, FitError, Note, TrainingSet
 from dgp.models.method import Fits, Method
 from dgp.models.route import Needs
 from dgp.relationships.genomic.kinds import Kernel
-from dgp.solvers.linear.mixed import NotConverged
+from dgp.solvers.linear.mixed import INDEFINITE, NotConverged
 
 from .cells import Cells
 from .columns import Columns
@@ -60,7 +60,7 @@ class Across(Method):
             except (FitError, NotConverged) as error:
                 yield position, FitError(str(error))
             except np.linalg.LinAlgError:
-                yield position, FitError("the relationship matrix is not positive semi-definite")
+                yield position, FitError(INDEFINITE)
             batch.monitor.advance((position + 1) / len(batch.sets))
 
     def _fit(self, batch: Batch, training: TrainingSet, last: dict[str, "Fitted"]) -> Fit:

@@ -20,7 +20,7 @@ from dgp.models.response import NOTHING_LEFT, Standardized
 from dgp.models.route import Needs
 from dgp.models.terms import INDIVIDUAL
 from dgp.relationships.genomic.kinds import Kernel
-from dgp.solvers.linear.mixed import Factor, NotConverged
+from dgp.solvers.linear.mixed import INDEFINITE, Factor, NotConverged
 
 from .background import Background, StreamedBackground
 from .findings import findings
@@ -87,7 +87,7 @@ class Auto(Method):
                 try:
                     yield k, _fit(batch, batch.sets[k], backgrounds)
                 except np.linalg.LinAlgError:
-                    yield k, FitError("the relationship matrix is not positive semi-definite")
+                    yield k, FitError(INDEFINITE)
                 except (FitError, NotConverged) as error:
                     yield k, FitError(str(error))
                 batch.monitor.advance((done := done + 1) / len(batch.sets))

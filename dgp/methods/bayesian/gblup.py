@@ -20,6 +20,7 @@ from dgp.solvers.gibbs.diagnostics import from_draws
 from dgp.solvers.gibbs.eigenbasis import EigenSampler, Rotated
 from dgp.solvers.gibbs.priors import WEAK_RESIDUAL_SCALE
 from dgp.solvers.linear.downdate import without_one
+from dgp.solvers.linear.mixed import INDEFINITE
 from dgp.solvers.linear.reml_single import Likelihood
 from dgp.solvers.linear.spectral import Spectrum
 
@@ -29,7 +30,7 @@ from .summary import certainty, predictive_interval, summarise
 
 KERNEL = Kernel("relationship")
 ROUNDING = 1e-6  # eigenvalues below this share of the largest count as 0
-INDEFINITE = 1e-2
+MOST_NEGATIVE = 1e-2
 
 
 @dataclass(frozen=True)
@@ -247,6 +248,6 @@ def _checked(batch: Batch, records: Records, spectrum: Spectrum) -> Spectrum:
     values, diagonal = spectrum.values, batch.population.diagonal(KERNEL, records.individual)
     if values[-1] <= ROUNDING * np.abs(diagonal).max():
         raise FitError(ALIKE)
-    if values[0] < -INDEFINITE * values[-1]:
-        raise FitError("the relationship matrix is not positive semi-definite")
+    if values[0] < -MOST_NEGATIVE * values[-1]:
+        raise FitError(INDEFINITE)
     return Spectrum(np.where(values > ROUNDING * values[-1], values, 0), spectrum.vectors)

@@ -15,7 +15,7 @@ from dgp.models.route import Needs
 from dgp.models.terms import INDIVIDUAL, OWN_EFFECT, LevelTerm, Term
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.relations import Genomic
-from dgp.solvers.linear.mixed import NotConverged
+from dgp.solvers.linear.mixed import INDEFINITE, NotConverged
 
 from .fitted import Fitted
 from .single import Pending, genetic_term, pending_fits
@@ -96,7 +96,7 @@ def _finished(pending: Pending) -> Fitted | FitError:
     try:
         return pending.finish()
     except np.linalg.LinAlgError:
-        return FitError("the relationship matrix is not positive semi-definite")
+        return FitError(INDEFINITE)
     except NotConverged as error:
         return FitError(str(error))
 

@@ -51,8 +51,8 @@ class OLS(Method):
 
     Attributes
     ----------
-    rank_ : float, optional
-        The rank of Z after F is taken out of it. Not beyond memory.
+    rank_ : float
+        The rank of Z after F is taken out of it. NaN beyond memory.
     coef_ : (markers,) array
         Effects per allele copy.
     intercept_ : float
@@ -165,6 +165,7 @@ def _by_products(batch: Batch) -> Fits:
         fit = Fit(
             replace(path.fit, effects=effects).predictor(batch, training, ADDITIVE, path.interval),
             path.route,
+            parameters={"rank": np.nan},
             effects={"marker": np.arange(len(effects)), "effect": effects},
             model_size=len(effects),
             notes=[INTERPOLATES] * (len(effects) >= training.problem().degrees),

@@ -120,9 +120,9 @@ def cross_kernel(rows: Markers, columns: Markers, coding: Coding) -> np.ndarray:
     """
     total = np.zeros((rows.n_individuals, columns.n_individuals))
     step = max(2**22 // (rows.n_individuals + columns.n_individuals), 64)
-    for start in range(0, rows.n_markers, step):
+    for window in (slice(start, start + step) for start in range(0, rows.n_markers, step)):
         left, right = (
-            np.concatenate(list(coded_blocks(side.window(start, start + step), coding, np.float64)))
+            np.concatenate(list(coded_blocks(side.subset(window), coding, np.float64)))
             for side in (rows, columns)
         )
         total += left.T @ right

@@ -11,6 +11,8 @@ import numpy as np
 from .lapack import whiten
 from .operators import Problem
 
+INDEFINITE = "the relationship matrix is not positive semi-definite"
+
 
 class NotConverged(ArithmeticError):
     """A solver gave up. The message says which, and what might help."""
@@ -134,4 +136,4 @@ class Solution:
     dual: np.ndarray  # P y, by individual
     errors: ErrorModel | None  # None where V was never factorised
     deviance: float  # -2 times the restricted log-likelihood
-    error_variances: np.ndarray | None = None  # those of `errors`, which may be a little off
+    error_variances: np.ndarray | None = None  # with the genetic one as `errors` has it

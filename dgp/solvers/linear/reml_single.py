@@ -276,11 +276,11 @@ def _solution(likelihood: Likelihood, factor: Factor, ratio: float) -> Solution:
     fixed = factor.fixed(response)
     genetic = float(dual @ (problem.response - problem.design @ fixed)) / problem.degrees
     # The variance that best suits the factorisation's own δ keeps the total right.
-    scale = genetic * likelihood.quadratic(factor.residual) / likelihood.quadratic(ratio)
+    scale = genetic * (likelihood.quadratic(factor.residual) / likelihood.quadratic(ratio))
     determinant = factor.restricted_determinant + likelihood.rise(factor.residual, ratio)
     solution = solution_at(likelihood, problem, ratio, genetic, fixed, dual)
     deviance = _deviance(problem, genetic, determinant)
-    errors, variances = factor.errors(scale), scale * np.array([1, factor.residual])
+    errors, variances = factor.errors(scale), np.array([scale, genetic * ratio])
     return replace(solution, errors=errors, error_variances=variances, deviance=deviance)
 
 
