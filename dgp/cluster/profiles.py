@@ -18,6 +18,8 @@ Line = Annotated[str, Field(pattern=r"^[^\n\r]*$")]
 WORKER_SETTINGS: dict[str, Any] = {
     # A worker that pauses for memory held by its one task would never resume.
     "distributed.worker.memory.pause": False,
+    # And it would write what every product needs to disk, to make room that it does not lack.
+    "distributed.worker.memory.spill": False,
     "distributed.worker.profile.enabled": False,  # its samples take 3% of a task's time
 }
 

@@ -45,6 +45,10 @@ class Costs:
         step = self.summed_entry * layouts * shape.markers**2 / 2
         return self.summing(shape, layouts) + self.steps(shape) * step
 
+    def following(self, shape: Shape, watched: int) -> float:
+        """What inner folds add to that: their individuals are passed over at each step."""
+        return self.steps(shape) * self.two_way_call * watched * shape.markers
+
     def drawing(self, shape: Shape, route: Route) -> float:
         """The simulation for reliabilities. A rough solution takes a third of the steps."""
         steps = self.steps(shape) / 3

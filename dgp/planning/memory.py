@@ -49,7 +49,7 @@ def peak_bytes(work: Workload) -> int:
     shape = work.shape
     lasting = BASELINE + _libraries(work) + _data(shape) + _reading(shape)
     lasting += pedigree_bytes(shape, streamed=work.route.is_streamed)
-    stages = max(null_bytes(work), *map(working_bytes, _members(work)))
+    stages = max(null_bytes(work), _valuing(work), *map(working_bytes, _members(work)))
     fitting = _holding(work) + _cells(work) + _models(work) + stages
     return lasting + max(_building(work), _supplied(shape), fitting)
 
@@ -135,13 +135,13 @@ def _holding(work: Workload) -> int:
                 copies * shape.pattern_bytes // (1 if route.self_contained else resources.workers)
             )
     rows = -(-shape.individuals // resources.workers)
-    if shape.pattern_bytes:  # a window of them at a time
-        return min(2 * WINDOW_BYTES, shape.pattern_bytes) + 4 * 4 * 16 * rows
+    if shape.pattern_bytes:  # a window of them at a time, in the room that the import left
+        return max(min(2 * WINDOW_BYTES, shape.pattern_bytes) + 256 * rows - _reading(shape), 0)
     return work.decoded_bytes(4, rows)
 
 
 def _models(work: Workload) -> int:
-    """Final fits are all kept, and their marker effects are taken from blocks of the calls."""
+    """Final fits are all kept."""
     if not work.shape.final:
         return 0
     kept = work.shape.cells * sum(map(model_bytes, _members(work)))
@@ -149,4 +149,9 @@ def _models(work: Workload) -> int:
     by_effects = len(set(kernels)) <= 1 and all(kernel.is_linear for kernel in kernels)
     if not (shape.holds_calls or (by_effects and not work.route.may_factorise) or not kernels):
         kept += shape.call_bytes * shape.individuals * shape.markers  # the model has to keep them
-    return kept + work.decoded_bytes(8, shape.individuals)
+    return kept
+
+
+def _valuing(work: Workload) -> int:
+    """A final fit's marker effects are taken from blocks of the calls."""
+    return work.decoded_bytes(8, work.shape.individuals) * work.shape.final

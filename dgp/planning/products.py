@@ -7,7 +7,7 @@ from .workload import Workload
 
 LANCZOS_VECTORS = 14  # of each problem, apart from those of its design
 LONG_RUN = 500  # steps; runs take about 100, and more only at a heritability near 1
-FIRST_PASS_VECTORS = 6  # the same among the individuals, for a run among the markers
+FIRST_PASS_VECTORS = 5  # the same among the individuals, for a run among the markers
 DRAW_VECTORS = 16 * 12  # a block of simulated traits, in conjugate gradients
 
 
@@ -33,8 +33,8 @@ def _basis(work: Workload, length: int) -> int:
     return 4 * min(KEPT_ENTRIES, length * min(length, work.route.steps, LONG_RUN))
 
 
-def one_run_bytes(work: Workload, watched: int = 0) -> int:
-    """Of a run that keeps its sets' bases. The genetic values of the `watched` are followed."""
+def one_run_bytes(work: Workload) -> int:
+    """Of a run that keeps its sets' bases."""
     shape, side = work.shape, work.route.side
     length = shape.individuals if side == "individuals" else shape.markers
     kept = work.cells * _basis(work, length)
@@ -42,18 +42,19 @@ def one_run_bytes(work: Workload, watched: int = 0) -> int:
         return lanczos_bytes(work, work.problems) + kept
     first_pass = 8 * shape.individuals * work.problems * (FIRST_PASS_VECTORS + shape.effects)
     vectors = 8 * length * work.problems * (LANCZOS_VECTORS + shape.effects)
-    return first_pass + vectors + kept + (_sums(work, watched) if side == "sums" else 0)
+    stepping = 8 * shape.individuals * work.problems * 2 + _sums(work) * (side == "sums")
+    return max(first_pass, stepping) + vectors + kept
 
 
-def _sums(work: Workload, watched: int) -> int:
+def _sums(work: Workload) -> int:
     """A worker's share of Z'Z for each training set, and what it takes to sum or to follow them."""
     shape, workers = work.shape, 1 if work.route.self_contained else work.resources.workers
-    p, count = shape.markers, work.weightings + 1
+    p, count = shape.markers, work.layouts + (work.layouts > 1)
     tile = min(TILE, p)
     share = 1 / workers if workers <= 2 else 2 / workers  # the squares are not all alike
-    band = min(3 * BAND_BYTES, shape.individuals * p * (1 if shape.countable else 12))
-    followed = min(watched, shape.individuals) * p * (1 / 4 if shape.pattern_bytes else 4)
-    return int(2 * count * p * (p + tile) * share + max(band + 24 * count * tile**2, followed))
+    band = min(3 * BAND_BYTES // (1 + shape.countable), 12 * shape.individuals * p)
+    followed = work.watched * p * (2 / 5 if shape.pattern_bytes else 8)
+    return int(2 * count * p * (p + tile) * share + max(band, 24 * count * tile**2, followed))
 
 
 def krylov_bytes(work: Workload, units: int) -> int:
@@ -70,5 +71,5 @@ def draws_bytes(work: Workload) -> int:
         return 0
     patterns = shape.pattern_bytes * len(route.bases) * (not route.is_in_marker_space)
     solver = krylov_bytes(work, shape.training) * (route.solver == "reml_streamed")
-    solver += _sums(work, 0) * (route.side == "sums")
+    solver += _sums(work) * (route.side == "sums")
     return patterns + solver + 8 * DRAW_VECTORS * (shape.records + shape.markers // 4)

@@ -102,16 +102,14 @@ def _streamed(method: Method, shape: Shape, resources: Resources, holding: Holdi
     if not (route.is_in_marker_space and _can_change_sides(method, route, shape)):
         return _both_ways(route, method, shape, resources)
     by_passes = _both_ways(replace(route, side="markers"), method, shape, resources)
-    for way in route, _held(method, shape, resources, "store"):
-        summed = narrowed(
+    summed = [
+        narrowed(
             replace(way, side="sums", terms=replace(way.terms, rank=0)), method, shape, resources
         )
-        if summed.bytes <= resources.memory and (
-            _seconds(summed, method, shape, resources)
-            < _seconds(by_passes, method, shape, resources)
-        ):
-            return summed
-    return by_passes
+        for way in (route, _held(method, shape, resources, "store"))
+    ]
+    rivals = [by_passes, *(way for way in summed if way.bytes <= resources.memory)]
+    return min(rivals, key=lambda way: _seconds(way, method, shape, resources))
 
 
 def _both_ways(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
@@ -140,8 +138,11 @@ def _can_change_sides(method: Method, route: Route, shape: Shape) -> bool:
 def _seconds(route: Route, method: Method, shape: Shape, resources: Resources) -> float:
     """Of all the cells' runs, and of the draws for their reliabilities."""
     work, costs = Workload(route, method, shape, resources), resources.limits.costs
-    passes = costs.by_passes(shape, route)
-    run = costs.on_sums(shape, work.weightings) if route.side == "sums" else passes * work.sweeps
+    run = costs.by_passes(shape, route) * work.sweeps
+    if route.side == "sums":
+        run = (
+            costs.on_sums(shape, work.layouts) + costs.following(shape, work.watched) * work.sweeps
+        )
     return -(-shape.cells // work.cells) * run + shape.cells * costs.drawing(shape, route)
 
 

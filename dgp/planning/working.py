@@ -314,11 +314,10 @@ def _may_stall(work: Workload) -> bool:
 
 def _path_lanczos(work: Workload) -> int:
     """Each step keeps the left-out records' part. Direct solvers may finish a run that stalls."""
-    shape, folds, used = work.shape, work.method.needs().inner_folds, work.inner_folds
-    held = min(shape.training * used // folds, 2 * ENOUGH_RECORDS)
+    folds, used, held = work.method.needs().inner_folds, work.inner_folds, work.left_out
     steps = work.cells * 4 * min(work.route.steps, LONG_RUN) * held + _inner_errors(work)
     if not work.route.may_factorise:
-        return one_run_bytes(work, watched=work.layouts * held) + steps
+        return one_run_bytes(work) + steps
     tuning = lanczos_bytes(work, work.cells * used) + steps
     factorising = _squares(work, 1 + 3 / folds**2) + _inner_errors(work)
     return max(tuning, _path_eigen(work) if _may_stall(work) else factorising)

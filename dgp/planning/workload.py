@@ -41,9 +41,15 @@ class Workload:
         return min(folds, -(-ENOUGH_RECORDS * folds // max(self.shape.training, 1)))
 
     @property
-    def weightings(self) -> int:
-        """The distinct training sets of a Lanczos run, inner ones included."""
-        return self.layouts * (1 + self.inner_folds)
+    def left_out(self) -> int:
+        """The records of a cell that those folds leave out. A very large fold is thinned."""
+        count = self.shape.training * self.inner_folds // self.method.needs().inner_folds
+        return count // max(count // ENOUGH_RECORDS, 1) if self.inner_folds == 1 else count
+
+    @property
+    def watched(self) -> int:
+        """The individuals that any of the batch's inner folds leave out."""
+        return min(self.layouts * self.left_out, self.shape.individuals)
 
     @property
     def problems(self) -> int:

@@ -55,9 +55,10 @@ def _batch(work: Workload) -> dict[str, float]:
     if route.side == "sums":
         tasks = len(Dispatcher(workers).squares(-(-p // 1024)))
         bands = round((2 * tasks) ** 0.5)  # each of which that many tasks read
-        summing, layouts = COSTS.summing(shape, work.weightings), work.weightings
+        summing, layouts = COSTS.summing(shape, work.layouts), work.layouts
         parts["Summing Z′Z"] = (summing + (bands - 1) * COSTS.packing_call * n * p) / workers
         parts["Steps: products"] = (COSTS.on_sums(shape, layouts) - summing) / workers
+        parts["Steps: the inner folds, on the driver"] = COSTS.following(shape, work.watched)
         rounds, floats = 1, 2 * (bands + 1) * p
     else:
         parts["Steps: products"] = COSTS.by_passes(shape, route) * work.sweeps / workers

@@ -135,7 +135,7 @@ def fit_paths(
 def _inner(training: TrainingSet, penalties: np.ndarray, n_folds: int) -> _Inner:
     folds = estimable_folds(training.records.design, training.inner_folds(n_folds))
     folds = np.where(folds * len(folds) / n_folds < ENOUGH_RECORDS, folds, -1)
-    if len(first := np.flatnonzero(folds == 0)) > 2 * ENOUGH_RECORDS:
+    if len(first := np.flatnonzero(folds == 0)) >= 2 * ENOUGH_RECORDS:
         folds[np.delete(first, np.s_[:: len(first) // ENOUGH_RECORDS])] = -1
     errors = np.zeros((len(penalties), np.count_nonzero(folds >= 0)))
     return _Inner(training, penalties, folds, errors, np.zeros(len(penalties), bool))

@@ -79,7 +79,9 @@ class Floats:
 
 
 def in_memory(markers: Markers, coding: Coding) -> CodedMarkers:
-    return (Patterns if pattern_bytes(markers) else Floats).of(markers, coding)
+    if pattern_bytes(markers):
+        return Patterns.of(markers, coding, both_ways=True)
+    return Floats.of(markers, coding)
 
 
 def _levels(markers: Markers) -> np.ndarray:

@@ -86,14 +86,25 @@ class MarkerSpace:
         return times
 
     def _by_sums(self, weights: np.ndarray, watched: np.ndarray) -> CrossProducts:
-        if (key := fingerprint(weights)) not in self._sums:
+        """Sets that differ only among the watched, as inner folds do, share the largest's sum."""
+        others = [fingerprint(np.delete(row, watched)) for row in weights]
+        group = np.unique(others, return_inverse=True)[1]
+        largest = np.array([weights[group == k].max(axis=0) for k in range(group.max() + 1)])
+        if (key := fingerprint(largest)) not in self._sums:
             self._sums.clear()
-            self._sums[key] = Summed(self.markers, self.coding, weights, self.dispatcher)
+            self._sums[key] = Summed(self.markers, self.coding, largest, self.dispatcher)
         sums = self._sums[key]
         if not len(watched):
-            return lambda layout, effects: (sums.times(layout, effects), effects[:, :0])
+            return lambda layout, effects: (sums.times(group[layout], effects), effects[:, :0])
         coded = in_memory(self.markers.select(watched), self.coding)
-        return lambda layout, effects: (sums.times(layout, effects), coded.to_individuals(effects))
+        lacking = (largest[:, watched][group] - weights[:, watched]).astype(np.float32)
+
+        def times(layout: np.ndarray, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            values = coded.to_individuals(effects)
+            image = sums.times(group[layout], effects) - coded.to_markers(values * lacking[layout])
+            return image, values
+
+        return times
 
     def _by_passes(self, weights: np.ndarray, watched: np.ndarray) -> CrossProducts:
         is_watched = np.isin(np.arange(weights.shape[1]), watched)

@@ -7,6 +7,7 @@ effects, and none of its vectors grows with the individuals.
 """
 
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -97,14 +98,15 @@ class AmongMarkers:
         self._loadings = loadings.reshape(len(first), basis.shape[1], -1)[self._layout]
         self.norm, self._sizes = np.linalg.norm(self.start, axis=1), regressions.norm
         self._tick, self._watched = operator.tick, watched
-        self._cross_products = operator.markers.cross_products(weights, watched)
+        # Made at the first step, by when the `regressions` have given their memory back.
+        self._cross_products = cache(partial(operator.markers.cross_products, weights, watched))
 
     def narrow(self, going: np.ndarray) -> None:
         self._layout, self._loadings = self._layout[going], self._loadings[going]
 
     def times(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         self._tick()
-        image, values = self._cross_products(self._layout, vector)
+        image, values = self._cross_products()(self._layout, vector)
         image -= np.einsum("se,sen->sn", self.project(vector, image), self._loadings)
         return vector, values, image
 
