@@ -42,7 +42,7 @@ def one_run_bytes(work: Workload) -> int:
         return lanczos_bytes(work, work.problems) + kept
     first_pass = 8 * shape.individuals * work.problems * (FIRST_PASS_VECTORS + shape.effects)
     vectors = 8 * length * work.problems * (LANCZOS_VECTORS + shape.effects)
-    stepping = 8 * shape.individuals * work.problems * 2 + _sums(work) * (side == "sums")
+    stepping = 12 * shape.individuals * work.problems + _sums(work) * (side == "sums")
     return max(first_pass, stepping) + vectors + kept
 
 
