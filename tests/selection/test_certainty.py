@@ -26,17 +26,17 @@ def truth_of(rows, values):
 
 @pytest.fixture(scope="module", params=[1, 6], ids=["unlinked", "linked"])
 def population(request):
-    """700 lines, four traits of h² = 0.5, and their genetic values."""
+    """700 lines, eight traits of h² = 0.5, and their genetic values."""
     rng = np.random.default_rng(0)
     X = small_data(700, 300 // request.param)[0].repeat(request.param, axis=1)
-    genetic = (X - X[:400].mean(axis=0)) @ rng.normal(size=(300, 4))
+    genetic = (X - X[:400].mean(axis=0)) @ rng.normal(size=(300, 8))
     genetic /= genetic.std(axis=0)
     return X, genetic, genetic + rng.normal(size=genetic.shape)
 
 
 @pytest.mark.parametrize(
     "method",
-    ["gblup", "geblup", "ridge", {"method": "bayesc", "iterations": 4000, "burn_in": 1000}],
+    ["gblup", "geblup", "ridge", {"method": "bayesc", **SHORT}],
     ids=str,
 )
 def test_errors_follow_the_missing_calls(tmp_path, population, method):
