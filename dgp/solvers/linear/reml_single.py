@@ -151,7 +151,7 @@ def solve_exact(likelihood: Likelihood, kernel: KernelCopy, problem: Problem) ->
 
 def probe_count(n: int, *, rough: bool = False) -> int:
     """The probes' error falls with their total length, so many individuals need few of them."""
-    return int(np.clip((32_000 if rough else 75_000) // n, 2, 12))
+    return int(np.clip((32_000 if rough else 60_000) // n, 2, 12))
 
 
 Group = tuple[Sequence[Problem], int, float]

@@ -16,6 +16,7 @@ from .deflation import Sketch
 
 IMPLIED = 1e-9  # the share of a fixed effect's column that the others leave, if it is theirs
 NUDGE = 1e-5  # of a correlation, for a central difference
+LOST = 5e-6
 BAND = 64  # rows at a time, which spares temporaries of a kernel's size
 
 
@@ -29,6 +30,11 @@ class Covariance:
     @property
     def is_diagonal(self) -> bool:
         return isinstance(self.values, np.ndarray) and self.values.ndim == 1
+
+    def is_lost_beside(self, ratio: float) -> bool:
+        """Whether products in single precision could not show it, beside a variance that large."""
+        is_single = isinstance(self.values, Operator) and self.values.precision != np.float64
+        return is_single and self.mean_diagonal < LOST * ratio
 
     def times(self, vectors: np.ndarray) -> np.ndarray:
         """For (units, vectors)."""
@@ -293,9 +299,14 @@ class Prior:
         return -(equations.T @ self._covary(j, slope @ self._covary(j, equations.T.T @ vectors)))
 
     def kernel_times(self, vectors: np.ndarray) -> np.ndarray:
-        """K vectors."""
+        """K vectors. A term at zero is spared its product, if others and the noise outweigh it."""
         pairs = zip(self.kernel_variances, self.equations.model.kernels, strict=True)
-        return sum((v * kernel.times(vectors) for v, kernel in pairs), np.zeros(vectors.shape))
+        rival = min(
+            self.var_e / self.equations.total_weight.max(initial=1),
+            self.kernel_variances.max(initial=0),
+        )
+        terms = (v * k.times(vectors) for v, k in pairs if not k.is_lost_beside(rival / v))
+        return sum(terms, np.zeros(vectors.shape))
 
     def kernel(self, dtype: type = np.float64, *, lower: bool = False) -> np.ndarray:
         """A new K. If `lower`, only its lower triangle can be relied on."""
