@@ -624,8 +624,8 @@ class OLS(Estimator):
 
     Attributes
     ----------
-    rank_ : float, optional
-        The rank of Z after F is taken out of it. Not beyond memory.
+    rank_ : float
+        The rank of Z after F is taken out of it. NaN beyond memory.
     coef_ : (markers,) array
         Effects per allele copy.
     intercept_ : float

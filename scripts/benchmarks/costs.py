@@ -19,7 +19,7 @@ from dgp.relationships.genomic.dispatcher import Dispatcher
 from .harness import Bench, Unavailable
 from .scaling import TWO_SMALL_WORKERS, linear_sweep
 
-# Seconds, fitted to the runs of `tall`, `beyond_memory` and `million`.
+# Seconds, from profiles, checked on `tall`, `beyond_memory` and `million`.
 START = 4.0
 IMPORT_CALL = 1.6e-9
 CHECKSUM_CALL = 0.2e-9  # of the raw file, in one task

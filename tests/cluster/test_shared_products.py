@@ -40,8 +40,10 @@ class Killer(WorkerPlugin):
         self.worker = worker
 
     def transition(self, key, start, finish, **_):
-        self.count += finish == "executing" and self.task in str(key)
         drives = bool(self.worker.state.long_running)
+        if self.driver:  # it may run no product itself, but it sends out their vectors
+            self.count += finish == "released" and start == "memory" and drives
+        self.count += finish == "executing" and self.task in str(key)
         if self.count >= 5 and drives == self.driver and not Path(self.note).exists():
             Path(self.note).touch()
             os.kill(os.getpid(), signal.SIGKILL)
