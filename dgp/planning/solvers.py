@@ -86,22 +86,20 @@ def _can_draw(method: Method, shape: Shape) -> bool:
     return bool(kernels) and of_markers and kernels[0].is_linear and not method.needs().crossed
 
 
-def lacks_reliabilities_by_products(method: Method, shape: Shape) -> bool:
-    wanted = shape.final and shape.reliabilities and method.needs().family in MIXED
-    return wanted and not _can_draw(method, shape)
-
-
 def _by_products(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
     """The route of a mixed model, made one without factorisations if it is too large for them."""
     limits, needs = resources.limits, method.needs()
     large = shape.training > limits.most_for_exact_errors and not shape.leave_one_out
-    keeps_exact = lacks_reliabilities_by_products(method, shape) or not needs.products_suffice
+    wanted = shape.final and shape.reliabilities
+    can_draw = wanted and _can_draw(method, shape)
+    would_lack = wanted and needs.family in MIXED and not can_draw
+    keeps_exact = would_lack or not needs.products_suffice
     by_products = route.is_streamed or (large and not keeps_exact)
     units = shape.records if needs.crossed else shape.training
     route = replace(route, terms=solver_for_terms(shape, units, limits, streamed=by_products))
     if not by_products:
         return route
-    draws = limits.error_draws * (shape.final and shape.reliabilities and _can_draw(method, shape))
+    draws = limits.error_draws * can_draw
     return replace(route, steps=limits.long_reml_steps, may_factorise=False, error_draws=draws)
 
 

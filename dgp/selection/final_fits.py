@@ -108,11 +108,8 @@ def final_fits(jobs: Sequence[TraitFit], population: Population, setting: Settin
 def _tiles(groups: Sequence[_Group], population: Population, setting: Setting) -> Caches:
     """Write the base matrices that no process can hold."""
     bases = {base for g in groups if g.route.holding == "tiles" for base in g.route.bases}
-    caches, key, limits = (
-        dict[Base, KernelCache](),
-        f"markers-{uuid.uuid4().hex[:8]}",
-        setting.limits,
-    )
+    caches: Caches = {}
+    key, limits = f"markers-{uuid.uuid4().hex[:8]}", setting.limits
     for base in filter(is_coding, sorted(bases)):
         assert setting.scratch
         _require_shared(setting.executor, setting.scratch)
