@@ -1,4 +1,4 @@
-# The data sets that a sweep can name. docs/catalog.md describes the keys.
+# The data sets that a sweep can name. docs/reference/catalog.md describes the keys.
 # The files of an entry with the tag `untried` have never been read by dgp.
 datasets:
   # The polynomial kernel ridge paper.

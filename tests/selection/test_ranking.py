@@ -118,7 +118,7 @@ def test_a_list_can_be_written_into_a_pipe(model, candidates, tmp_path):
 def test_the_tutorial_runs(shared_data, tmp_path, monkeypatch):
     for path in (shared_data / "mice").iterdir():
         (tmp_path / path.name).symlink_to(path)
-    page = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/guides/tutorial.md").read_text()
     monkeypatch.chdir(tmp_path)
     for line in "".join(re.findall(r"(?s)```sh\n(.*?)```", page)).replace("\\\n", "").splitlines():
         if line.startswith("dgp "):
