@@ -22,6 +22,8 @@ TORCH_NAMES = {"cuda": "cuda", "torch": "cpu"}
 
 @dataclass(frozen=True)
 class Device:
+    """Where a solver's arrays are: "cpu" for NumPy, "cuda" or "torch" for PyTorch."""
+
     name: str = "cpu"
 
     def __post_init__(self) -> None:
@@ -61,7 +63,7 @@ class Device:
             yield
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """For a task that needs the device from start to end."""
+        """Call `function` with the device claimed from start to end."""
         with self.claimed():
             return function(*arguments)
 
@@ -75,12 +77,12 @@ class Device:
         return array if self.is_numpy else array.cpu().numpy()
 
     def cast(self, array: Any, dtype: Any) -> Any:
-        """`dtype` is a NumPy type, or one of the device's own."""
+        """Convert an array to `dtype`, which is a NumPy type or one of the device's own."""
         native = getattr(self.namespace, dtype.__name__) if isinstance(dtype, type) else dtype
         return np.asarray(array, native) if self.is_numpy else array.to(native)
 
     def has_room(self) -> bool:
-        """Whether one more tile may stay: a quarter of a GPU's memory is kept for the solvers."""
+        """Whether another kernel tile may stay on the device. A quarter of a GPU is kept free."""
         if self.name != "cuda":
             return not self.is_numpy
         cuda = self.namespace.cuda
@@ -89,7 +91,7 @@ class Device:
 
 
 class _Gpus:
-    """Those that this process can see, and the thread that has each."""
+    """Hands the visible GPUs to threads, one each."""
 
     def __init__(self) -> None:
         self._changed, self._holders = threading.Condition(), dict[int, int]()
@@ -118,7 +120,10 @@ class _Gpus:
 
 
 class _FullPrecision:
-    """PyTorch has one setting for all threads, so the caller's comes back after the last."""
+    """Keeps PyTorch's float32 products at full precision while any thread needs that.
+
+    The setting is shared by all threads, so the user's own is put back when the last has finished.
+    """
 
     def __init__(self) -> None:
         self._lock, self._users, self._undo = threading.Lock(), 0, ExitStack()

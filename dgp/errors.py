@@ -24,7 +24,7 @@ class InputError(ValueError):
 
 
 class Corrupted(OSError):
-    """A file that dgp wrote, the one argument, no longer holds what was written."""
+    """A file that dgp wrote is damaged. The only argument is its path."""
 
     def __str__(self) -> str:
         return f"{self.args[0]} is damaged. In a run's folder, `dgp run` rebuilds it."

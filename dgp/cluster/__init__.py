@@ -22,7 +22,7 @@ __all__ = ["Executor", "available_cores", "open_executor", "planned_size", "prof
 def profile_of(
     cluster: str | Path, workers: int | None = None, memory: str | int | None = None
 ) -> Profile | None:
-    """The profile that `cluster` names, if it names one."""
+    """Read the profile, if `cluster` is the path of a YAML file. Otherwise None."""
     if not str(cluster).endswith((".yaml", ".yml")):
         return None
     from .profiles import read_profile
@@ -66,7 +66,7 @@ def open_executor(
 def planned_size(
     cluster: str | Path, workers: int | None, client: Any, memory: str | int | None
 ) -> tuple[int, int]:
-    """An executor's `workers` and `memory`, without starting a job or a process."""
+    """How many tasks would run at once, and the bytes for each, without starting anything."""
     limit = _checked(workers, memory)
     if client is None and cluster in ("threads", "local"):
         count = workers or available_cores()
@@ -78,6 +78,7 @@ def planned_size(
 
 
 def _checked(workers: int | None, memory: str | int | None) -> int | None:
+    """Check the number of workers, and return `memory` in bytes."""
     if workers is not None and workers < 1:
         raise InputError(f"The number of workers must be at least 1, not {workers}.")
     return None if memory is None else as_bytes(memory)

@@ -1,4 +1,4 @@
-"""What a worker must be and do to take part in a run."""
+"""Checks and set-up for the workers that join a run."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -24,7 +24,7 @@ class OneCorePerTask(WorkerPlugin):
 
 
 def _version_reader() -> Callable[[], str]:
-    # A nested function travels by value, and so also runs where there is no dgp.
+    # A nested function is pickled by value, so it also runs where dgp is not installed.
     def installed() -> str:
         try:
             from dgp.version import __version__

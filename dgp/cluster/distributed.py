@@ -27,10 +27,11 @@ from .sizes import available_memory
 
 log = logging.getLogger(__name__)
 
-LOOK_SECONDS = 0.5  # between looks at who has joined
+LOOK_SECONDS = 0.5  # between checks for new workers
 NOTICE_SECONDS = 20  # without workers, before the user is told
 VISIBLE_GPUS = "CUDA_VISIBLE_DEVICES"
-# The scheduler and the nannies share the workers' cores. Their default watches take 10% of one.
+# The scheduler and the nannies share the workers' cores. At Dask's default intervals, their
+# monitoring takes 10% of a core.
 LOCAL_SETTINGS = WORKER_SETTINGS | {
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.tick.cycle": "10s",
@@ -39,14 +40,19 @@ LOCAL_SETTINGS = WORKER_SETTINGS | {
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.client.scheduler-info-interval": "30s",
     "distributed.worker.memory.monitor-interval": "250ms",
-    # Or a matrix would seem dearer to copy than a batch to fit, and one worker get all its batches.
+    # With Dask's defaults, copying a matrix seems to cost more than fitting a batch, so the worker
+    # that has the matrix would get all of its batches.
     "distributed.scheduler.bandwidth": "2GB",
     "distributed.scheduler.unknown-task-duration": "5s",
 }
 
 
 class OnClient(ExitStack):
-    """`workers` and `memory` overrule what the workers report. `watch` may raise to end the run."""
+    """An `Executor` on a Dask client.
+
+    `workers` and `memory` overrule what the workers report. `watch` is called at every check for
+    new workers, and may raise to end the run.
+    """
 
     def __init__(
         self,
@@ -65,7 +71,7 @@ class OnClient(ExitStack):
 
     def __enter__(self) -> Self:
         check_scheduler(self.client)
-        self._look()
+        self._admit_workers()
         if self._profile:
             self.workers, self.memory = self._profile.tasks_at_once, self._profile.memory_per_task
         else:
@@ -81,14 +87,16 @@ class OnClient(ExitStack):
                 self.client.unregister_worker_plugin(name)
 
     def _measure(self) -> None:
+        """Wait for a worker, and then set `workers` and `memory` from those that are present."""
         cluster = self.client.cluster
         adaptive = getattr(cluster, "_adaptive", None)
         if adaptive and adaptive.state != "stopped" and not cluster.plan:
-            # It would grow only for tasks, and tasks cannot be planned without a worker's size.
+            # An adaptive cluster starts workers only for tasks, and dgp needs a worker's size to
+            # plan its tasks. So it submits a dummy.
             self.callback(self.client.submit(int, pure=False).release)
         while not self._present:
             time.sleep(LOOK_SECONDS)
-            self._look()
+            self._admit_workers()
         present = self._present.values()
         threads = [worker["nthreads"] for worker in present]
         most = adaptive.maximum if adaptive and adaptive.maximum < float("inf") else 0
@@ -100,10 +108,10 @@ class OnClient(ExitStack):
 
     def require_visible(self, file: Path) -> None:
         self._file, self._present = file, {}
-        self._look()
+        self._admit_workers()
 
-    def _look(self) -> None:
-        """Check the workers that have joined since the last look."""
+    def _admit_workers(self) -> None:
+        """Check that the scheduler is there, and the workers that have joined since last time."""
         now = time.monotonic()
         self._watch()
         if self.client.status != "running":
@@ -136,7 +144,7 @@ class OnClient(ExitStack):
     ) -> list[Any]:
         if not keys:
             return []
-        self._look()
+        self._admit_workers()
         if on_gpu:
             self._check_gpu()
         results: dict[Hashable, Any] = {}
@@ -168,7 +176,7 @@ class OnClient(ExitStack):
         keep: Callable[..., None],
         on_gpu: set[Hashable],
     ) -> dict[Hashable, Hashable]:
-        """Returns the keys whose workers kept dying, each with the task that Dask blames."""
+        """Run `keys` once. Returns those whose workers kept dying, each with the task to blame."""
         resources = partial(_resources, on_gpu) if on_gpu else None
         futures = self.client.get(graph, list(keys), sync=False, resources=resources)
         try:
@@ -187,7 +195,7 @@ class OnClient(ExitStack):
         waiting, suspects = as_completed(futures, loop=self.client.loop), []
         while not waiting.is_empty():
             if time.monotonic() - self._last_look > LOOK_SECONDS:
-                self._look()
+                self._admit_workers()
             with waiting.thread_condition:
                 waiting.thread_condition.wait_for(waiting.has_ready, LOOK_SECONDS)
             ended = waiting.next_batch(block=False)
@@ -203,14 +211,14 @@ class OnClient(ExitStack):
             for future, result in zip(finished, self.client.gather(finished), strict=True):
                 keep(future.key, result)
                 future.release()  # or it would be computed again if its worker left
-        self._look()
+        self._admit_workers()
         return suspects
 
 
 def _needed(
     graph: Mapping[Hashable, Any], key: Hashable, known: Mapping[Hashable, Any]
 ) -> dict[Hashable, Any]:
-    """The part of `graph` that gives `key`, with results in place of the tasks that are `known`."""
+    """The part of `graph` that `key` depends on, with `known` results in place of their tasks."""
     needed, wanted = dict[Hashable, Any](), [key]
     while wanted:
         if (key := wanted.pop()) not in needed:
@@ -228,7 +236,7 @@ def _lost_scheduler() -> ClusterError:
 
 
 class _Process(Nanny):
-    """Each of the first workers sees one of the `gpus`, and the others take no GPU tasks."""
+    """A local worker. The first ones get one of the `gpus` each, and the rest get no GPU tasks."""
 
     def __init__(self, *arguments: Any, name: int, gpus: list[str], **options: Any) -> None:
         if name < len(gpus):
@@ -244,7 +252,7 @@ def _gpu_names() -> list[str]:
 
 @contextmanager
 def local_client(workers: int, memory: int, device: str = "cpu") -> Iterator[Client]:
-    # Dask sets these for its processes, and would leave them set here.
+    # Dask sets these variables for its workers, and would leave them set in this process.
     for_workers = dask.config.get("distributed.nanny.pre-spawn-environ")
     kept = {name: os.environ.get(name, str(value)) for name, value in for_workers.items()}
     with (

@@ -16,9 +16,9 @@ THREAD_NAME = "dgp-task"
 ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
-# Under Dask's own setting for malloc, each temporary above 128 KB is paged in anew.
+# With Dask's own threshold, malloc maps fresh pages for every temporary above 128 KB.
 FOR_WORKERS = ONE_THREAD | {"MALLOC_MMAP_THRESHOLD_": str(2**25)}
-# Under its other one, so is whatever was freed at the top of the heap.
+# With Dask's trim threshold, memory freed at the top of the heap has to be paged in again.
 FOR_LOCAL_WORKERS = FOR_WORKERS | {"MALLOC_TRIM_THRESHOLD_": str(2**26)}
 
 
@@ -27,6 +27,8 @@ class ClusterError(OSError):
 
 
 class Executor(Protocol):
+    """Runs task graphs. `Threads` and `OnClient` are the two kinds."""
+
     @property
     def workers(self) -> int:
         """How many tasks run at once; for a cluster that grows, at its planned size."""
@@ -46,23 +48,25 @@ class Executor(Protocol):
         on_gpu: Collection[Hashable] = (),
         lost: OnResult | None = None,
     ) -> list[Any]:
-        """The results of `keys`. `done` hears of each as it ends.
+        """Compute `keys` and return their results. `done` is called with each key as it ends.
 
         Tasks in `on_gpu` go only to workers with the resource GPU. A task that keeps killing its
-        worker is an error, unless there is `lost` to hear of it: then its result is None.
+        worker is an error, unless `lost` is given: it is then called with the key, and the result
+        is None.
         """
 
 
 def map_on(
     executor: Executor, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]
 ) -> list[Any]:
-    """The results of `function` for each tuple of arguments, a task to each."""
+    """Call `function` with each tuple of arguments, one task per call, and list the results."""
     return each(executor, function.__name__.strip("_"), (partial(function, *c) for c in calls))
 
 
 def each(
     executor: Executor, name: str, calls: Iterable[Callable[[], Any]], **listeners: Any
 ) -> list[Any]:
+    """Run each call as a task, and list the results. `listeners` go to `Executor.compute`."""
     from dask.task_spec import Task
 
     name = f"{name}-{uuid.uuid4().hex[:8]}"
@@ -71,7 +75,7 @@ def each(
 
 
 def run_program(command: Sequence[str], **options: Any) -> subprocess.CompletedProcess[str]:
-    """With its output as text, whatever this terminal's encoding is."""
+    """Run a program and capture its output as UTF-8, whatever the terminal's encoding is."""
     return subprocess.run(
         command, capture_output=True, encoding="utf-8", errors="replace", **options
     )
@@ -79,6 +83,7 @@ def run_program(command: Sequence[str], **options: Any) -> subprocess.CompletedP
 
 @contextmanager
 def environment(values: Mapping[str, str]) -> Iterator[None]:
+    """Set environment variables within the block."""
     before = {name: os.environ.get(name) for name in values}
     os.environ.update(values)
     try:
@@ -95,7 +100,8 @@ def environment(values: Mapping[str, str]) -> Iterator[None]:
 def one_core_per_task() -> Iterator[None]:
     """Keep BLAS and OpenMP from starting threads: Dask's tasks already fill the cores.
 
-    The limit holds the libraries that are loaded, and the variables those that a task loads.
+    threadpoolctl limits the libraries that are already loaded, and the environment variables limit
+    those that a task loads later.
     """
     import scipy.linalg  # noqa: F401  (loaded first, so that it gets its threads back afterwards)
     from threadpoolctl import threadpool_limits
@@ -112,11 +118,13 @@ def limit_this_thread() -> None:
 
 
 def tasks_still_run() -> bool:
-    """After Ctrl-C, threads go on until their task next reports its progress."""
+    """Whether a task's thread is alive. After Ctrl-C, one runs on until it reports progress."""
     return any(thread.name.startswith(THREAD_NAME) for thread in threading.enumerate())
 
 
 class Threads(ExitStack):
+    """An `Executor` on Dask's threaded scheduler."""
+
     def __init__(self, workers: int, memory: int | None = None) -> None:
         from .sizes import available_memory
 
@@ -134,7 +142,7 @@ class Threads(ExitStack):
         return self
 
     def require_visible(self, file: Path) -> None:
-        """Threads see what their process does."""
+        """Do nothing, since threads see every file that their process does."""
 
     def compute(
         self,

@@ -28,5 +28,5 @@ def forked_workers(preload: str) -> Iterator[None]:
 
     with dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}):
         yield
-    # Waiting for it is what counts the workers' time and memory as this command's.
+    # Stop the server and wait for it, so that the workers' time and memory count as this command's.
     getattr(getattr(forkserver, "_forkserver", None), "_stop", lambda: None)()

@@ -6,7 +6,7 @@ from dgp.errors import import_extra
 
 
 def new_keys(extra: str) -> dict[str, str]:
-    """File names and PEM text. The certificate signs itself, and every process presents it."""
+    """A new certificate and key, as PEM text by file name. All processes share them."""
     import_extra("cryptography", extra, "Encrypting a cluster's traffic")
     from distributed import Security
 

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 KINDS = "daskjobs.kubernetes.dask.org,networkpolicies,secrets"
 POLL_SECONDS = 2
 ANSWER_SECONDS = 120  # for one call of kubectl
-SILENT_SECONDS = 900  # without any answer, before the job is left to itself
+SILENT_SECONDS = 900  # without any answer, before dgp stops following the job
 NOTICE_SECONDS = 20  # without a Pod that the run needs, before the user is told
 OPERATOR_SECONDS = 120  # for the operator to make the runner's Pod
 HOPELESS = ("ImagePullBackOff", "InvalidImageName", "CreateContainerConfigError")
@@ -56,7 +56,10 @@ class Submission:
         return answer.stdout
 
     def run(self, meanwhile: Callable[[], None]) -> tuple[int, str]:
-        """The runner's exit status and the end of its log. The job is then deleted."""
+        """Submit the job, wait for it, and delete it. Returns its exit status and its log's end.
+
+        `meanwhile` is called at every poll while the runner runs.
+        """
         # A client that was killed has left its job behind.
         self._kubectl("delete", KINDS, "-l", f"{FOLDER_LABEL}={self.job.labels[FOLDER_LABEL]}")
         try:
@@ -83,16 +86,12 @@ class Submission:
 
     def _pods(self) -> dict[str, list[Status]]:
         """The job's Pods, by role. An API server that is down or busy is asked again."""
-        deadline, selector = (
-            time.monotonic() + SILENT_SECONDS,
-            f"dask.org/cluster-name={self.job.name}",
-        )
+        deadline = time.monotonic() + SILENT_SECONDS
+        selector = f"dask.org/cluster-name={self.job.name}"
         for attempt in count():
             time.sleep(POLL_SECONDS)
             try:
-                pods = json.loads(self._kubectl("get", "pods", "-l", selector, "-o", "json"))[
-                    "items"
-                ]
+                listing = self._kubectl("get", "pods", "-l", selector, "-o", "json")
                 break
             except ClusterError as error:
                 if time.monotonic() > deadline:
@@ -102,6 +101,7 @@ class Submission:
                     ) from None
                 if not attempt:
                     log.warning("%s. The job goes on, and dgp keeps asking.", error)
+        pods = json.loads(listing)["items"]
         return {
             role: [
                 pod.get("status", {})
@@ -127,11 +127,12 @@ class Submission:
                     f"No Pod was made for {self.job.name}. Is the Dask operator up? {EVENTS}"
                 )
             if obstacle := _obstacle(pods):
-                self._bear(obstacle, stalled := stalled + POLL_SECONDS)
+                self._report_wait(obstacle, stalled := stalled + POLL_SECONDS)
             else:
                 stalled = 0
 
-    def _bear(self, obstacle: str, seconds: float) -> None:
+    def _report_wait(self, obstacle: str, seconds: float) -> None:
+        """Tell the user what the job has been waiting for, or give up if it has taken too long."""
         if seconds > 60 * (minutes := self.job.profile.pending_minutes):
             raise ClusterError(
                 f"Gave up after {minutes:g} minutes of waiting for {obstacle} Ask for less in the "
@@ -156,7 +157,7 @@ def _exit_status(status: Status) -> int | None:
 
 
 def _obstacle(pods: dict[str, list[Status]]) -> str | None:
-    """The first role of which no Pod runs, and why. One worker is enough to go on."""
+    """The first role that has no running Pod, with the reason. None if every role has one."""
     for role, statuses in pods.items():
         if not statuses:
             return f"{ROLES[role]}: it has no Pod. {EVENTS}"

@@ -31,10 +31,12 @@ PATIENCE = {"distributed.comm.timeouts.connect": "600s"}
 
 @dataclass(frozen=True)
 class Job:
+    """One run of a sweep, as the Kubernetes objects that carry it out."""
+
     profile: Kubernetes
     sweep: str  # the text of a sweep file
     output: str
-    options: list[str]  # further ones for `dgp run`
+    options: list[str]  # further options of `dgp run`
     name: str = field(default_factory=lambda: f"dgp-{uuid.uuid4().hex[:8]}")
 
     @property

@@ -18,7 +18,7 @@ Line = Annotated[str, Field(pattern=r"^[^\n\r]*$")]
 WORKER_SETTINGS: dict[str, Any] = {
     # A worker that pauses for memory held by its one task would never resume.
     "distributed.worker.memory.pause": False,
-    # And it would write what every product needs to disk, to make room that it does not lack.
+    # Spilling would send to disk the tiles that every product needs, though they fit in memory.
     "distributed.worker.memory.spill": False,
     "distributed.worker.profile.enabled": False,  # its samples take 3% of a task's time
 }
@@ -49,7 +49,7 @@ class Profile(Settings):
             raise InputError("The profile asks for no GPU. Add `gpus: 1`, or use --device cpu.")
 
     def worker_options(self) -> list[str]:
-        """For `dask worker`. Without an address, its HTTP server listens on every interface."""
+        """Options of `dask worker`. They keep its HTTP server off the public interfaces."""
         resources = ["--resources", f"GPU={self.gpus}"] if self.gpus else []
         return ["--no-dashboard", "--dashboard-address", "127.0.0.1:0", *resources]
 
@@ -114,7 +114,7 @@ KINDS: dict[str, type[Profile]] = {"slurm": Slurm, "kubernetes": Kubernetes}
 
 
 def read_profile(path: Path, **changes: Any) -> Profile:
-    """`changes` that are not None replace the file's values."""
+    """Read a profile. `changes` replace the file's values, unless they are None."""
     keys = read_yaml(path) | {key: value for key, value in changes.items() if value is not None}
     if "kind" not in keys:
         raise InputError(

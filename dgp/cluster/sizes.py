@@ -17,7 +17,7 @@ def available_cores() -> int:
 
 
 def available_memory() -> int:
-    """The least of the machine's, the container's and the SLURM job's.
+    """The memory limit in bytes: the least of the machine's, the container's and the SLURM job's.
 
     `distributed.system` knows the first two, but importing it would slow every threaded run.
     """

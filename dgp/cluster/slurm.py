@@ -30,16 +30,21 @@ log = logging.getLogger(__name__)
 
 QUEUE_SECONDS = 5  # between questions to squeue
 IDLE_ROUNDS = 12  # of QUEUE_SECONDS, before an idle job is given back
-BARREN_JOBS = 3  # in a row that end without a worker, beyond one for each of the profile's
+# Dgp gives up once the profile's `workers` and this many more jobs in a row have failed to start.
+BARREN_JOBS = 3
 # A long task outlives several jobs, and Dask counts the end of each against it.
 ALLOWED_FAILURES = 10
 
 
 class WorkerJob(SLURMJob):
-    """Known by its ID and its cluster: directives and variables can change its name and place."""
+    """A SLURM job, tracked by its ID and its cluster.
+
+    Its name would not do, since the user's directives and variables can rename it or send it
+    elsewhere.
+    """
 
     submit_command = "sbatch --parsable"
-    slurm_cluster = ""  # unless it went to another than the local one
+    slurm_cluster = ""  # empty for the local cluster
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         # It finds its keys through its environment: dask-jobqueue would leave their paths unquoted.
@@ -78,7 +83,7 @@ def cancel(jobs: Iterable[WorkerJob]) -> None:
 
 
 def ended(jobs: Iterable[WorkerJob]) -> set[tuple[str, str]]:
-    """The clusters and IDs of those that have left the queue. A busy controller reports none."""
+    """The (cluster, ID) of each job that has left the queue. If squeue fails, none has."""
     gone = set()
     for cluster, ids in _by_cluster(jobs).items():
         # Not --jobs, which fails for a job that SLURM has forgotten.
@@ -93,6 +98,8 @@ class WorkerJobs(SLURMCluster):
 
 
 class Arrivals(SchedulerPlugin):
+    """Records the name of every worker that has ever connected."""
+
     def __init__(self) -> None:
         self.names: set[str] = set()
 
@@ -101,9 +108,10 @@ class Arrivals(SchedulerPlugin):
 
 
 class FollowTheWork(Adaptive):
-    """Dask's own rule goes by how long tasks took, and asks for too few jobs while none has ended.
+    """Asks for as many jobs as the ready tasks can fill, and replaces those that end.
 
-    It also waits for ever for a job that was cancelled before its worker connected.
+    Dask's own rule goes by how long tasks took, so it asks for too few jobs until one has ended. It
+    also waits for ever for a job that was cancelled before its worker connected.
     """
 
     def __init__(self, cluster: Any, profile: Slurm, **options: Any) -> None:
@@ -138,7 +146,8 @@ class FollowTheWork(Adaptive):
 
 def job_options(profile: Slurm, keys: str) -> dict[str, Any]:
     """dask-jobqueue's options for a job with one worker, whose threads share their kernels."""
-    # A worker retires before its walltime, and not with the others, so that it can hand over.
+    # Workers retire before their walltime, and at different times, so that each can hand over its
+    # data.
     margin = min(max(profile.walltime // 10, 15), 300)
     lifetime = ["--lifetime", profile.walltime - 2 * margin, "--lifetime-stagger", margin]
     variables = FOR_WORKERS | as_environment(WORKER_SETTINGS | tls_settings(keys))
@@ -166,7 +175,7 @@ def job_options(profile: Slurm, keys: str) -> dict[str, Any]:
 
 @contextmanager
 def _private_keys(profile: Slurm) -> Iterator[str]:
-    """A folder that only its owner can enter, and that goes with the run."""
+    """Write new TLS keys in a folder that only the user can enter, and delete it afterwards."""
     (parent := Path(profile.keys).expanduser().absolute()).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="keys-", dir=parent) as folder:
         for name, text in new_keys("slurm").items():

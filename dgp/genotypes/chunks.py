@@ -36,11 +36,13 @@ class _Complete(WrapperStore):
 
 
 class CheckedArray(zarr.Array):
+    """A Zarr array whose errors name the chunk that is damaged or missing."""
+
     store_folder: Any
 
     @classmethod
     def open_in(cls, folder: Any, name: str, *, complete: bool) -> "CheckedArray":
-        """An array is `complete` if even its chunks of nothing but the fill value were written."""
+        """Open a store's array. `complete` says that every chunk was written, even an empty one."""
         store = zarr_store(folder)
         try:
             metadata = zarr.open_array(store, path=name, mode="r", zarr_format=3).metadata

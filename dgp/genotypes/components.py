@@ -15,7 +15,7 @@ import numpy as np
 
 from .markers import Markers
 
-DIRECT = 1200  # individuals, up to which K costs less than the passes
+DIRECT = 1200  # up to this many individuals, forming K is quicker than the passes
 SPARE_VECTORS = 12
 MOST_PASSES = 60
 NEGLIGIBLE = 1e-6  # of the largest eigenvalue
@@ -27,7 +27,7 @@ class Components:
     shares: np.ndarray  # (components,) of the genotypes' variance
 
     def loadings(self, markers: Markers) -> np.ndarray:
-        """(components, markers) unit vectors. `markers.scores` of them projects any individual."""
+        """(components, markers) unit vectors. Pass them to `Markers.scores` to project anyone."""
         directions = markers.products(self.scores.T)
         return directions / np.linalg.norm(directions, axis=1, keepdims=True)
 

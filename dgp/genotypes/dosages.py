@@ -1,4 +1,4 @@
-"""Whether bare numbers are dosages on the scale of a training set's."""
+"""Checking that candidates' dosages, if their file states no ploidy, are coded as in training."""
 
 from math import ceil, comb, floor
 
@@ -8,13 +8,13 @@ from dgp.errors import InputError
 
 from .markers import Markers
 
-EXPECTED = 20  # calls of one kind, which chance would not leave out altogether
+EXPECTED = 20  # a dosage that is expected this often would not be absent by chance
 # Lines that keep less than this share of the Hardy-Weinberg heterozygosity count as inbred.
 INBRED = 0.1
 
 
 def genotype_shares(markers: Markers) -> np.ndarray:
-    """(ploidy + 1, markers): how common each dosage is. Polyploids are taken to mate at random."""
+    """(ploidy + 1, markers) frequencies of the dosages. Polyploids are taken to mate at random."""
     assert markers.ploidy
     ploidy, mean = markers.ploidy, markers.mean
     if ploidy == 2:  # the mean and the variance settle all three
@@ -32,9 +32,10 @@ def is_inbred(diploids: Markers) -> bool:
 def implied_ploidy(
     lowest: float, highest: float, called: np.ndarray, trained: Markers, way_out: str
 ) -> int:
-    """The ploidy of dosages that do not state one, from their range and each marker's calls.
+    """Infer the ploidy of dosages from their range, and from `called`, each marker's count.
 
-    It is that of `trained`, unless they lack a dosage that the training set has in plenty.
+    It is normally that of `trained`. If a dosage that is common there never occurs, they are either
+    inbred lines coded 0/1, which is ploidy 1, or they are refused, with `way_out` as the advice.
     """
     assert trained.ploidy
     low, high = floor(lowest), ceil(highest)
@@ -44,7 +45,8 @@ def implied_ploidy(
     expected = genotype_shares(trained) @ called
     if max(expected[:low].sum(), expected[high + 1 :].sum()) < EXPECTED:
         return trained.ploidy
-    # Where allele 0 may be one parent's throughout, a backcross to it has only 0 and 1 as well.
+    # A backcross also has only 0 and 1, if the recurrent parent has allele 0 at every marker. That
+    # is ruled out where the counted allele is often the common one.
     mostly_counted = np.mean(trained.mean > 1.3) > 0.05
     if may_be_lines and mostly_counted:
         return 1

@@ -5,8 +5,6 @@ is a marker's variance. It is 1 for equal samples and 0 for the average pair, ho
 alleles are. All pairs are compared on a panel of markers, and the close ones on all markers.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from ._quality_loops import add_distances
@@ -18,7 +16,7 @@ FEWEST_MARKERS = 20  # that a pair must share, counted in markers of average var
 
 
 def near_duplicates(markers: Markers, least: float) -> tuple[np.ndarray, np.ndarray]:
-    """The (pairs, 2) individuals with a similarity of `least` or more, and those similarities."""
+    """The (pairs, 2) individuals whose similarity is `least` or more, and their similarities."""
     expected = _expected_squares(markers)
     pairs = _close_on_panel(markers, expected, 1.5 * (1 - least) + 0.05)
     if not len(pairs):
@@ -44,12 +42,13 @@ def _by_sample(calls: np.ndarray) -> np.ndarray:
 
 
 def _close_on_panel(markers: Markers, expected: np.ndarray, farthest: float) -> np.ndarray:
+    """The pairs whose 1 − similarity is below `farthest`, on a panel of the markers."""
     chosen = np.arange(markers.n_markers)
     if len(chosen) > PANEL:
         # Evenly spaced in variance, since rare alleles tell few samples apart.
         steps = np.linspace(0, expected.sum(), PANEL, endpoint=False)
         chosen = np.unique(np.searchsorted(np.cumsum(expected), steps))
-    panel = replace(markers, kept=markers.kept[chosen])
+    panel = markers.subset(chosen)
     dosages = np.hstack([_by_sample(calls) for _, calls in panel.blocks()])
     called, x = (~np.isnan(dosages)).astype(np.float32), np.nan_to_num(dosages, copy=False)
     # With c for "called", a pair is close if Σ (x² − farthest σ²) c′, plus the same for the

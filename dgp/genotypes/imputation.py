@@ -11,7 +11,7 @@ from .store import LABELS, Genotypes
 
 
 class DrawnSource:
-    """A store's `samples`, with no call missing where the marker has any.
+    """A source of a store's `samples`, in which each missing call is drawn from its marker's.
 
     A draw depends on the seed, the two IDs and the marker's sorted calls, and so not on the order
     of the file. Drawing whole genotypes keeps the allele frequency, and keeps inbred lines inbred.

@@ -15,7 +15,7 @@ BLOCK_CALLS = 2**24
 
 @dataclass(frozen=True)
 class MarkerStatistics:
-    """Per marker, over the samples that have a call."""
+    """Each marker's count, mean and sum of squares, over the samples that have a call."""
 
     called: np.ndarray
     mean: np.ndarray  # 0 where no sample has a call
@@ -73,7 +73,7 @@ class Markers:
         return replace(self, samples=self.samples[individuals])
 
     def subset(self, markers: np.ndarray | slice) -> "Markers":
-        """Some of the markers, in ascending order."""
+        """Keep some of the markers. They must be in ascending order."""
         return replace(self, kept=self.kept[markers], mean=self.mean[markers], sd=self.sd[markers])
 
     @property
@@ -82,7 +82,7 @@ class Markers:
         return chunks[0] if chunks else max(BLOCK_CALLS // self.calls.shape[1] // 64, 1) * 64
 
     def spans(self) -> list[slice]:
-        """The ranges of markers that lie in one row of chunks each."""
+        """Split the markers into ranges, each of which lies in one row of the store's chunks."""
         starts = np.unique(self.kept // self._step, return_index=True)[1].tolist()
         return [slice(*ends) for ends in pairwise([*starts, self.n_markers])]
 
@@ -118,7 +118,7 @@ class Markers:
         return out
 
     def scores(self, effects: np.ndarray) -> np.ndarray:
-        """Z effects, for (..., markers) effects per allele copy: (..., individuals)."""
+        """Z times (..., markers) effects per allele copy, with Z centred: (..., individuals)."""
         out = np.zeros((*effects.shape[:-1], self.n_individuals))
         for span, block in self.centred_blocks():
             out += effects[..., span] @ block
@@ -135,7 +135,7 @@ class Markers:
         return total
 
     def products(self, vectors: np.ndarray) -> np.ndarray:
-        """Z' vectors, for (..., individuals) vectors: (..., markers)."""
+        """Z' times (..., individuals) vectors, where Z is centred: (..., markers)."""
         out = np.empty((*vectors.shape[:-1], self.n_markers))
         for span, block in self.centred_blocks():
             out[..., span] = vectors @ block.T

@@ -19,11 +19,14 @@ from .store import chunks_for
 from .writing import create_dosage
 
 BYTES_AT_ONCE = 2**25
-FEWEST_BYTES = 2**20  # in a block, or each chunk would be written many times over
+FEWEST_BYTES = 2**20  # per block, since smaller ones would rewrite each chunk many times
 
 
 class ScratchCalls:
-    """(markers, samples) calls. The files go when this object does, so its pickle holds them."""
+    """(markers, samples) calls in a temporary store.
+
+    The store is deleted with this object, so a pickle carries the files' contents.
+    """
 
     def __init__(self, dosage: Any, files: Path | Mapping[str, bytes]) -> None:
         self._dosage, self._files = dosage, files
@@ -40,7 +43,7 @@ class ScratchCalls:
 
     @classmethod
     def of(cls, calls: Any) -> "ScratchCalls":
-        """Blocks are computed a few at a time and written here, so workers need no shared disk."""
+        """Copy a Dask array. Its blocks come to this process, so workers need no shared disk."""
         small = np.prod(calls.chunksize) * calls.itemsize < FEWEST_BYTES
         calls = calls.rechunk("auto", block_size_limit=4 * FEWEST_BYTES) if small else calls
         chunks = np.minimum(chunks_for(calls.shape[1]), calls.chunksize).tolist()

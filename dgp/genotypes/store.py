@@ -142,7 +142,7 @@ def _attributes(path: Path) -> dict[str, Any]:
 
 
 def _from_format_1(attributes: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 told the coding only in the words of `reading`, and at first had no checksums."""
+    """Add the attributes that format 1 lacks. It recorded the coding only in `reading`."""
     return attributes | {
         "checksums": attributes.get("checksums", False),
         "was_centred": " and shifted by " in attributes["reading"],
@@ -167,7 +167,7 @@ def is_sound(path: Path) -> bool | None:
 
 
 def link_store(link: Path, store: Path) -> None:
-    """Make `link` open as `store`. On Windows, a symbolic link takes special rights."""
+    """Make the folder `link` open as `store`. A symbolic link would need rights on Windows."""
     attributes = {"format": FORMAT, "stands_for": str(store)}
     write_text(link / METADATA, json.dumps({"attributes": attributes}))
 
@@ -207,9 +207,10 @@ def write_store(
 
 
 def chunks_for(n_samples: int) -> tuple[int, int]:
-    """A chunk's (markers, samples): large for BLAS, with at most 64 million calls in a row.
+    """The (markers, samples) of a chunk: large enough for BLAS, and small enough to stream.
 
-    Many samples leave a row few markers. Its chunks are then wider, or they would be tiny files.
+    A row of chunks holds at most 64 million calls. With very many samples that leaves few markers,
+    so the chunks are made wider, to keep them from being tiny files.
     """
     markers = max(min(2**22 // n_samples, 8192), min(2**26 // n_samples, 2048))
     markers = max(markers // 64, 1) * 64

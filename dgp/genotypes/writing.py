@@ -81,6 +81,7 @@ def _labels_of(block: MarkerBlock) -> list[np.ndarray]:
 def _in_turn(
     source: GenotypeSource, store: Path, chunks: tuple[int, int]
 ) -> tuple[Labels, list[MarkerStatistics]]:
+    """Write a source that can only be read from start to end."""
     labels, statistics, dosage = [], [], None
     for block in source.blocks(chunks[0]):
         calls = _as_stored(block.dosage)
@@ -97,7 +98,10 @@ def _in_turn(
 def _in_parts(
     source: Any, store: Path, chunks: tuple[int, int]
 ) -> tuple[Labels, list[MarkerStatistics]]:
-    """No two parts share a chunk, so a part that is written twice comes out the same."""
+    """Write a seekable source in parts, on the workers if there are any.
+
+    No two parts share a chunk, so it does no harm if one is written twice.
+    """
     labels = list(map(_labels_of, source.labels(chunks[0])))
     file, n_samples = source.calls, len(source.sample_id)
     create_dosage(store, (file.n_markers, n_samples), file.dtype, chunks)
@@ -115,7 +119,7 @@ def _in_parts(
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
-    """What tells a file from another machine's of the same name."""
+    """A file's size and time, which tell it from another machine's file of the same name."""
     try:
         status = path.stat()
     except OSError:
@@ -126,7 +130,7 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 def _write_if_seen(
     file: CallFile, store: Path, starts: range, stamp: tuple[int, int]
 ) -> MarkerStatistics | None:
-    """None from a worker that lacks the file or the store, whose part is left to the caller."""
+    """Write a part on a worker. It returns None if the worker cannot see the file or the store."""
     if _stamp(file.path) != stamp or not _stamp(store / "dosage" / "zarr.json"):
         return None
     return _write(file, store, starts)

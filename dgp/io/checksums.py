@@ -1,4 +1,4 @@
-"""Files that end in their own checksum. NumPy and zip readers pass over it."""
+"""A checksum at the end of a file, where NumPy and zip readers ignore it."""
 
 import io
 import zipfile
@@ -18,7 +18,10 @@ def _trailer(crc: int) -> bytes:
 
 
 class Summing(io.RawIOBase):
-    """Passes writes on to `file`. Given the file itself, NumPy would hide why a write failed."""
+    """Passes writes on to `file`, and sums them. `finish` appends the checksum.
+
+    It also keeps NumPy from writing to the file directly, which would hide why a write failed.
+    """
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._crc = file, 0
@@ -32,7 +35,7 @@ class Summing(io.RawIOBase):
 
 
 def has_checksum(content: Any) -> bool:
-    """The files of dgp 0.1.0 have none. `content` is bytes, or an array of them."""
+    """Whether `content`, bytes or an array of them, ends in a checksum. 0.1.0 wrote none."""
     return bytes(content[-LENGTH:]).startswith(MARK)
 
 
@@ -41,7 +44,7 @@ def matches(content: Any) -> bool:
 
 
 def checked_zip(content: bytes, path: object) -> io.BytesIO:
-    """A zip file without dgp's checksum is judged by those of its members."""
+    """Check a zip file by dgp's checksum or, if it has none, by those of its members."""
     if not (matches(content) if has_checksum(content) else _members_match(content)):
         raise Corrupted(path)
     return io.BytesIO(content)

@@ -138,6 +138,7 @@ def _put_in_place(partial: Path, path: Path, replace_folder: bool) -> None:
 
 
 def _when_free(action: Callable[[], Result]) -> Result:
+    """Run `action`, and try again for a few seconds while the file is busy."""
     for seconds in BUSY_SECONDS:
         try:
             return action()
@@ -154,7 +155,10 @@ def _hidden(path: Path) -> Path:
 
 
 def _upload(local: Path, path: Any, replace_folder: bool) -> None:
-    """An object appears whole, but a folder does not: its top files, which describe it, go last."""
+    """Copy a file or a folder to an object store.
+
+    A folder cannot appear there at once, so the files at its top, which describe it, go last.
+    """
     if local.is_file():
         path.fs.put_file(str(local), path.path)
         return
@@ -167,7 +171,10 @@ def _upload(local: Path, path: Any, replace_folder: bool) -> None:
 
 
 def remove(path: Path) -> None:
-    """Delete a file or a folder, if it is there. Half a folder never passes for a whole one."""
+    """Delete a file or a folder, if it is there.
+
+    A folder is renamed first, so that a half-deleted one is never taken for a whole one.
+    """
     with suppress(FileNotFoundError, NotADirectoryError):
         if is_remote(path):
             _remove_objects(path)
@@ -208,7 +215,7 @@ def files_under(folder: Any) -> list[Path]:
 
 
 def read_changing(path: Any) -> bytes:
-    """A file that another process may be replacing, which an object store must give in one go."""
+    """Read a file that another process may be replacing. An object store gets one request."""
     return path.fs.cat_file(path.path, start=0) if is_remote(path) else _when_free(path.read_bytes)
 
 
@@ -249,16 +256,16 @@ def write_array(path: Path, array: np.ndarray) -> None:
 
 
 def mapped(path: Path) -> Any:
-    """A file's bytes. Those of a local one are read only as they are used."""
+    """A file's bytes, memory-mapped if it is local."""
     if is_remote(path) or not path.stat().st_size:
         return path.read_bytes()
     return np.memmap(path, mode="r")
 
 
 def read_array(path: Path, *, verify: bool = True) -> np.ndarray:
-    """A `.npy` file, memory-mapped and read-only where it is local.
+    """Read a `.npy` file, memory-mapped and read-only if it is local. Raises `Corrupted`.
 
-    Raises `Corrupted`. One who reads a local file again and again need `verify` it only once.
+    `verify=False` skips the checksum of a local file, for callers that have checked it before.
     """
     remote = is_remote(path)
     content = mapped(path) if verify or remote else b""
@@ -268,7 +275,7 @@ def read_array(path: Path, *, verify: bool = True) -> np.ndarray:
         array = np.load(BytesIO(content)) if remote else np.load(path, mmap_mode="r")
     except (ValueError, EOFError, SyntaxError, TokenError) as error:
         raise Corrupted(path) from error
-    # A header fills whole units of 64 bytes, so any rest is a checksum that lost its mark.
+    # A header's length is a multiple of 64. Other extra bytes are a damaged checksum.
     if len(content) and not summed and (len(content) - array.nbytes) % 64:
         raise Corrupted(path)
     return np.asarray(array)

@@ -1,4 +1,4 @@
-"""Short names that change whenever what they stand for does."""
+"""Hashes of arrays, settings and files. They name cached results, and seed random streams."""
 
 import hashlib
 import json

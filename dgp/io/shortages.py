@@ -69,7 +69,7 @@ def naming_full_disk(path: Path | None = None) -> Iterator[None]:
 
 @contextmanager
 def explained(doing: str) -> Iterator[None]:
-    """`doing` completes "Memory ran out while"."""
+    """Turn a shortage into a plain message. `doing` completes "Memory ran out while …"."""
     try:
         with naming_full_disk():
             yield

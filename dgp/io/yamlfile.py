@@ -43,7 +43,7 @@ def _syntax_error(path: Path, text: bytes, error: yaml.MarkedYAMLError) -> Input
 
 
 def _check(path: Path, text: bytes) -> None:
-    """Count the values that aliases stand for, without building them."""
+    """Refuse YAML that would expand past the limits, without expanding its aliases."""
     count, sizes, opened = 0, dict[str | None, int](), []
     for event in yaml.parse(text, _Loader):
         if isinstance(event, yaml.AliasEvent):
@@ -66,7 +66,7 @@ def _check(path: Path, text: bytes) -> None:
 
 class _Loader(yaml.CSafeLoader):
     def construct_mapping(self, node: Any, deep: bool = False) -> Any:
-        """YAML keeps the last of two equal keys, which would drop a setting silently."""
+        """Refuse a repeated key. YAML would keep the last one, and drop a setting silently."""
         seen = set()
         for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
             if key.value in seen:
@@ -75,7 +75,7 @@ class _Loader(yaml.CSafeLoader):
         return super().construct_mapping(node, deep)
 
     def whole_number(self, node: Any) -> int | str:
-        """YAML reads 007 as 7, 010 as 8 and 2019_1 as 20191, though they are codes and names."""
+        """Keep codes as text. YAML would read 007 as 7, 010 as 8 and 2019_1 as 20191."""
         plain = re.fullmatch(r"[-+]?(0|[1-9]\d{0,30}|[1-9]\d{0,2}(_\d{3}){1,9})", node.value)
         return int(node.value) if plain else node.value
 

@@ -28,23 +28,23 @@ from .tables import PageTable, percent
 from .words import counted, some_of, written
 
 BEST, MOST_FLAGGED = 20, 200
-SHARES = (0.01, 0.05, 0.1, 0.2, 0.5)
+SHARES_KEPT = (0.01, 0.05, 0.1, 0.2, 0.5)
 two_places = partial(written, form=".2f")
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """What the page shows. `ranked` and `checks` are ranked lists, and so is `training`."""
+    """What the page shows. Each of the three tables has the columns of a ranked list."""
 
     model: Contents
     ranked: pd.DataFrame
-    checks: pd.DataFrame  # the named checks' rows; one that is no candidate has no rank
-    training: pd.DataFrame  # of the model's individuals that have records
-    drawn: tuple[np.ndarray, Markers] | None  # some candidates' IDs and genotypes
+    checks: pd.DataFrame  # a check that is not a candidate has no rank
+    training: pd.DataFrame  # the model's individuals that have records
+    drawn: tuple[np.ndarray, Markers] | None  # IDs and genotypes of the candidates to plot
 
 
 def by_list(ranked: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Each trait's rows, or where the list is by environment, those of each trait and trial."""
+    """Split a ranked list by trait, and by environment if it has one. The keys are headings."""
     keys = [name for name in ("trait", "environment") if name in ranked]
     groups = ranked.groupby(keys, sort=False, dropna=False)
     return {" in ".join(a for a in key if isinstance(a, str) and a): rows for key, rows in groups}
@@ -91,9 +91,8 @@ def _trait_section(name: str, rows: pd.DataFrame, checks: pd.DataFrame, drawn: b
         "one record (predicted)": ("lower", "predicted", "upper"),
     }
     has_lines = shown[["low", "lower"]].notna().any(axis=None)
-    caption = "Lines are 90% intervals. " * bool(has_lines) + "Checks are orange." * bool(
-        len(checks)
-    )
+    caption = "Lines are 90% intervals. " if has_lines else ""
+    caption += "Checks are orange." if len(checks) else ""
     forms = {"share": percent, "kept": "{:,}".format, "mean gebv": in_units(rows["gebv"])}
     note = "Gain is the mean gebv of those kept less that of all candidates, checks apart."
     forms |= {"gain": gain, "over the checks": gain}
@@ -126,8 +125,11 @@ def _best_table(shown: pd.DataFrame, value: Form) -> PageTable:
 
 
 def _gains(rows: pd.DataFrame, checks: pd.DataFrame) -> pd.DataFrame:
-    """By the list's own order. Predictions are shrunk already, so their mean is what to expect."""
-    kept = np.unique(np.maximum(np.rint(np.array(SHARES) * len(rows)), 1).astype(int))
+    """The expected gain from keeping each share of the candidates, taken from the top.
+
+    Predictions are already shrunk, so the expected value of those kept is their mean gebv.
+    """
+    kept = np.unique(np.maximum(np.rint(np.array(SHARES_KEPT) * len(rows)), 1).astype(int))
     means = rows["gebv"].cumsum().to_numpy()[kept - 1] / kept
     table = pd.DataFrame({"share": kept / len(rows), "kept": kept, "mean gebv": means})
     table["gain"] = means - rows["gebv"].mean()
@@ -151,6 +153,7 @@ def _flags_section(ranked: pd.DataFrame) -> Section:
 
 
 def _place_section(ranking: Ranking) -> list[Section]:
+    """The section that plots the candidates among the training set, if it can be drawn."""
     name, rows = next(iter(by_list(ranking.ranked).items()))
     if not len(rows := rows.dropna(subset="distance")):
         return []
@@ -179,7 +182,10 @@ def _place_section(ranking: Ranking) -> list[Section]:
 
 
 def _planes(model: Contents, candidates: Markers) -> tuple[np.ndarray, ...] | None:
-    """(2, individuals) scores of the training set and of the candidates, and the axes' shares."""
+    """Project the training set and the candidates on the training set's first two components.
+
+    Returns the (2, individuals) scores of each, and the components' shares of the variance.
+    """
     assert model.training_calls is not None
     candidates = candidates.subset(slice(None, None, -(-candidates.n_markers // MOST_MARKERS)))
     training = model.panel.markers(model.training_calls).subset(candidates.kept)

@@ -1,4 +1,4 @@
-"""What to know before trusting a run's answer, the gravest first."""
+"""The report's list of failures and warnings, the gravest first."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -57,6 +57,7 @@ def _sentence(text: str) -> str:
 
 
 def _where(rows: pd.DataFrame) -> str:
+    """A phrase that says which fits, methods and data sets a remark is about."""
     datasets = rows["dataset"].unique().tolist()
     fitted = rows[rows["method"] != ""]
     if fitted.empty:
@@ -80,13 +81,15 @@ def _warnings(run: Run) -> pd.DataFrame:
 
 
 def _from_scores(run: Run) -> Iterator[pd.DataFrame]:
+    """Remarks on folds that have no score, and on intervals that cover too few records."""
     scores = run.digest("scores").merge(run.digest("comparison"), on=KEYS)
     lacking = scores.assign(fits=scores["fits"] - scores["folds"])
     yield lacking.loc[lacking["fits"] > 0, [*KEYS, "fits"]].assign(
         kind="unscored",
         message="the held-out records were constant, so the fold has no score",
     )
-    # Also by three standard errors, so that a small trial's chance does not raise the alarm.
+    # Coverage must fall short of 90% by 10 points, and also by three standard errors, so that
+    # chance in a small trial raises no alarm.
     narrow = 0.9 - scores["coverage_mean"] > np.maximum(0.1, 0.9 / np.sqrt(scores["records"]))
     yield scores.loc[narrow, [*KEYS, "fits"]].assign(
         kind="coverage", message="the 90% intervals held less than 80% of the records"

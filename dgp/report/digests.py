@@ -1,4 +1,4 @@
-"""Reducing a few data sets' result files to the small tables that the report shows."""
+"""Reducing the result files of a few data sets to the small tables that the report shows."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,10 +15,10 @@ from dgp.evaluation.summary import KEYS, with_constants_at_zero
 from dgp.runs import tables
 from dgp.runs.folder import RunFolder
 
-RANGED = ["cor", "nrmse", "rmse", "mae", "coverage", "model_size"]
-APART = ["cor_means", "cor_tested", "cor_untested", "cor_genotyped", "cor_ungenotyped"]
-APART += ["cor_t2", "cor_t1", "cor_t0"]  # of hybrids, by the number of their tested parents
-SHARES = {"heritability": "Heritability", "heritability_of_means": "Heritability of means"}
+SCORES = ["cor", "nrmse", "rmse", "mae", "coverage", "model_size"]
+SUBSET_SCORES = ["cor_means", "cor_tested", "cor_untested", "cor_genotyped", "cor_ungenotyped"]
+SUBSET_SCORES += ["cor_t2", "cor_t1", "cor_t0"]  # of hybrids, by the number of their tested parents
+HERITABILITIES = {"heritability": "Heritability", "heritability_of_means": "Heritability of means"}
 FINDINGS = ["large_loci", "non_additive"]
 VARIANCES = {
     "var_g": "genetic",
@@ -30,6 +30,7 @@ VARIANCES = {
 
 
 def batches_of(root: Path, table: str, dataset: str, wanted: dict[str, Any]) -> Iterator[pa.Table]:
+    """Stream one data set's rows of a result table, filtered as in `Run.read`."""
     path = RunFolder(root).table_file(table, dataset)
     if not path.exists():
         return
@@ -60,6 +61,8 @@ def comparison_of(
 
 
 def digests_of(root: Path, datasets: list[str], summary: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The digests of these data sets by name: small tables of means and ranges over folds."""
+
     def read(table: str, **wanted: Any) -> pd.DataFrame:
         return read_rows(root, table, datasets, wanted)
 
@@ -74,7 +77,7 @@ def digests_of(root: Path, datasets: list[str], summary: pd.DataFrame) -> dict[s
     return {
         "comparison": compare(metrics, summary),
         "scores": _ranges(metrics),
-        "variances": means[means["name"].isin([*VARIANCES, *SHARES])],
+        "variances": means[means["name"].isin([*VARIANCES, *HERITABILITIES])],
         "findings": means[means["name"].isin(FINDINGS)],
         "design": mixed[of_design],
         "chains": _flat(chains.agg(["min", "mean", "max"])),
@@ -83,20 +86,23 @@ def digests_of(root: Path, datasets: list[str], summary: pd.DataFrame) -> dict[s
 
 
 def _ranges(metrics: pd.DataFrame) -> pd.DataFrame:
+    """The least, mean, greatest and SD of each score over folds."""
     groups = with_constants_at_zero(metrics).groupby(KEYS, sort=False)
-    scores = [*RANGED, *(name for name in APART if name in metrics)]
+    scores = [*SCORES, *(name for name in SUBSET_SCORES if name in metrics)]
     table = _flat(groups[scores].agg(["min", "mean", "max", "std"]))
     return table.assign(fits=groups.size().to_numpy(), records=groups["n_test"].sum().to_numpy())
 
 
 def _flat(table: pd.DataFrame) -> pd.DataFrame:
+    """Join two levels of column names into one, such as `cor_mean`."""
     return table.set_axis(["_".join(pair) for pair in table.columns], axis=1).reset_index()
 
 
 def shared_traits(comparison: pd.DataFrame) -> tuple[pd.DataFrame, bool]:
-    """The rows of the traits that every method was scored on, so that means compare.
+    """The rows of the traits on which every method has a score, and whether there are any.
 
-    If there is no such trait, all the scored rows, and False.
+    Only means over the same traits can be compared. If there is no such trait, it returns all the
+    rows that have a score.
     """
     scored = comparison.dropna(subset="mean")
     methods = scored.groupby(["dataset", "trait"])["method"].transform("size")

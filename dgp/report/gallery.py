@@ -51,7 +51,7 @@ class Exhibit:
 
 
 def _exhibit(draw: Drawing, run: Run, **choices: Any) -> Iterator[Exhibit]:
-    """The figure, if the run has anything for it."""
+    """Yield the figure with its caption, or nothing if the run has no results for it."""
     choices = {key: value for key, value in choices.items() if value is not None}
     words = [file_name(value) for value in choices.values()]
     caption = "" if choices.get("metric") == "nrmse" else CAPTIONS[draw]
@@ -73,7 +73,7 @@ def accuracy_of(run: Run, dataset: str) -> Iterator[Exhibit]:
 
 
 def models_of(run: Run, dataset: str, traits: Sequence[str]) -> Iterator[Exhibit]:
-    """The figures of single fits: for `traits`, or else for those that each figure chooses."""
+    """The figures of single fits, for each of `traits`. With none, each figure picks its own."""
     yield from _exhibit(accuracy.variance_components, run, dataset=dataset)
     yield from _exhibit(environments.genetic_correlations, run, dataset=dataset)
     if len(penalties.ridge_methods(run)) > 1:

@@ -14,7 +14,7 @@ NEARLY, WIDE = 0.01, 0.05  # gaps in correlation
 
 
 def headline(run: Run, answers: list[dict[str, Any]]) -> list[str]:
-    """The answer, and then what qualifies it."""
+    """The paragraphs that name the best method, and say how sure that is."""
     if not (scored := [answer for answer in answers if answer["best"]]):
         return ["No fit has a correlation, so the methods cannot be ranked."]
     table = standings(run).set_index("method")
@@ -31,11 +31,12 @@ def headline(run: Run, answers: list[dict[str, Any]]) -> list[str]:
     if comparison["p_holm"].isna().all():
         return [lead, "There are too few folds to test the differences. Add folds or repeats."]
     advice = reliability_advice(comparison, run.sweep["methods"])
-    standing = f"{_standing(table, count)}{_bargain(table)} {advice}".strip()
-    return [lead, standing, *_weakness(comparison)]
+    rivals = f"{_ties(table, count)}{_faster_rival(table)} {advice}".strip()
+    return [lead, rivals, *_loose_ties(comparison)]
 
 
-def _standing(table: pd.DataFrame, count: int) -> str:
+def _ties(table: pd.DataFrame, count: int) -> str:
+    """A sentence on which methods are tied with the first, over `count` traits."""
     kept = table["best"] + table["tied"]
     rivals = [name for name in kept.index[1:] if kept[name] == count]
     are = "are" if len(rivals) > 1 else "is"
@@ -53,8 +54,11 @@ def _standing(table: pd.DataFrame, count: int) -> str:
     return f"It is best or tied on every trait, and so {are} {some_of(rivals)}."
 
 
-def _bargain(table: pd.DataFrame) -> str:
-    """Name a much faster method, if it is nearly as accurate. A tie alone would not show that."""
+def _faster_rival(table: pd.DataFrame) -> str:
+    """Name a much faster method, if its mean is nearly as high.
+
+    A tie is not enough, since a weak test ties methods that are far apart.
+    """
     near = table.loc[(table["mean"] - table["mean"].iloc[0]).abs() <= NEARLY, "seconds"]
     if near.iloc[0] < max(3 * near.min(), 1):
         return ""
@@ -62,7 +66,8 @@ def _bargain(table: pd.DataFrame) -> str:
     return f" {near.idxmin()} comes within {NEARLY} of its mean, in {times}."
 
 
-def _weakness(comparison: pd.DataFrame) -> list[str]:
+def _loose_ties(comparison: pd.DataFrame) -> list[str]:
+    """A warning if the test is so weak that a wide gap in correlation counts as a tie."""
     tied = comparison[(comparison["verdict"] == "tied") & (comparison["metric"] == "cor")]
     if not (gap := -tied["difference"].min()) > WIDE:
         return []
@@ -74,6 +79,7 @@ def _weakness(comparison: pd.DataFrame) -> list[str]:
 
 
 def validation_of(run: Run) -> str:
+    """The run's validation scheme, in a few words."""
     keys, datasets = run.sweep["validation"], run.sweep["datasets"]
     if all("folds" in dataset for dataset in datasets):
         return "folds from a file"

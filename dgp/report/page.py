@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-from markupsafe import Markup
 
 from dgp.cluster import Executor, open_executor
 from dgp.errors import InputError, unknown
@@ -106,7 +105,7 @@ def _opened(root: Path, executor: Executor | None) -> Iterator[Run]:
 
 
 def _illustrated(run: Run, datasets: list[str], traits: list[str]) -> dict[str, list[str]]:
-    """The data sets that get figures, each with those of `traits` that it has."""
+    """Choose the data sets that get figures, and map each to those of `traits` that it has."""
     named = [run.dataset(name) for name in datasets]
     summary = run.summary[run.summary["dataset"].isin(named)] if named else run.summary
     for trait in traits:
@@ -121,8 +120,7 @@ def _shown(exhibit: Exhibit, folder: str | Path | None, kind: str) -> dict[str, 
     if folder:
         with written_whole(as_path(folder) / f"{exhibit.name}.{kind}") as partial:
             partial.write_bytes(canvas.rendered(exhibit.figure, kind))
-    # matplotlib has escaped the text.
-    return {"svg": Markup(canvas.inline(exhibit.figure)), "caption": exhibit.caption}
+    return {"svg": canvas.inline(exhibit.figure), "caption": exhibit.caption}
 
 
 def _content(run: Run, illustrated: dict[str, list[str]], shown: Shown) -> dict[str, Any]:
@@ -154,7 +152,7 @@ def _content(run: Run, illustrated: dict[str, list[str]], shown: Shown) -> dict[
 
 
 def _progress(run: Run) -> tuple[int, int] | None:
-    """How many cells an unfinished run has done, and of how many."""
+    """The numbers of cells done and planned, or None if the run is finished."""
     if run.folder.root == run.results.path:
         return None
     planned = sum(len(planned_cells(run.folder, *dataset)) for dataset in run.entries.items())

@@ -47,11 +47,8 @@ def _crosses_section(
     trait: str, crosses: pd.DataFrame, choices: CrossChoices, illustrated: bool
 ) -> Section:
     direction = -1 if trait in choices.lower_is_better else 1
-    value, best, share = (
-        in_units(crosses["mean"]),
-        crosses.head(BEST),
-        f"{100 * choices.selected:g}%",
-    )
+    value, best = in_units(crosses["mean"]), crosses.head(BEST)
+    share = f"{100 * choices.selected:g}%"
     forms = dict.fromkeys(["parent1", "parent2"], str) | dict.fromkeys(crosses.columns[3:6], value)
     forms |= {"coancestry": coancestry}
     by_coancestry = crosses.sort_values("coancestry", kind="stable")
@@ -142,7 +139,7 @@ def write_matings_page(path: Path, plan: Plan, matings: pd.DataFrame) -> None:
 
 
 def _options(plan: Plan) -> pd.DataFrame:
-    """Plans by rising coancestry, each of which gains more than those before it."""
+    """The plans under other limits, by rising coancestry. Each gains more than the last."""
     now, rows = plan.mean(np.ones(len(plan.ids))), [*plan.allotment.frontier(), plan.counts]
     table = pd.DataFrame(
         [(plan.candidates.coancestry(a), plan.mean(a) - now, np.count_nonzero(a)) for a in rows],

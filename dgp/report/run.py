@@ -1,16 +1,16 @@
 """A run as the report reads it: small digests of all data sets, and single files on demand."""
 
-import uuid
-from collections.abc import Callable, Hashable, Iterator
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from dask.task_spec import Task
 
 from dgp.cluster import Executor, open_executor
+from dgp.cluster.executors import map_on
 from dgp.errors import InputError, unknown
 from dgp.evaluation.comparison import BETTER
 from dgp.genotypes.markers import Markers
@@ -29,7 +29,11 @@ class NothingToDraw(InputError):
 
 
 class Run:
-    """`folder` holds the cache and the chains, where they are not beside the tables."""
+    """A run's results, with the look-ups that the figures and the tables share.
+
+    `folder` is the run's own folder, with its cache and chains. It is given only for an unfinished
+    run, whose `results` were built somewhere else.
+    """
 
     def __init__(
         self, results: Results, folder: Path | None = None, executor: Executor | None = None
@@ -51,7 +55,7 @@ class Run:
         return _chosen("data set", name, self.datasets)
 
     def fits(self, dataset: str) -> pd.DataFrame:
-        """Its rows of the summary, which are in the order of the sweep."""
+        """The data set's rows of the summary, in the order of the sweep."""
         return self.summary[self.summary["dataset"] == dataset]
 
     def traits(self, dataset: str) -> list[str]:
@@ -64,7 +68,7 @@ class Run:
         return _chosen("method", name, list(self.methods))
 
     def in_order(self, methods: Any) -> list[str]:
-        """The distinct ones, in the order of the sweep."""
+        """The distinct labels in `methods`, in the order of the sweep."""
         present = set(methods)
         return [label for label in self.methods if label in present]
 
@@ -87,28 +91,26 @@ class Run:
         return read_rows(self.results.path, table, [dataset], wanted)
 
     def _each(self, reduce: Callable[..., Any], names: list[str], *arguments: Any) -> list[Any]:
-        """One Dask task for every few data sets."""
-        graph: dict[Hashable, Task] = {}
+        """Apply `reduce` to the data sets, a few in each Dask task, and list its results."""
+        calls = []
         for start in range(0, max(len(names), 1), DATASETS_PER_TASK):
-            some, key = names[start : start + DATASETS_PER_TASK], f"digest-{uuid.uuid4().hex}"
+            some = names[start : start + DATASETS_PER_TASK]
             summary = self.summary[self.summary["dataset"].isin(some)]
-            graph[key] = Task(key, partial(reduce, self.results.path, some, summary, *arguments))
-        if self.executor:
-            return self.executor.compute(graph, list(graph))
-        with open_executor(workers=1) as executor:
-            return executor.compute(graph, list(graph))
+            calls.append((self.results.path, some, summary, *arguments))
+        with nullcontext(self.executor) if self.executor else open_executor(workers=1) as executor:
+            return map_on(executor, reduce, calls)
 
     @cached_property
     def _digests(self) -> list[dict[str, pd.DataFrame]]:
         return self._each(digests_of, list(self.entries))
 
     def digest(self, name: str) -> pd.DataFrame:
-        """One of the tables that `digests_of` names, of all data sets."""
+        """The table of that name from `digests_of`, for all data sets together."""
         pieces = [digests[name] for digests in self._digests]
         return pd.concat([piece for piece in pieces if len(piece)] or pieces[:1], ignore_index=True)
 
     def ranked(self, dataset: str) -> pd.DataFrame:
-        """Its rows of the comparison: each trait's methods, best first."""
+        """The data set's rows of the comparison: each trait's methods, best first."""
         table = self.digest("comparison")
         return table[table["dataset"] == dataset]
 
@@ -160,6 +162,7 @@ def compare_methods(
 
 
 def _chosen(kind: str, name: str | None, known: list[str]) -> str:
+    """Check that `name` is known, and return it. None stands for the first."""
     if not known:
         raise NothingToDraw("The run has no finished fits.")
     if name is not None and name not in known:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dgp.evaluation.summary import KEYS, TRAIT
 
-from .digests import APART, SHARES, VARIANCES, shared_traits
+from .digests import HERITABILITIES, SUBSET_SCORES, VARIANCES, shared_traits
 from .run import Run
 from .words import ABSENT, duration, measure, probability, written
 
@@ -19,14 +19,14 @@ percent = partial(written, form=".0%")
 
 @dataclass(frozen=True)
 class PageTable:
-    """The first `labels` columns are text, and the others numbers."""
+    """A table of text. The first `labels` columns hold names, and the others numbers."""
 
     title: str
     headings: list[str]
     rows: list[list[str]]
     labels: int
     note: str = ""
-    strong: set[tuple[int, int]] = field(default_factory=set)  # (row, column)
+    strong: set[tuple[int, int]] = field(default_factory=set)  # the (row, column) of each bold cell
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
@@ -34,7 +34,7 @@ def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def answers(run: Run) -> list[dict[str, Any]]:
-    """For each trait: its best method, those that cannot be told from it, and the rest."""
+    """For each trait: its best method, those that the test cannot tell from it, and the rest."""
     remarks = run.digest("remarks")
     doubtful = set(remarks.loc[remarks["kind"] == "not_converged", KEYS].itertuples(False, None))
     by_trait: dict[tuple[str, str], dict[str, Any]] = {}
@@ -126,6 +126,8 @@ def _with_error(value: float, error: float, form: Callable[[float], str] = writt
 
 
 def _span(score: str, form: Callable[[float], str]) -> Callable[[dict[str, Any]], str]:
+    """A function that writes a row's mean of `score`, then its range in brackets."""
+
     def cell(row: dict[str, Any]) -> str:
         low, mean, high = (
             row.get(f"{score}_{end}", float("nan")) for end in ("min", "mean", "max")
@@ -136,7 +138,7 @@ def _span(score: str, form: Callable[[float], str]) -> Callable[[dict[str, Any]]
 
 
 def _accuracy(rows: list[dict[str, Any]]) -> PageTable:
-    def apart(score: str) -> Callable[[dict[str, Any]], str]:
+    def subset_score(score: str) -> Callable[[dict[str, Any]], str]:
         return lambda row: written(row.get(f"{score}_mean", float("nan")))
 
     def gap(row: dict[str, Any]) -> str:
@@ -147,7 +149,7 @@ def _accuracy(rows: list[dict[str, Any]]) -> PageTable:
     columns = {
         "r ± sd": lambda row: _with_error(row["cor_mean"], row["cor_std"]),
         "Pooled r": lambda row: written(row["cor_pooled"]),
-        **{f"r, {score.removeprefix('cor_')}": apart(score) for score in APART},
+        **{f"r, {score.removeprefix('cor_')}": subset_score(score) for score in SUBSET_SCORES},
         "NRMSE ± sd": lambda row: _with_error(row["nrmse"], row["nrmse_std"]),
         "Gap to best ± se": lambda row: gap(row) if pd.notna(row["difference"]) else ABSENT,
         "Holm's p": lambda row: probability(row["p_holm"]),
@@ -173,7 +175,7 @@ def _errors(rows: list[dict[str, Any]], markers: int) -> PageTable:
 
 
 def _gathered(rows: list[dict[str, Any]], by: str) -> list[dict[str, Any]]:
-    """One row per trait and method, which holds its former rows under their values of `by`."""
+    """Pivot to one row per trait and method. It holds each former row under its value of `by`."""
     wide: dict[tuple[str, str], dict[str, Any]] = {}
     for row in rows:
         keys = {"trait": row["trait"], "method": row["method"]}
@@ -182,13 +184,16 @@ def _gathered(rows: list[dict[str, Any]], by: str) -> list[dict[str, Any]]:
 
 
 def _estimate(name: str, form: Callable[[float], str]) -> Callable[[dict[str, Any]], str]:
+    """A function that writes the estimate `name` of a gathered row, with its standard error."""
     return lambda row: (
         _with_error(row[name]["value"], row[name]["se"], form) if name in row else ABSENT
     )
 
 
 def _variances(rows: list[dict[str, Any]]) -> PageTable:
-    columns = {word: _estimate(name, partial(written, form=".2f")) for name, word in SHARES.items()}
+    columns = {
+        word: _estimate(name, partial(written, form=".2f")) for name, word in HERITABILITIES.items()
+    }
     columns |= {word.title(): _estimate(name, measure) for name, word in VARIANCES.items()}
     note = "Estimates and their standard errors or posterior deviations, each averaged over folds."
     return _table("Variance components", _gathered(rows, "name"), columns, note)

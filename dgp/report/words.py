@@ -10,12 +10,14 @@ def counted(count: int, noun: str) -> str:
 
 
 def some_of(names: Sequence[str], limit: int = 4) -> str:
+    """Write names as "a, b and c". Past `limit`, the rest are counted."""
     if len(names) > limit:
         return f"{', '.join(names[: limit - 1])} and {len(names) - limit + 1:,} more"
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def written(value: float, form: str = ".3f") -> str:
+    """Format a number with a real minus sign. NaN becomes a dash."""
     return ABSENT if value != value else format(value, form).replace("-", "−")
 
 

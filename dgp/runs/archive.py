@@ -43,6 +43,8 @@ def write_archive(folder: Path, cells: Mapping[str, Tables]) -> None:
 
 @dataclass(frozen=True)
 class Archive:
+    """An archive's path, and whether each of its cells succeeded."""
+
     path: Path
     succeeded: dict[str, bool]  # by cell
 
@@ -67,22 +69,23 @@ def _opened(path: Path) -> Archive:
         with path.open("rb") as file, zipfile.ZipFile(file) as members:
             return Archive(path, json.loads(members.read(INDEX)))
     except Exception:
-        read_zip(path)  # which tells damage from a disk or server that fails
+        read_zip(path)  # raises `Corrupted` if the cause is damage, and not a failing disk
         raise
 
 
 def _archives(folder: Path) -> Iterator[Archive]:
     for path in files_in(folder, ".zip"):
-        # Its cells count as waiting. Under `dgp status`, a run may also be deleting it.
+        # The cells of a damaged archive count as not done. And while `dgp status` reads, a run may
+        # be deleting it.
         with suppress(Corrupted, FileNotFoundError):
             yield _opened(path)
 
 
 def locate(folder: Path, wanted: Collection[str]) -> list[Archive]:
-    """The archives that hold `wanted`, each cut to the cells that it answers for.
+    """The archives that hold the `wanted` cells, each listing only the cells to be read from it.
 
-    A cell can be in two, after a failure or a lost worker. It is taken from one, and a success
-    is preferred.
+    After a failure or a lost worker, a cell can be in two archives. It is taken from one, and a
+    success is preferred.
     """
     archives, source = list(_archives(folder)), {}
     for archive in archives:

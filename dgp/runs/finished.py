@@ -1,7 +1,7 @@
-"""Finished cells as the input of later tasks.
+"""Reading finished cells back, as the members of an ensemble.
 
-The folder is the only place where a cell of this run and one of an earlier run look alike, so an
-ensemble gets its members from here, and no task has to return its predictions.
+A member may have been fitted by this run or by an earlier one. The folder has both in the same
+form, so no task has to return its predictions.
 """
 
 from collections.abc import Collection
@@ -41,7 +41,7 @@ def _finished(rows: Tables) -> FinishedCell:
     predicted, lower, upper = (
         rows["predictions"][name].to_numpy() for name in ("predicted", "lower", "upper")
     )
-    # A run keeps no genetic values apart from these, and scores none.
+    # Archives hold no separate genetic values, and no score needs them.
     prediction = Prediction(predicted, lower, upper, genetic=predicted, gebv=predicted)
     return FinishedCell(prediction, rows["metrics"]["seconds"][0].as_py())
 

@@ -36,6 +36,8 @@ def file_name(name: str) -> str:
 
 @dataclass(frozen=True)
 class RunFolder:
+    """The paths in a run's folder. `run` names the run that is fitting there now."""
+
     root: Path
     run: str = field(default="", kw_only=True)  # a name for the one run that is fitting there
 
@@ -57,7 +59,7 @@ class RunFolder:
 
     @property
     def permit(self) -> Path:
-        """A file whose removal, by this run or the next, tells the run's tasks to stop."""
+        """A file that tasks look for. This run or the next removes it to make them stop."""
         return self.running / self.run
 
     def kernel(self, population: str, base: str) -> Path:
@@ -73,7 +75,7 @@ class RunFolder:
         return self.cache / "plans" / f"{plan}.json"
 
     def read_plan(self, plan: str) -> Any:
-        """A plan's name is the fingerprint of its content."""
+        """Read a plan, and check it against its name, which is the fingerprint of its content."""
         with suppress(ValueError):
             if fingerprint(content := json.loads(self.plan_file(plan).read_bytes())) == plan:
                 return content
@@ -115,7 +117,7 @@ class RunFolder:
 
     @contextmanager
     def claimed(self) -> Iterator[Lease]:
-        """Hold the folder for one run. A new folder goes again if the input is refused."""
+        """Hold the folder for one run. If it is new and the input is refused, remove it again."""
         self.check_ours()
         made, refused_when_new = self._make(), False
         try:
@@ -134,11 +136,11 @@ class RunFolder:
                     raise
         finally:
             for folder in made if refused_when_new else ():
-                with suppress(OSError):  # something else has come to be there
+                with suppress(OSError):  # it is no longer empty
                     folder.rmdir()
 
     def _make(self) -> list[Path]:
-        """Create the run's folder, and return those that were new. An object store has none."""
+        """Create the run's folder and its parents, and return those that were new."""
         if is_remote(self.root):
             return []
         made = [folder for folder in (self.root, *self.root.parents) if not folder.exists()]
@@ -173,6 +175,7 @@ class DryFolder(RunFolder):
     real: RunFolder
 
     def borrow_stores(self) -> None:
+        """Link to the real run's sound stores, so that the dry run need not import them again."""
         from dgp.genotypes.store import is_sound, link_store
 
         self.stores.mkdir(parents=True)
@@ -184,7 +187,8 @@ class DryFolder(RunFolder):
         return self.real.cells(dataset)
 
     def kernel(self, population: str, base: str) -> Path:
-        # Planning writes a supplied matrix, and only looks for the others.
+        # Planning writes a supplied matrix, so that goes to scratch. Other kernels are only looked
+        # for.
         return (RunFolder(self.root) if base == "supplied" else self.real).kernel(population, base)
 
 

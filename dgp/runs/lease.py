@@ -1,8 +1,9 @@
-"""Who may write in a run's folder.
+"""A lease, which lets only one run write in a folder at a time.
 
-Object stores have no locks, and many cluster file systems lock only within a node. So the holder
-makes a numbered file, which only one maker can, and rewrites it for as long as it lives. The
-highest number counts. A successor takes the next, so two cannot both replace a dead holder.
+Object stores have no locks, and many cluster file systems lock only within a node. So a run creates
+a numbered file, which fails if the file exists, and rewrites it every few seconds. The highest
+number holds the lease. To replace a dead holder a run creates the next number, so two runs cannot
+both succeed.
 """
 
 import json
@@ -32,7 +33,7 @@ BOOT_ID, PROCESS_IDS = Path("/proc/sys/kernel/random/boot_id"), Path("/proc/self
 
 @contextmanager
 def repeating(action: Callable[[], None], seconds: float) -> Iterator[None]:
-    """Call `action` now and then. It is left to the run itself to report a failing disk."""
+    """Call `action` every few `seconds` in a thread. Its errors are only logged."""
     ended = threading.Event()
 
     def repeat() -> None:
@@ -52,7 +53,7 @@ def repeating(action: Callable[[], None], seconds: float) -> Iterator[None]:
 
 
 def _machine() -> str:
-    """A name for this space of process IDs. A host name is too little: containers share one."""
+    """Name the space in which process IDs are unique. Containers may share a host name."""
     boot = BOOT_ID.read_text().strip() if BOOT_ID.exists() else psutil.boot_time()
     processes = PROCESS_IDS.readlink() if PROCESS_IDS.is_symlink() else ""
     return f"{socket.gethostname()} {boot} {processes}"
@@ -79,14 +80,15 @@ def _is_alive_here(holder: dict[str, Any]) -> bool | None:
         process = psutil.Process(holder["pid"])
         if process.status() == psutil.STATUS_ZOMBIE:
             return False
-        # Another start means that the ID was reused, or that the clock was set.
+        # A different start time means that the ID was reused, or that the clock was changed. So it
+        # is unknown.
         return abs(process.create_time() - holder["started"]) < 2 or None
     except psutil.NoSuchProcess:
         return False
 
 
 def is_held(root: Path) -> bool:
-    """Whether a run is using `root`. One that was killed on another machine counts for a while."""
+    """Whether a run is using `root`. One killed elsewhere counts until its lease expires."""
     _, holder = _latest(root)
     if (alive := _is_alive_here(holder)) is not None:
         return alive
@@ -98,16 +100,19 @@ def in_use(root: Path) -> InputError:
 
 
 def wait_until_free(root: Path) -> int:
-    """The last holder's number, once it is known to be dead. A living holder is an error."""
+    """Wait until the last holder is known to be dead, and return its number.
+
+    Raises `InputError` if it is alive.
+    """
     number, holder = _latest(root)
     alive = _is_alive_here(holder) if number else False
     if alive:
         raise in_use(root)
     if alive is None:
-        # Watched, since the clocks of two machines may differ.
+        # Watch for a renewal. Its time stamp is no guide, since two machines' clocks may differ.
         if holder:
             inform(f"Checking that the last run in {root} has stopped.")
-        # Counted in looks: while the store is down for this run, it may be for the holder too.
+        # Count reads and not seconds: while the store is down, the holder cannot renew either.
         pause = RENEW_SECONDS / 4
         for _ in range(round((EXPIRY_SECONDS if holder else 2 * RENEW_SECONDS) / pause)):
             time.sleep(pause)
@@ -153,7 +158,8 @@ class Lease:
         except OSError:  # s3fs does not make it a FileExistsError
             if not path.exists():
                 raise
-            if not self._is_mine(self._root):  # or else a retry met its own first attempt
+            # If it is ours, a retried request found its own first attempt.
+            if not self._is_mine(self._root):
                 raise in_use(self._root) from None
 
     def check(self) -> None:
@@ -162,7 +168,7 @@ class Lease:
             raise InputError(f"Another run has taken over {self._root}, so this one has stopped.")
 
     def confirm(self) -> None:
-        """Like `check`, as of this moment. It comes before any write that is not to the cache."""
+        """Renew the lease now, and raise if it is lost. Call it before writing results."""
         self._renew(self._root)
         self.check()
 
@@ -175,7 +181,8 @@ class Lease:
         except BaseException:
             remove(self._path)
             raise
-        # Waiting between attempts would leave the lease stale for long after an outage.
+        # Renewals are not retried, since the waits would leave the lease stale long after an
+        # outage.
         impatient = as_path(self._root, attempts=1)
         try:
             for number, path in _leases(self._root).items():

@@ -32,6 +32,8 @@ class Stopped(BaseException):
 
 
 class TaskMonitor(Monitor):
+    """Writes a task's heartbeats and checkpoints, and stops it if the run's permit has gone."""
+
     def __init__(self, folder: RunFolder, units: list[str]) -> None:
         self.checkpoint_seconds = float(os.environ.get("DGP_CHECKPOINT_SECONDS", 60))
         self._folder, self._units = folder, units
@@ -70,7 +72,7 @@ class TaskMonitor(Monitor):
 
 
 def running_units(folder: RunFolder) -> dict[str, float]:
-    """How far each unit of work that is being fitted has come. A unit is `cell-part`."""
+    """The progress, from 0 to 1, of each unit that is being fitted. A unit is `cell-part`."""
     units: dict[str, float] = {}
     for path in files_in(folder.running, ".json"):
         with suppress(OSError, ValueError):  # the task has just ended, or its machine has

@@ -1,7 +1,7 @@
 """A data set, joined and split, in the files that its tasks read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ from dgp.version import __version__
 
 from .folder import RunFolder
 
-ANCESTRY = "ancestry."  # before the names of its arrays, among those of the markers
+ANCESTRY = "ancestry."  # the prefix of the ancestry's arrays in the population's file
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,10 @@ class Prepared:
         store = loaded.genotypes.path if loaded.genotypes else None
         has_matrix = loaded.relationship is not None
         key = fingerprint(*records.values())
+        size, has_pedigree = len(trial.ids), bool(loaded.herd)
         prepared = cls(
-            folder, name, population, key, len(trial.ids), store, has_matrix, tile, dtype
+            folder, name, population, key, size, store, has_matrix, tile, dtype, has_pedigree
         )
-        prepared = replace(prepared, has_pedigree=bool(loaded.herd))
         write_arrays(folder.population_file(population), kept)
         write_arrays(folder.trial_file(key), records)
         if loaded.relationship is not None:
@@ -69,7 +69,7 @@ class Prepared:
 
     @classmethod
     def from_entry(cls, folder: RunFolder, name: str, entry: Mapping[str, Any]) -> "Prepared":
-        """From the data set's entry in the run's manifest."""
+        """Rebuild it from the data set's entry in the run's manifest."""
         store, size = entry["store"], entry["individuals"]
         if store:
             store = as_path(store) if "/" in store else folder.stores / store
@@ -87,7 +87,7 @@ class Prepared:
 
     @property
     def store_name(self) -> str | None:
-        """Just the name for a store in the run's own cache, so that the folder can be moved."""
+        """The store's path, or only its name if it is in the cache, so the folder can move."""
         if self.store is None:
             return None
         return self.store.name if self.store.parent == self.folder.stores else str(self.store)

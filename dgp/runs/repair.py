@@ -14,7 +14,7 @@ CHECKED = (".npy", ".npz", ".zip")  # the plans are JSON, which each run writes 
 
 
 def reusable(folder: RunFolder) -> list[Path]:
-    """The files that an earlier run may have left, and its imported inputs as whole folders."""
+    """What a run may reuse from the cache: each store as a whole, and the other checked files."""
     others = [part for part in files_in(folder.cache, "") if part != folder.stores]
     files = [path for part in others for path in files_under(part) if path.suffix in CHECKED]
     return files_in(folder.stores, "") + files

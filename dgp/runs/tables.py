@@ -78,6 +78,7 @@ def outcomes(folder: RunFolder, dataset: str, cells: Collection[str]) -> dict[st
 
 
 def schemas_of(folder: RunFolder, dataset: str, entry: Entry) -> Schemas:
+    """The columns of each table in the data set's archives."""
     archives = _archives(folder, dataset, planned_cells(folder, dataset, entry))
     return unified(
         {name: {f.name: f.type for f in schema} for name, schema in a.schemas(COLUMNS).items()}
@@ -98,6 +99,7 @@ def unified(many: Iterable[Schemas]) -> Schemas:
 
 
 def _wider(first: pa.DataType, second: pa.DataType) -> pa.DataType:
+    """A type that holds values of both types."""
     if first == second:
         return first
     return REAL if {first, second} == {REAL, WHOLE} else TEXT
@@ -148,7 +150,10 @@ def write_tables(
 
 
 def _labelled(rows: pa.Table, cells: pa.Table) -> pa.Table:
-    """The rows of `cells`, in their order and with their keys. Two labels may share a cell."""
+    """Take the rows of `cells` in their order, and add each cell's keys.
+
+    Two method labels may share one cell. Its rows are then repeated.
+    """
     keys = pc.unique(cells["cell"])
     owner = pc.index_in(rows["cell"], keys).fill_null(-1).to_numpy()
     order, wanted = np.argsort(owner, kind="stable"), pc.index_in(cells["cell"], keys).to_numpy()
@@ -159,6 +164,7 @@ def _labelled(rows: pa.Table, cells: pa.Table) -> pa.Table:
 
 
 def _conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    """Arrange and cast the columns to `schema`, with nulls for those that are absent."""
     present = set(rows.column_names)
     columns = [rows[f.name] if f.name in present else pa.nulls(len(rows)) for f in schema]
     return pa.table(columns, names=schema.names).cast(schema)

@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from dgp.errors import unknown
 from dgp.evaluation.summary import KEYS
-from dgp.report.digests import SHARES, VARIANCES, shared_traits
+from dgp.report.digests import HERITABILITIES, VARIANCES, shared_traits
 from dgp.report.run import NothingToDraw, Run
 from dgp.runs.results import Results
 
@@ -42,7 +42,11 @@ Slot = tuple[Axes, int, str, pd.DataFrame]  # a panel, a row in it, its colour a
 def _slots(
     run: Run, table: pd.DataFrame, by: str, heading: str, x: str
 ) -> tuple[Figure, list[Slot]]:
-    """A panel for each value of `by`, with a row per method; for one method, a row per value."""
+    """Lay out a figure, and say where each method's data for each value of `by` is to be drawn.
+
+    Each value gets a panel, with a row per method. If there is only one method, there is one panel,
+    with a row per value.
+    """
     if table.empty:
         raise NothingToDraw(f"The run has nothing for the figure {heading!r}.")
     methods, values = run.in_order(table["method"]), table[by].unique().tolist()
@@ -290,7 +294,7 @@ def variance_components(results: Results | Run, dataset: str | None = None) -> F
     for panel, row, _, variances in slots:
         values = variances.set_index("name")["value"]
         genetic = values.get("heritability", np.nan)
-        rest = values.drop(["var_g", *SHARES], errors="ignore")
+        rest = values.drop(["var_g", *HERITABILITIES], errors="ignore")
         shares, start = {"var_g": genetic, **(rest * (1 - genetic) / rest.sum())}, 0.0
         for name in (name for name in SHADES if name in shares):
             (colour, hatch), end = SHADES[name], start + shares[name]

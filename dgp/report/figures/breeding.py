@@ -14,24 +14,31 @@ Points = tuple[np.ndarray, np.ndarray]
 
 
 def _legend(figure: Figure, panel: Axes, names: Sequence[str]) -> None:
-    """For the panel's first lines, beside the heading."""
+    """Add a legend beside the heading, which names the first lines of `panel`."""
     lines = list(panel.lines)[: len(names)]
     figure.legend(lines, names, loc="upper right", ncols=len(names), frameon=False, borderpad=0)
 
 
 @canvas.styled
 def intervals(rows: pd.DataFrame, panels: Mapping[str, tuple[str, str, str]]) -> Figure:
-    """A line for each row, by its `id`. A panel is the columns of its low, middle and high."""
+    """Draw a point and an interval for each row, labelled by its `id`.
+
+    `panels` maps a panel's title to the columns that hold the low end, the point and the high end.
+    """
     figure, axes = canvas.row_panels("The best candidates", list(panels), rows["id"].tolist())
     for panel, columns in zip(axes, panels.values(), strict=True):
-        for at, (*values, is_check) in enumerate(rows[[*columns, "is_check"]].itertuples(False)):
-            canvas.ranged(panel, at, *values, ORANGE if is_check else BLUE)  # type: ignore[call-arg]
+        shown = rows[[*columns, "is_check"]].itertuples(index=False)
+        for at, (low, point, high, is_check) in enumerate(shown):
+            canvas.ranged(panel, at, low, point, high, ORANGE if is_check else BLUE)
     return figure
 
 
 @canvas.styled
 def clouds(heading: str, panels: Mapping[tuple[str, str], Mapping[str, Points]]) -> Figure:
-    """Panels, by the names of their axes, of named groups: a grey one, a blue and a red."""
+    """Scatter plots of up to three groups of points, in grey, blue and red.
+
+    `panels` maps the names of a panel's two axes to its groups, which are also named.
+    """
     figure, axes = canvas.panels(heading, [""] * len(panels), 2.9, gap=0.95, left=0.9)
     for panel, (names, groups) in zip(axes, panels.items(), strict=True):
         styles = [(canvas.PALE, 4), (BLUE, 4), (RED, 7)]

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import matplotlib as mpl
 import numpy as np
+from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -49,6 +50,7 @@ Drawing = TypeVar("Drawing", bound=Callable[..., Figure])
 
 
 def styled(function: Drawing) -> Drawing:
+    """Make a drawing function use dgp's style, whatever the user's matplotlib settings are."""
     return mpl.rc_context(STYLE)(function)
 
 
@@ -58,7 +60,7 @@ def colours(run: Run) -> dict[str, str]:
 
 
 def plain(name: object, letters: int = 30) -> str:
-    """A user's name as text that fits, and that matplotlib does not take for a formula."""
+    """Shorten a user's name to fit, and escape it so that matplotlib sees no formula in it."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(name))
     if len(text) > letters:
         tail = letters // 3
@@ -67,6 +69,7 @@ def plain(name: object, letters: int = 30) -> str:
 
 
 def margin_for(names: Iterable[object]) -> float:
+    """The width in inches that these names need to the left of a panel."""
     widths = (sum(1.25 if c.isupper() else 1 for c in plain(name)) for name in names)
     return 0.3 + LETTER * max(widths)
 
@@ -113,6 +116,7 @@ def panels(
 
 
 def _quiet(panel: Axes, width: float) -> None:
+    """Give a panel few ticks, in a muted colour."""
     panel.tick_params(length=2.5, width=0.6, color=GREY, labelcolor=INK, labelsize=8)
     for axis, steps in (
         (panel.xaxis, 7 if width > 3.5 else 4 if width > 1.5 else 3),
@@ -129,7 +133,7 @@ def number(value: float) -> str:
 
 
 def name_axis(panel: Axes, x: str = "", y: str = "") -> None:
-    """Labels for one panel, where the panels of a figure differ."""
+    """Label the axes of one panel, for figures whose panels have different axes."""
     shift = {"textcoords": "offset points", "xycoords": "axes fraction", "color": GREY}
     panel.annotate(x, (0.5, 0), (0, -29), ha="center", **shift)  # type: ignore[arg-type]
     panel.annotate(y, (0, 0.5), (-42, 0), va="center", rotation=90, **shift)  # type: ignore[arg-type]
@@ -174,13 +178,13 @@ def row_panels(
 
 
 def strokes(x0: Any, y0: Any, x1: Any, y1: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Separate straight lines as one broken line, which is one artist and one SVG path."""
+    """Join separate segments into one line with gaps, which is quicker to draw and to store."""
     x0, y0, x1, y1, gap = np.broadcast_arrays(x0, y0, x1, y1, np.nan)
     return np.stack([x0, x1, gap], -1).ravel(), np.stack([y0, y1, gap], -1).ravel()
 
 
 def box(panel: Axes, row: int, values: Any, colour: str) -> None:
-    """The quartiles and the median, with whiskers to the extremes."""
+    """Draw a box plot in one row: the quartiles and the median, with whiskers to the extremes."""
     values = np.asarray(values, float)
     if not len(values := values[np.isfinite(values)]):
         return
@@ -191,29 +195,32 @@ def box(panel: Axes, row: int, values: Any, colour: str) -> None:
 
 
 def ranged(panel: Axes, row: int, low: float, middle: float, high: float, colour: str) -> None:
+    """Draw a point and its interval in one row."""
     panel.plot([low, middle, high], [row] * 3, "o-", markevery=[1], color=colour, ms=6, lw=1.5)
 
 
 def dots(panel: Axes, x: Any, y: Any, colour: str, size: float = 3) -> None:
-    """A fixed random sample of the points, where they are many."""
+    """Draw a scatter plot. Of many points, it draws a random sample that is always the same."""
     some = np.random.default_rng(0).permutation(len(x))[:MOST_POINTS]
     x, y = np.asarray(x)[some], np.asarray(y)[some]
     panel.plot(x, y, "o", color=colour, markersize=size, markeredgewidth=0, alpha=0.55)
 
 
 def guide(panel: Axes, *, x: float | None = None, y: float | None = None) -> None:
+    """Draw a dashed line across the panel, at `x` or at `y`."""
     draw, at = (panel.axvline, x) if y is None else (panel.axhline, y)
     draw(at or 0, color=GREY, linewidth=0.8, linestyle="--")
 
 
 def same_x(axes: Sequence[Axes]) -> None:
+    """Give all panels the same horizontal range."""
     if drawn := [panel.get_xlim() for panel in axes if np.isfinite(panel.dataLim.intervalx).all()]:
         for panel in axes:
             panel.set_xlim(np.min(drawn), np.max(drawn))
 
 
 def rendered(figure: Figure, kind: str) -> bytes:
-    """As "svg", with its text kept as text, or as "png"."""
+    """The figure as the bytes of a file. `kind` is "svg", whose text stays text, or "png"."""
     buffer = io.BytesIO()
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         if kind == "svg":  # the reader's own fonts will draw it
@@ -223,8 +230,9 @@ def rendered(figure: Figure, kind: str) -> bytes:
     return buffer.getvalue()
 
 
-def inline(figure: Figure) -> str:
-    """An `svg` element without the IDs that would repeat in a page, or needless digits."""
+def inline(figure: Figure) -> Markup:
+    """The figure as an `svg` element for a page, without repeated IDs or needless digits."""
     svg = rendered(figure, "svg").decode()
     svg = re.sub(r'<g id="[^"]*"', "<g", svg[svg.index("<svg") :])
-    return re.sub(r"<(path|use) [^>]*>", lambda tag: re.sub(r"(\.\d\d)\d+", r"\1", tag[0]), svg)
+    svg = re.sub(r"<(path|use) [^>]*>", lambda tag: re.sub(r"(\.\d\d)\d+", r"\1", tag[0]), svg)
+    return Markup(svg)  # matplotlib has escaped the text

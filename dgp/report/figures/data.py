@@ -1,7 +1,5 @@
 """The data themselves: population structure, and how the traits are distributed."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -67,13 +65,12 @@ def _genotype_plane(run: Run, dataset: str) -> Plane | None:
         return None
     chosen = np.random.default_rng(0).permutation(markers.n_individuals)[:MOST_INDIVIDUALS]
     every = slice(None, None, -(-markers.n_markers // MOST_MARKERS))
-    thinned = {name: getattr(markers, name)[every] for name in ("kept", "mean", "sd")}
-    found = principal_components(replace(markers, **thinned).select(np.sort(chosen)), 2)
+    found = principal_components(markers.subset(every).select(np.sort(chosen)), 2)
     return (found.scores, found.shares) if len(found.shares) == 2 else None
 
 
 def _trait_table(run: Run, dataset: str) -> pd.DataFrame:
-    """Standardized means of the individuals. One that lacks a trait takes the average."""
+    """Each individual's mean of each trait, standardized. A missing one becomes 0."""
     trial, _ = run.prepared(dataset).records()
     means = pd.DataFrame(trial.responses.T, columns=trial.traits).groupby(trial.individual).mean()
     means = means.loc[:, means.std() > 0].dropna(how="all")
@@ -105,7 +102,7 @@ def _biplot(panel: Axes, traits: pd.DataFrame) -> None:
 
 
 def _apart(heights: np.ndarray, gap: float) -> np.ndarray:
-    """Ascending heights, moved so that neighbours are at least `gap` apart."""
+    """Move ascending heights of labels so that neighbours are at least `gap` apart."""
     if not len(heights):
         return heights
     steps = gap * np.arange(len(heights))

@@ -131,7 +131,10 @@ def genetic_correlations(
 
 
 def _matrix(table: pd.DataFrame) -> pd.DataFrame:
-    """With like environments side by side, by their angle in the first two components."""
+    """The mean correlations as a matrix, ordered so that similar environments are neighbours.
+
+    The order is that of their angles in the plane of the first two eigenvectors.
+    """
     matrix = table.groupby(["first", "second"])["correlation"].mean().unstack()
     matrix = matrix.combine_first(matrix.T)
     second, first = np.linalg.eigh(matrix.fillna(0))[1][:, -2:].T

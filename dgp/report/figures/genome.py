@@ -152,7 +152,7 @@ def _region_titles(label: str, rows: pd.DataFrame) -> tuple[str, str]:
 
 
 def _placed(rows: pd.DataFrame, genome: pd.DataFrame) -> pd.DataFrame:
-    """With `first`, `last` and `lead`: the places of those markers in `genome`."""
+    """Add the columns `first`, `last` and `lead`: the rows of those markers in `genome`."""
     names = ["marker", "chromosome"]
     places = genome[names].assign(place=np.arange(len(genome))).drop_duplicates(names)
     for end in "first", "last", "lead":
@@ -161,7 +161,7 @@ def _placed(rows: pd.DataFrame, genome: pd.DataFrame) -> pd.DataFrame:
 
 
 def _by_marker(windows: pd.DataFrame, column: str, n_markers: int) -> np.ndarray:
-    """Each window's mean over folds, at all of its markers."""
+    """For each marker, the mean over folds of its window's `column`."""
     values, means = np.zeros(n_markers), windows.groupby(["first", "last"])[column].mean()
     for (first, last), mean in means.dropna().items():
         values[first : last + 1] = mean
@@ -183,7 +183,7 @@ def _best_among(run: Run, dataset: str, trait: str, methods: pd.Series) -> list[
 
 
 def _axis(genome: pd.DataFrame) -> tuple[np.ndarray | None, str]:
-    """Each marker's chromosome, if they can be marked, and the label of the axis."""
+    """Each marker's chromosome, or None if they cannot be marked, and the axis's label."""
     chromosomes = genome["chromosome"].to_numpy()
     if 1 < len(set(chromosomes)) <= MOST_CHROMOSOMES:
         return chromosomes, "markers in order, by chromosome"
@@ -207,7 +207,7 @@ def _effect_sums(run: Run, dataset: str, wanted: dict[str, str]) -> pd.DataFrame
 
 
 def _genome(run: Run, dataset: str) -> pd.DataFrame:
-    """The markers in use, by position within chromosomes that keep the order of the file."""
+    """The markers in use, sorted by position. Chromosomes keep the order of the file."""
     if not (markers := run.markers(dataset)) or not (store := run.prepared(dataset).genotypes()):
         raise NothingToDraw(f"The genotypes of {dataset!r} are no longer where the run had them.")
     genome = store.markers.iloc[markers.kept].rename(columns={"id": "marker"})[MARKER]
