@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,10 +10,14 @@ from dgp.io.fingerprints import fingerprint
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.population import Population, Targets
 from dgp.solvers.linear.operators import Operator, Problem
+from dgp.study.families import CONTINUOUS, Family
 
 from .heritability import Replication
 from .route import Route
 from .terms import INDIVIDUAL, Levels, LevelTerm
+
+if TYPE_CHECKING:
+    from dgp.solvers.links import Link
 
 Arrays = Mapping[str, np.ndarray]
 Columns = Mapping[str, Any]  # a table: equally long sequences by column name
@@ -101,6 +105,15 @@ class TrainingSet:
     terms: tuple[LevelTerm, ...] = ()  # of the trial's design
     key: str = ""  # of its cell in a run, which names its checkpoints
     setting: Setting = field(default_factory=Setting)
+    # One of the method's `families`. Unless it is continuous, weights are 1, and a response is a
+    # count or a class's position. Every class then has a record.
+    family: Family = CONTINUOUS
+
+    def start_link(self, variance: float = 0) -> "tuple[Link, float]":
+        """The family's link and intercept, if the records differ by that `variance` alone."""
+        from dgp.solvers.links import Log, Probit
+
+        return (Probit if self.family.classes else Log).start(self.response, variance)
 
     def problem(self, held_out: np.ndarray | bool = False) -> Problem:
         """As the solvers on operators take it, with some records only predicted."""
@@ -177,6 +190,7 @@ class Prediction:
     pev: np.ndarray | None = None  # the error variance of `gebv`, where the model defines it
     variance: np.ndarray | None = None  # of the breeding value itself, before any records
     certainty: float = 1.0  # the squared mean of the genetic SD's posterior, over its mean square
+    probabilities: np.ndarray | None = None  # (classes, records), once an `Outcome` has given them
 
     def moved(self, effects: np.ndarray) -> "Prediction":
         """With further effects that are not genetic."""
@@ -212,6 +226,15 @@ class ErrorDraws:
 
 
 @dataclass(frozen=True)
+class Calibration:
+    """A record's latent value has the mean intercept + slope × predicted, and this variance."""
+
+    intercept: float
+    slope: float
+    variance: float
+
+
+@dataclass(frozen=True)
 class Note:
     """Something to know before trusting a fit. The message says what to change."""
 
@@ -236,6 +259,9 @@ class Fit:
     regions: Columns | None = None  # windows and credible sets, as `regions.py` describes them
     tables: Mapping[str, Columns] = field(default_factory=dict)  # others, such as `covariances`
     error_draws: ErrorDraws | None = None  # where the predictor itself has no reliabilities
+    # Of a class or a count. The predictor gives a record's latent value, unless it is calibrated.
+    link: "Link | None" = None
+    calibration: Calibration | None = None
 
 
 class FitError(RuntimeError):

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 from dgp.io.settings import Settings
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.population import Population
+from dgp.study.families import Kind
 
 from .batch import Arrays, Batch, Fit, FitError, Prediction
 from .route import Needs
@@ -24,6 +25,8 @@ class Method(Settings):
 
     needs_markers: ClassVar[bool] = False
     repeated_records: ClassVar[bool] = False
+    # Those that it fits through their link. It gets any other as continuous, and is calibrated.
+    families: ClassVar[tuple[Kind, ...]] = ()
     requires: ClassVar[str] = ""  # a key that the data set must have
     reads_traits: ClassVar[bool] = False  # the others, in `TrainingSet.setting`
     uses_device: ClassVar[bool] = False  # for more than products with a kernel

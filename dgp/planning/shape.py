@@ -38,6 +38,7 @@ class Shape:
     training: int  # individuals in the largest training set that takes the route
     effects: int = 1  # fixed columns
     repeats: bool = False  # whether an individual may have several records
+    linked: bool = False  # whether the trait is a class or a count
     leave_one_out: bool = False  # whether each fold holds out a single record
     gap_patterns: int = 1  # distinct sets of records that the traits lack
     refits: bool = False  # whether a fold is fitted again with its held-out records
@@ -77,6 +78,7 @@ class Shape:
             len(np.unique(records.individual)),
             records.design.shape[1],
             records.are_replicated,
+            linked=not whole.family.is_continuous,
             has_matrix=population.has_matrix,
             pedigree=PedigreeShape.of(population.kinship) if population.kinship else None,
             levels=levels,
@@ -99,6 +101,7 @@ class Shape:
             training=max(counts),
             effects=max(each.design.shape[1] for each in records),
             repeats=counts != list(map(len, records)),
+            linked=not all(training.family.is_continuous for training in sets),
             final=final,
             cells=len(sets),
             layouts=len(sets),

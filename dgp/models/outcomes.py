@@ -1,0 +1,107 @@
+"""From a latent value to the probabilities of classes, or to an expected count.
+
+A method fits a family through its link, or else it fits `as_continuous` values, and a
+`Calibration` from its held-out predictions makes those latent ones.
+"""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dgp.study.families import Family
+
+from .batch import Calibration, Prediction, TrainingSet
+from .predictors import NORMAL_95, TAILS
+
+if TYPE_CHECKING:
+    from dgp.solvers.links import Link
+
+UNSEEN_CLASS = 0.5  # the records that it is taken to have had
+RAREST = 1e-9  # a probability; no model is surer than that
+
+
+def as_continuous(family: Family, values: np.ndarray) -> np.ndarray:
+    """What a method without the link is given. Counts vary by factors, so they are on a log."""
+    return np.log1p(values) if family.kind == "count" else values
+
+
+def linked_set(training: TrainingSet, family: Family, values: np.ndarray) -> TrainingSet:
+    """With the trait's own `values` as the links take them. Classes without records drop out."""
+    response = np.unique(values, return_inverse=True)[1] if family.classes else values
+    return replace(training, response=response.astype(float), family=family)
+
+
+def calibrate(
+    linked: TrainingSet, given: np.ndarray, held_out: np.ndarray
+) -> "tuple[Link, Calibration]":
+    """From each record's prediction by a fit without it, of the continuous values `given`."""
+    from dgp.solvers.links import regress
+
+    y, (link, mean) = linked.response, linked.start_link()
+    # The slope that a small difference in η would have, if the predictions were unbiased.
+    gradient = link.slopes(y, np.full(len(y), mean)).gradient
+    usual = 1 / float(np.cov(given, gradient, ddof=0)[0, 1])
+    link, intercept, slope = regress(link, y, held_out, usual)
+    return link, Calibration(intercept, slope, link.noise)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a fit's latent values mean for its trait."""
+
+    family: Family
+    link: "Link"
+    counts: np.ndarray  # the training records of each of the family's classes
+    calibration: Calibration | None = None  # where the predictor's own values are not latent
+
+    @classmethod
+    def of(
+        cls, family: Family, values: np.ndarray, link: "Link", calibration: Calibration | None
+    ) -> "Outcome":
+        """For training records with these values."""
+        counts = np.count_nonzero(values == family.values[:, None], axis=1)
+        return cls(family, link, counts, calibration)
+
+    @property
+    def scale(self) -> float:
+        """From the predictor's genetic values to those on the latent scale."""
+        return self.calibration.slope if self.calibration else 1.0
+
+    def expected(self, latent: Prediction) -> Prediction:
+        """With `predicted` and its interval in the trait's values, and the classes' probabilities.
+
+        `predicted` is a mean, and the interval is stretched to hold it.
+        """
+        from dgp.solvers.links import Log
+
+        mean, probabilities = latent.predicted, None
+        total: np.ndarray | float = ((latent.upper - latent.lower) / 2 / NORMAL_95) ** 2
+        if line := self.calibration:
+            mean, total = line.intercept + line.slope * mean, line.variance
+        if isinstance(self.link, Log):
+            predicted = self.link.expected(mean, total)
+            lower, upper = (self.link.quantile(mean, total, tail) for tail in TAILS)
+        else:
+            probabilities = self._with_unseen(self.link.probabilities(mean, total))
+            values, below = self.family.values, probabilities.cumsum(axis=0)[:-1]
+            predicted = np.tensordot(values, probabilities, 1)
+            lower, upper = (values[np.sum(below < tail, axis=0)] for tail in TAILS)
+        scale = self.scale
+        return replace(
+            latent,
+            predicted=predicted,
+            lower=np.minimum(lower, predicted),
+            upper=np.maximum(upper, predicted),
+            genetic=scale * latent.genetic,
+            gebv=scale * latent.gebv,
+            pev=None if latent.pev is None else scale**2 * latent.pev,
+            variance=None if latent.variance is None else scale**2 * latent.variance,
+            probabilities=probabilities,
+        )
+
+    def _with_unseen(self, of_seen: np.ndarray) -> np.ndarray:
+        """A class that training lacked is rare, but not impossible."""
+        found = np.full((len(self.counts), *of_seen.shape[1:]), UNSEEN_CLASS / self.counts.sum())
+        found[self.counts > 0] = np.maximum(of_seen, RAREST)
+        return found / found.sum(axis=0)

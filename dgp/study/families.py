@@ -1,0 +1,34 @@
+"""What kind of value a trait has."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+Kind = Literal["continuous", "binary", "ordinal", "count"]
+LINKED: tuple[Kind, ...] = ("binary", "ordinal", "count")
+
+
+@dataclass(frozen=True)
+class Family:
+    kind: Kind = "continuous"
+    classes: tuple[str, ...] = ()  # as the file has them, lowest first
+
+    @property
+    def is_continuous(self) -> bool:
+        return self.kind == "continuous"
+
+    @property
+    def values(self) -> np.ndarray:
+        """What stands for each class in results: 0 and 1, its own number, or its place from 1."""
+        if self.kind == "binary":
+            return np.arange(2.0)
+        try:
+            numbers = np.array(self.classes, float)
+        except ValueError:
+            numbers = np.zeros(len(self.classes))
+        ascend = np.isfinite(numbers).all() and (np.diff(numbers) > 0).all()
+        return numbers if ascend else np.arange(1.0, len(numbers) + 1)
+
+
+CONTINUOUS = Family()
