@@ -20,9 +20,12 @@ from .options import cluster_options, given, options_from, reading_options
 file_option = partial(click.option, metavar="FILE")
 output_option = partial(file_option, "-o", "--output", required=True)
 goal_options = options_from(CrossChoices, only=["lower_is_better", "min_overlap", "ambiguous"])
+IN_BOTH = "--output --candidates --trait --index --lower-is-better --report"
+USUAL_TO_CROSS = f"{IN_BOTH} --map --pairs --progeny --selected --top"
+USUAL_TO_MATE = f"{IN_BOTH} --matings --max-coancestry --inbreeding-rate --max-matings --pedigree"
 
 
-@click.command("cross", cls=Command)
+@click.command("cross", cls=Command, usual=USUAL_TO_CROSS)
 @click.argument("model")
 @click.argument("parents", required=False)
 @output_option(help="Such as crosses.csv.")
@@ -48,7 +51,7 @@ def cross_command(model: str, parents: str | None, output: str, **options: Any) 
     tell_of_page(options["report"], output)
 
 
-@click.command("mate", cls=Command)
+@click.command("mate", cls=Command, usual=USUAL_TO_MATE)
 @click.argument("model")
 @click.argument("parents", required=False)
 @output_option(help="Such as matings.csv. The contributions are written beside it.")

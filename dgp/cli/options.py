@@ -30,7 +30,7 @@ def options_from(
     options = []
     for name in only or model.model_fields:
         field = model.model_fields[name]
-        shown = not field.is_required() and field.default not in (None, False)
+        shown = not field.is_required() and field.default not in (None, False, ())
         text = f"{field.description}{f'  [default: {field.default}]' if shown else ''}"
         settings = {"help": text, "required": field.is_required(), **_kind(field.annotation)}
         options.append(_under(heading)(f"--{name.replace('_', '-')}", **settings))

@@ -30,8 +30,11 @@ from .options import (
     relationship_option,
 )
 
+USUAL = """--output --dataset --method --folds --repeats --dry-run --genotypes --phenotypes --trait
+    --covariate --environment --pedigree --workers"""
 
-@click.command("run", cls=Command)
+
+@click.command("run", cls=Command, usual=USUAL)
 @click.argument("sweep_file", required=False, type=Path, metavar="[SWEEP.yaml]")
 @click.option(
     "-o",

@@ -22,8 +22,13 @@ from .options import (
     relationship_option,
 )
 
+USUAL_TO_FIT = """--output --from-run --dataset --method --set --genotypes --phenotypes --trait
+    --covariate --environment --pedigree --workers"""
+USUAL_TO_PREDICT = """--output --pedigree --lower-is-better --index --by-environment --phenotypes
+    --crosses --scores-only --report --workers"""
 
-@click.command("fit", cls=Command)
+
+@click.command("fit", cls=Command, usual=USUAL_TO_FIT)
 @click.option("-o", "--output", required=True, metavar="MODEL", help="The folder to save it in.")
 @click.option("--from-run", metavar="FOLDER", help="Refit each trait's best method in this run.")
 @click.option("--dataset", metavar="NAME", help="One from `dgp datasets`, or one of the run's.")
@@ -77,7 +82,7 @@ def _value(text: str) -> Any:
         raise dgp.InputError(f"{text!r} is not a number, a word or a [list, of, them].") from None
 
 
-@click.command("predict", cls=Command)
+@click.command("predict", cls=Command, usual=USUAL_TO_PREDICT)
 @click.argument("model")
 @click.argument("genotypes", required=False)
 @click.option("-o", "--output", required=True, metavar="FILE", help="Such as ranked.csv.")
