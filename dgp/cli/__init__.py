@@ -1,11 +1,8 @@
 """Arguments in, one library call, text out."""
 
-import atexit
-import gc
 import importlib
 import io
 import logging
-import os
 import sys
 from typing import Any
 
@@ -14,6 +11,8 @@ import click
 from dgp.errors import InputError, unknown
 from dgp.io.shortages import OutOfMemory, explained
 from dgp.version import __version__
+
+from .startup import prepare_process
 
 # Each command's module and summary. A module is imported only when its command is used.
 COMMANDS = {
@@ -61,11 +60,7 @@ class Commands(click.Group):
         return super().main(*arguments, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
-        # Dask's tasks fill the cores, and BLAS would start idle threads as soon as it is loaded.
-        os.environ["OPENBLAS_NUM_THREADS"] = "1"
-        # Collecting the libraries' long-lived objects, at import and at exit, would cost 0.3 s.
-        gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
+        prepare_process()
         try:
             return self._invoke_explaining(ctx)
         except BrokenPipeError:

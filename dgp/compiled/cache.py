@@ -16,6 +16,7 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from dgp.io import checksums
@@ -80,6 +81,11 @@ class _Cache(FunctionCache):
         super().__init__(function)
         self._cache_file = _Files(Path(self.cache_path), function)
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba's own first sets up its whole compiler, of which this code needs the runtime."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(OSError):  # on a full disk, the next process compiles it again
             super().save_overload(signature, result)
@@ -89,6 +95,8 @@ def _enable_caching(dispatcher: Any, numbas_own: Any = Dispatcher.enable_caching
     if not dispatcher.py_func.__module__.startswith("dgp."):
         numbas_own(dispatcher)
         return
+    # It would import other packages' extensions of numba, whose types no loop of ours takes.
+    dispatcher._compilation_chain_init_hook = lambda: None
     with suppress(RuntimeError):  # no folder can be written, so each process compiles
         dispatcher._cache = _Cache(dispatcher.py_func)
 

@@ -1,6 +1,7 @@
 """The base of users' settings, and one message for whatever pydantic finds wrong with them."""
 
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -23,6 +24,12 @@ class Settings(BaseModel):
         defer_build=True,
         use_attribute_docstrings=True,
     )
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        # pydantic asks `inspect` for each class's source, which would search all loaded modules.
+        if path := getattr(sys.modules.get(cls.__module__), "__file__", None):
+            inspect.modulesbyfile[path] = cls.__module__
+        super().__init_subclass__(**options)
 
 
 def listing_options(model: type[BaseModel]) -> Callable[[Function], Function]:

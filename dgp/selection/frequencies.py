@@ -60,13 +60,13 @@ def _refuse_own_minor_alleles(panel: Panel, markers: np.ndarray, new: np.ndarray
 
     Between two files that count the same allele, chance takes some frequencies across a half.
     """
-    from scipy.special import ndtr
-
     old = panel.mean[markers] / panel.ploidy
     if not len(markers) or not any(
         min(np.mean(side * (p - 0.5) <= 0) for p in (old, new)) > 0.9 for side in (1, -1)
     ):
         return
+    from scipy.special import ndtr
+
     spread = np.sqrt(old * (1 - old))
     sd = spread * np.quantile(np.abs(new - old) / spread, 0.68)
     expected = ndtr(-(np.abs(old - 0.5) + 0.5 / n) / np.maximum(sd, 1e-9)).sum()

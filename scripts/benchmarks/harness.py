@@ -81,7 +81,8 @@ class Bench:
     @property
     def environment(self) -> dict[str, str]:
         environment = os.environ | {f"{name}_NUM_THREADS": "1" for name in THREAD_LIMITS}
-        for name in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":  # users' BLAS is native
+        # Users' BLAS is native, and their Python keeps its bytecode.
+        for name in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE":
             environment.pop(name, None)
         return environment
 

@@ -36,6 +36,31 @@ def test_help_imports_nothing_heavy():
     assert not {"numpy", "pydantic", "dask"} & set(loaded.stdout.split())
 
 
+@pytest.mark.parametrize("name", ["run", "fit", "predict", "cross", "mate"])
+def test_help_fits_on_a_screen_and_names_every_option(cli, name):
+    brief, whole = (cli(name, flag).stdout for flag in ("--help", "--help-all"))
+    assert len(brief.splitlines()) <= 40 and "--help-all" in brief
+    command = main.get_command(None, name)
+    options = {o.opts[-1]: o.help for o in command.params if getattr(o, "help", None)}
+    assert set(command.usual) <= set(options) <= set(brief.split()) & set(whole.split())
+    assert all("".join(text.split()) in "".join(whole.split()) for text in options.values())
+
+
+def test_a_run_loads_no_library_that_it_can_do_without(study):
+    code = """
+import sys, dgp.cli
+dgp.cli.main(sys.argv[1:], standalone_mode=False)
+print(*sys.modules)
+import numpy
+numpy.testing.assert_equal(1, 1)
+"""
+    for output in "compiling", "loading":
+        command = sys.executable, "-c", code, "run", *FILES, "--method=gblup", "--no-report"
+        loaded = subprocess.check_output([*command, "-o", output], cwd=study.folder, text=True)
+    needless = {"numba.np.polynomial", "numpy.f2py", "scipy.optimize", "sparse", "dask.array"}
+    assert not needless & set(loaded.split())
+
+
 def test_a_misspelt_command_gets_the_nearest(cli):
     result = cli("predit")
     assert result.exit_code == 2 and "Did you mean 'predict'" in result.stderr

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
-from scipy.optimize import lsq_linear
 
 from dgp.solvers.linear.mixed import NotConverged
 from dgp.solvers.linear.operators import Operator, Problem
@@ -289,5 +288,9 @@ def _least_within(
     values, vectors = np.linalg.eigh(curvature / np.outer(scale, scale))
     root = np.sqrt(np.maximum(values, 1e-12))
     matrix, target = root[:, None] * vectors.T, -(slope / scale) @ vectors / root
+    if np.all((lower <= (free := vectors @ (target / root) / scale)) & (free <= upper)):
+        return free
+    from scipy.optimize import lsq_linear  # takes longer to load than a small fit takes
+
     found = lsq_linear(matrix, target, (lower * scale, upper * scale), "bvls", tol=1e-14)
     return np.clip(found.x / scale, lower, upper)
