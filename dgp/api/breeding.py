@@ -101,7 +101,7 @@ def cross(
     page, model = checked_page(report, target), _opened(model)
     inputs = crosses.CrossInputs(parents, _located(map), pairs, candidates)
     elsewhere = client is not None or cluster != "threads"
-    # Beside the output, since that is where the workers are known to reach.
+    # Scratch files go beside the output, since workers are known to reach that.
     beside = next(filter(Path.exists, target.parents)) if target and elsewhere else None
     with (
         tempfile.TemporaryDirectory(prefix=".dgp-", dir=beside) as scratch,
@@ -246,7 +246,7 @@ def choose(
 def _valued(
     model: Model, parents: GivenGenotypes | None, pedigree: Any, choices: mating.MateChoices
 ) -> pd.DataFrame:
-    """The ranked list. A model on a pedigree values its new members too."""
+    """The ranked list of the parents. A model with a pedigree also values its new members."""
     goal = choices.model_dump(include=set(Goal.model_fields), exclude_unset=True)
     pedigree = pedigree if model.ancestry else None
     ranked = predict(model, parents, pedigree=pedigree, scores_only=True, rank_by="gebv", **goal)

@@ -94,7 +94,7 @@ def _of_file(
     known_ids: set[str],
     sources: dict[str, np.ndarray],
 ) -> Iterator[str]:
-    """Everything that the file can be read as. Its samples' IDs are put in `sources`."""
+    """Describe the file as whatever it can be read as. Its samples' IDs are put in `sources`."""
     path, name, options = local_path(location), without_secrets(location), reading.read_options()
     if not is_store(path) and (folder := _of_dgp_folder(name, path)):
         yield folder
@@ -185,7 +185,7 @@ def _top_of_plain_table(path: Path, options: ReadOptions) -> list[list[str]]:
 
 
 def _is_like_matrix(rows: list[list[str]]) -> bool:
-    """Whether the rows have the columns' labels or, without a header, start symmetric."""
+    """Whether rows are labelled like the columns or, with no header, begin symmetrically."""
     if len(rows) < 3 or min(map(len, rows)) < 3:
         return False
     corner = [row[1 : GLANCE + 1] for row in rows[: len(rows[0]) - 1][:GLANCE]]

@@ -30,7 +30,7 @@ def chosen_kernel(kind: str, parameters: Mapping[str, Any]) -> Kernel:
 
 
 def coding_of(kernel: Kernel, markers: Markers) -> Coding:
-    """The coding whose cross-product the kernel is made from. Refuses markers that lack it."""
+    """The coding of markers that the kernel is made from. Raises if these markers lack it."""
     base = kernel.base(has_markers=True, has_matrix=False)
     assert is_coding(base)
     if base == "dominance" and (obstacle := dominance_obstacle(markers)):

@@ -63,7 +63,7 @@ def run_as_job(
 
     log.info("Submitting the DaskJob %s.", job.name)
     status, text = submission.run(show)
-    # Status 1 is a run with failed cells, but also a crash.
+    # Status 1 means failed cells if the run wrote its summary, and otherwise a crash.
     if status not in (0, 1) or (status and _finish_time(folder) in (before, None)):
         raise ClusterError(f"The run's Pod ended with status {status}.\n{text}".strip())
     results = Results(folder.root)

@@ -188,7 +188,7 @@ def _analysed(trials: Trials) -> pd.DataFrame:
 def _fits(
     trials: Trials, name: str, records: np.ndarray, remarks: _Remarks
 ) -> dict[str, EntryMeans]:
-    """By trait, those of one trial that succeed."""
+    """Fit each trait of one trial. Those that fail are left out, and noted in `remarks`."""
     fits = {}
     with remarks.about(name):
         plots = trials.plots(records)
@@ -211,7 +211,7 @@ class _Remarks:
 
     @contextmanager
     def about(self, trial: str, trait: str = "") -> Iterator[None]:
-        """A failure inside ends only this block."""
+        """Collect the block's notices. A failure in it is recorded, and not raised."""
         with collected_notices() as notices:
             try:
                 yield

@@ -52,7 +52,7 @@ def predict(
 
     model = model if isinstance(model, models.Model) else models.load_model(model)
     ranked = own = models.predict(model, genotypes, output, **options)
-    with collected_notices():  # the list has said them all
+    with collected_notices():  # making the list has already given these notices
         of_hybrids = options.get("crosses") is not None
         if genotypes is not None or of_hybrids:
             own = _own_list(model, ranked, choices.checks, options)
@@ -70,7 +70,7 @@ listing_options(PageChoices)(predict)
 def _own_list(
     model: models.Model, ranked: pd.DataFrame, checks: Names, options: dict[str, Any]
 ) -> pd.DataFrame:
-    """The model's individuals under the same goal. Only a check among them needs an interval."""
+    """Rank the model's own individuals, with intervals only if a check is among them."""
     if not model.individuals:
         return ranked.head(0)
     goal = {name: value for name, value in options.items() if name in OF_THE_GOAL}
@@ -97,7 +97,10 @@ def _drawn(
     ranked: pd.DataFrame,
     options: dict[str, Any],
 ) -> tuple[np.ndarray, Markers] | None:
-    """The best candidates and a sample of the others, if there are training genotypes to meet."""
+    """The genotypes to plot: the best candidates and a sample of the rest.
+
+    None if the model has no training genotypes to plot them among.
+    """
     from dgp.breeding.parents import open_parents
     from dgp.report.candidates import BEST
 

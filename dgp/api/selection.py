@@ -162,7 +162,7 @@ def _refit(
 
 
 def _kept_matrix(results: Results, dataset: Dataset) -> pd.DataFrame:
-    """The part that a run keeps of a matrix that was given as a pandas table."""
+    """A relationship matrix that was given as a pandas table, from the run's cache."""
     import pandas as pd
 
     entry = results.manifest["datasets"][dataset.name]

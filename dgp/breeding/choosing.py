@@ -39,7 +39,10 @@ class Roles:
 
 
 def choose_training_set(genotypes: Genotypes, roles: Roles, choices: ChooseChoices) -> pd.DataFrame:
-    """Only those who have a role are read. They are the population that G is centred on."""
+    """Choose `choices.size` individuals, in order.
+
+    Only candidates, targets and the phenotyped are read, and G is centred on them.
+    """
     ids, options = genotypes.sample_id, choices.read_options()
     inform(f"{genotypes.describe()}.")
     eligible, targets = (
@@ -73,7 +76,7 @@ def choose_training_set(genotypes: Genotypes, roles: Roles, choices: ChooseChoic
 def _with_records(
     listed: Listed | None, ids: np.ndarray, trait: str | None, options: ReadOptions
 ) -> np.ndarray:
-    """Those that are listed. In a table of phenotypes, a row needs a value too."""
+    """The listed individuals. If the list is a table of phenotypes, those that have a value."""
     if listed is None:
         if trait:
             raise InputError("--trait names a column of --phenotyped, so give that table too.")
@@ -91,7 +94,7 @@ def _with_records(
 
 
 def _centred(kernel: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """In place, and scaled to a mean diagonal of 1, which is what the heritability refers to."""
+    """Centre a kernel in place, and scale it to a mean diagonal of 1, as h² assumes."""
     means = kernel.mean(axis=1)
     kernel -= means
     kernel -= (means - means.mean())[:, None]

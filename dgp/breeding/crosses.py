@@ -75,7 +75,7 @@ class _Crossed:
 def predict_crosses(
     model: Contents, inputs: CrossInputs, choices: CrossChoices, executor: Executor, scratch: Path
 ) -> pd.DataFrame:
-    """The workers must see the folder `scratch`."""
+    """The table of crosses, best first. The workers must see the folder `scratch`."""
     effects = _effects(model, choices)
     options, has_rate = choices.read_options(), bool(choices.cm_per_mb)
     with open_parents(model, inputs.genotypes, choices) as parents:
@@ -111,6 +111,7 @@ def predict_crosses(
 
 
 def check_names(model: Contents, goal: Goal, named: tuple[str, ...]) -> None:
+    """Refuse traits, in the goal or in `named`, that the model does not have."""
     known = [trait.name for trait in model.traits]
     goal.check_traits(known)
     for name in named:

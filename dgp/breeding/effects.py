@@ -22,7 +22,7 @@ from dgp.selection.scoring import training_population
 def effects_by_trait(
     model: Contents, names: tuple[str, ...], index: dict[str, float] | None
 ) -> dict[str, np.ndarray]:
-    """Per allele copy: of the index, and then of the named traits, or of all that have any."""
+    """Effects per allele copy: of any index first, and then of the named traits or of all."""
     needed = {*names, *(index or ())}
     traits = [trait for trait in model.traits if not names or trait.name in needed]
     found = {t.name: effects for t in traits if (effects := additive_effects(model, t)) is not None}
@@ -45,7 +45,7 @@ def effects_by_trait(
 
 
 def additive_effects(model: Contents, trait: TraitModel) -> np.ndarray | None:
-    """Those whose sum is `gebv`, also where the model has dominance or epistasis beside them."""
+    """The marker effects that sum to `gebv`, without any dominance or epistasis."""
     if trait.on_pedigree:  # a single step has them, and a pedigree alone has none
         return trait.loci["effect"] if trait.loci else None
     if trait.effects is not None or not trait.predictor or model.training_calls is None:

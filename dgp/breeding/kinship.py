@@ -23,10 +23,13 @@ BYTES_PER_ENTRY = 20  # of a matrix among the candidates, while it is put togeth
 
 @dataclass(frozen=True)
 class Kinship:
-    """`among` gives the coancestries of some of `ids`, and `usable` whether theirs can be told."""
+    """A source of coancestries.
+
+    For some rows of `ids`, `among` gives their matrix, and `usable` says which have enough data.
+    """
 
     source: str
-    lack: str  # what those who are not among `ids` have none of
+    lack: str  # what the others lack, for messages: "genotypes", "pedigree"
     ids: np.ndarray
     among: Callable[[np.ndarray], np.ndarray]
     usable: Callable[[np.ndarray], np.ndarray] = lambda rows: np.ones(len(rows), bool)
@@ -48,7 +51,7 @@ def open_kinship(
     relationship: Input | None,
     matching: Matching,
 ) -> Iterator[Kinship]:
-    """The source that was given, or else the model's pedigree or its training genotypes."""
+    """Open the source that was given, or else the model's pedigree or training genotypes."""
     options, ploidy = matching.read_options(), model.panel.ploidy
     if pedigree is not None and relationship is not None:
         raise InputError("Give --pedigree or --relationship, and not both.")

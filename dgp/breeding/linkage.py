@@ -16,18 +16,23 @@ from dgp.study.matching import positions
 from .parents import Parents
 
 Unmapped = Literal["refuse", "unlinked"]
-# The share of the effects' variance that may go without a place. It lowers an SD by about as much.
+# Markers without a place may carry this share of the effects' variance. That lowers a cross's SD by
+# about as much.
 FEW_UNMAPPED = 0.02
 UNPHASED = 2  # beside the phases 1 and -1, and 0 for a call that is not heterozygous
-# A parent's unphased heterozygosity, as a share of Hardy and Weinberg's, beyond which its crosses'
-# variance is unknown. Among inbred progeny, most of it is between the parents.
+# A cross's variance is unknown if a parent has more unphased heterozygous calls than this share of
+# the Hardy-Weinberg expectation. Inbred progeny tolerate more, since most of their variance comes
+# from differences between the parents.
 MOST_UNPHASED = {"dh": 0.4, "ril": 0.4, "f1": 0.05}
 
 
 def find_map(
     parents: Parents, given: Input | None, has_rate: bool, options: ReadOptions
 ) -> MarkerMap | None:
-    """The map that was given; else, unless a rate was, the model's or the parents' file's."""
+    """The map to use: the one given, or else the model's, or else that of the parents' file.
+
+    With a rate of cM per Mb, only a model's map that has nothing but base pairs is used.
+    """
     if given is not None:
         return read_map(given, options)
     if has_rate or parents.model.marker_map or not parents.file:
@@ -75,7 +80,10 @@ def places(
 
 
 def _physical_places(parents: Parents, kept: np.ndarray) -> pd.DataFrame:
-    """By the model, or by the parents' file if it places more. `alias` is the name there."""
+    """Base pairs from the model, or from the parents' file if that places more markers.
+
+    `alias` is a marker's name in that file.
+    """
     panel = parents.model.panel
     names, chromosome, position = (a[kept] for a in (panel.marker_id, *panel.places()))
     aliases = names
@@ -107,7 +115,10 @@ def _fill_in(table: pd.DataFrame, cm_per_mb: float | None) -> None:
 
 
 def check_unmapped(table: pd.DataFrame, variances: np.ndarray, unmapped: Unmapped) -> None:
-    """`variances` are (traits, markers): effect² × the marker's variance."""
+    """Warn or refuse if markers have no place.
+
+    `variances` are (traits, markers) effect² × variance.
+    """
     if not (lacking := table["cm"].isna().to_numpy()).any():
         return
     totals = variances.sum(axis=1)
@@ -134,7 +145,11 @@ def map_order(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 def phases(
     parents: Parents, samples: np.ndarray, calls: np.ndarray, options: ReadOptions
 ) -> np.ndarray:
-    """For (markers, samples) calls: 1 where the first haplotype has the counted allele alone."""
+    """The phase of each of the (markers, samples) calls.
+
+    It is 1 if only the first haplotype has the counted allele, -1 if only the second, UNPHASED if
+    that is unknown, and 0 for a homozygote.
+    """
     ploidy, file = parents.model.panel.ploidy, parents.file
     is_mixed = (calls > ploidy / 4) & (calls < 3 * ploidy / 4)
     found = is_mixed * np.int8(UNPHASED)
@@ -153,7 +168,7 @@ def phases(
 def too_unphased(
     phase: np.ndarray, frequency: np.ndarray, ids: np.ndarray, progeny: str
 ) -> np.ndarray:
-    """The parents whose crosses have no known variance. It refuses if they are the majority."""
+    """Which parents are too unphased to give a cross's variance. Raises if most are."""
     counts = np.count_nonzero(phase == UNPHASED, axis=0)
     unknown = counts > MOST_UNPHASED[progeny] * 2 * frequency @ (1 - frequency)
     facts = (

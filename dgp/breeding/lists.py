@@ -27,13 +27,13 @@ SEXES = {"m": "male", "sire": "male", "f": "female", "dam": "female"}
 
 
 def _table(given: Listed, headings: list[str], known: np.ndarray, options: ReadOptions) -> Table:
-    """A file, a pandas table or a sequence. One of nothing but IDs needs no header."""
+    """Read a file, a pandas table or a sequence. A list of nothing but IDs needs no header."""
     source = given if isinstance(given, str | os.PathLike) else _frame(given, headings)
     return with_header(read_table(located_input(source), options=options), headings, known)
 
 
 def _bare_list(given: Listed, known: np.ndarray, options: ReadOptions) -> Table | None:
-    """A text file whose lines are mostly known IDs. They may have blanks, or be numbers."""
+    """Read a file with one ID per line, if most are known. Such IDs may hold blanks."""
     path = located_input(given) if isinstance(given, str | os.PathLike) else None
     if not isinstance(path, Path) or format_of(path) != "delimited":
         return None
@@ -47,7 +47,7 @@ def _bare_list(given: Listed, known: np.ndarray, options: ReadOptions) -> Table 
 
 
 def _frame(given: Any, headings: list[str]) -> pd.DataFrame:
-    """A lone column holds the IDs, unless its index has a name or is text."""
+    """Make a pandas table. A lone column holds the IDs, unless the index is named or is text."""
     if isinstance(given, pd.Series):
         given = given.to_frame(given.name or headings[0])
     elif not isinstance(given, pd.DataFrame):
@@ -63,12 +63,12 @@ def _frame(given: Any, headings: list[str]) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Roster:
-    """Some of the known individuals, in their own order, with their rows of a table."""
+    """The known individuals that a table lists, in the order of the known, with that table."""
 
     members: np.ndarray  # positions among the known
     ids: np.ndarray
     table: Table | None = None
-    owner: np.ndarray | None = None  # of each row, as a position in `members`, or -1
+    owner: np.ndarray | None = None  # each row's position in `members`, or -1
 
     def _by_member(self, name: str, cells: np.ndarray) -> np.ndarray:
         """One value for each member. Its rows, if it has several, must agree."""
@@ -88,7 +88,10 @@ class Roster:
         return [name for name in names if heading.fullmatch(labels.plain(name))]
 
     def groups(self) -> np.ndarray:
-        """0 or 1 by the column `sex` or `pool`, and 0 for all without one. Males are 0."""
+        """Each member's side, 0 or 1, from the column `sex` or `pool`.
+
+        Males are 0, as all are without one.
+        """
         if not (self.table and (names := self._headed(GROUP))):
             return np.zeros(len(self.ids), np.int64)
         if len(names) > 1:
@@ -112,7 +115,10 @@ class Roster:
         return (words == kinds[1]).astype(np.int64)
 
     def caps(self, heading: str, default: float | None, most: float = np.inf) -> np.ndarray:
-        """A column of upper limits, whose empty cells take the default, or else have none."""
+        """Each member's upper limit from a column.
+
+        An empty cell takes `default`, or has no limit.
+        """
         caps = np.full(len(self.ids), np.nan)
         if self.table and (names := self._headed(re.compile(labels.plain(heading)))):
             caps = self._by_member(names[0], self.table.numbers(names[0]))
@@ -125,7 +131,10 @@ class Roster:
 
 
 def read_roster(given: Listed | None, known: np.ndarray, options: ReadOptions, lack: str) -> Roster:
-    """Those of `known` that are listed, or all of them. `lack` is what the unknown have none of."""
+    """The listed ones of `known`, or all of them.
+
+    `lack` says what unknown IDs lack, for messages.
+    """
     if given is None:
         return Roster(np.arange(len(known)), known)
     table = _bare_list(given, known, options) or _table(given, ["id"], known, options)

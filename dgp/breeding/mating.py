@@ -22,8 +22,8 @@ from .lists import Listed, read_roster
 
 COLUMNS = ("parent1", "parent2", "trait", "mean", "coancestry")
 CONTRIBUTIONS = ("id", "side", "gebv", "contribution", "matings")
-SLACK = 1e-9  # so that a limit is met where it is only rounding that exceeds it
-CLOSE = 0.2  # mates' coancestry above the candidates' mean; full sibs have 0.25
+SLACK = 1e-9  # a limit may be exceeded by this much, for rounding
+CLOSE = 0.2  # mates this far above the mean coancestry get a warning; full sibs have 0.25
 
 
 class MateChoices(Goal):
@@ -54,7 +54,10 @@ class MateChoices(Goal):
 
 @dataclass(frozen=True)
 class Plan:
-    """The candidates are sorted by sex, and their merit is `direction` × gebv."""
+    """Optimum shares and whole numbers of matings, for candidates that are sorted by sex.
+
+    A candidate's merit is `direction` × gebv.
+    """
 
     trait: str
     direction: int
@@ -74,7 +77,7 @@ class Plan:
         return self.direction * float(np.average(self.candidates.merit, weights=amounts))
 
     def matings(self) -> pd.DataFrame:
-        """A row for each, best first."""
+        """The mating list, best first."""
         of, used = self.candidates, np.flatnonzero(self.counts)
         pairs = used[pair_up(of.kinship[np.ix_(used, used)], of.sex[used], self.counts[used])]
         pairs = pairs[np.argsort(-of.merit[pairs].sum(axis=1), kind="stable")]
@@ -115,7 +118,7 @@ class Plan:
 def make_plan(
     ranked: pd.DataFrame, kinship: Kinship, listed: Listed | None, choices: MateChoices
 ) -> Plan:
-    """`ranked` is the ranked list of the one trait to improve."""
+    """Find the best plan within the limit. `ranked` is the list of the one trait to improve."""
     trait = ranked["trait"].iloc[0]
     direction = -1 if trait in choices.lower_is_better else 1
     ids, candidates = _candidates(ranked, direction, kinship, listed, choices)
@@ -138,7 +141,7 @@ def _candidates(
     listed: Listed | None,
     choices: MateChoices,
 ) -> tuple[np.ndarray, Candidates]:
-    """By sex and then by ID, so that the plan does not depend on the order of any file."""
+    """The usable candidates, sorted by sex and ID so that no file's order affects the plan."""
     ranked = ranked.sort_values("id")
     roster = read_roster(listed, ranked["id"].to_numpy(str), choices.read_options(), "predictions")
     sex, rows = roster.groups(), positions(roster.ids, kinship.ids)
@@ -187,5 +190,5 @@ def _out_of_reach(allotment: Allotment, limit: float, now: float, by_rate: bool)
 
 
 def _rounded_up(value: float) -> str:
-    """So that the figure can be given back as a limit."""
+    """Round up to five decimals, so that the figure works if it is given back as a limit."""
     return str(Decimal(value - SLACK / 2).quantize(Decimal("0.00001"), ROUND_CEILING) + 0)

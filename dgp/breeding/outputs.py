@@ -12,7 +12,7 @@ from dgp.io.spreadsheet import as_cell
 
 
 def checked_output(output: str | Path | None, columns: Sequence[str], noun: str) -> Path | None:
-    """Only an earlier table with these columns is replaced, and not one that has gained others."""
+    """Check an output's name. It may replace only an earlier table with exactly these columns."""
     if output is None:
         return None
     path = Path(output).expanduser().absolute()

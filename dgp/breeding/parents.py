@@ -35,7 +35,7 @@ class ParentFile:
 
 @dataclass(frozen=True)
 class Parents:
-    """Those in a file, or else the model's training individuals."""
+    """The parents in a genotype file, or with no file the model's training individuals."""
 
     model: Contents
     file: ParentFile | None
@@ -48,7 +48,7 @@ class Parents:
         return np.array(self.model.individuals.ids[: self.model.training_calls.shape[1]].tolist())
 
     def markers(self, samples: np.ndarray) -> Markers:
-        """Their calls, in memory. `kept` are the model's markers that they have."""
+        """The calls of these samples, in memory, at those of the model's markers that they have."""
         panel = self.model.panel
         if file := self.file:
             aligned = aligned_markers(file.store, file.ploidy, samples, panel, file.found)  # type: ignore[arg-type]
@@ -79,7 +79,10 @@ def call_rates(markers: Markers) -> np.ndarray:
 
 
 def well_called(markers: Markers, ids: np.ndarray) -> np.ndarray:
-    """A missing call takes the mean, so one that lacks most of them seems related to no one."""
+    """Which have at least half the usual call rate, with a warning about the others.
+
+    A missing call takes the mean, so an individual with few calls would seem related to no one.
+    """
     rates = call_rates(markers)
     enough = rates >= LEAST_CALLED * np.median(rates)
     if not enough.all():

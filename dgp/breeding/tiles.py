@@ -17,7 +17,8 @@ from dgp.solvers.breeding.progeny import Meiosis
 from .linkage import UNPHASED
 
 CALLS, PHASES = "calls.npy", "phases.npy"  # (parents, markers), in map order
-MOST_PARENTS, VALUES_AT_ONCE = 1024, 2**23  # of a block, and of its longest chromosome
+# Limits on a block of parents, and on its calls of one chromosome.
+MOST_PARENTS, VALUES_AT_ONCE = 1024, 2**23
 
 
 def intensity(selected: float) -> float:
@@ -26,7 +27,7 @@ def intensity(selected: float) -> float:
 
 
 class Crosses(NamedTuple):
-    """Of one trait. Parents are positions."""
+    """One trait's crosses, as columns. Parents are given by position."""
 
     parent1: np.ndarray
     parent2: np.ndarray
@@ -47,9 +48,11 @@ class Crosses(NamedTuple):
 
 
 class Tile(NamedTuple):
+    """The crosses between two blocks of parents."""
+
     rows: np.ndarray
     columns: np.ndarray
-    pairs: np.ndarray | None = None  # (2, pairs) into those two; by default all, or each once
+    pairs: np.ndarray | None = None  # (2, pairs) positions in them; by default every pair, once
 
     def cells(self) -> tuple[np.ndarray, ...]:
         if self.pairs is not None:
@@ -101,7 +104,7 @@ class Crossing:
         return found
 
     def of_tile(self, tile: Tile, of_parents: np.ndarray) -> list[Crosses]:
-        """By trait."""
+        """Each trait's crosses in a tile. `of_parents` is that method's result for all parents."""
         products = np.zeros((1 + len(self.effects), len(tile.rows), len(tile.columns)))
         for span in self.meiosis.spans():
             rows, columns = self._centred(tile.rows, span), self._centred(tile.columns, span)
@@ -140,7 +143,7 @@ def all_pairs(groups: np.ndarray, size: int) -> Iterator[Tile]:
 
 
 def given_pairs(pairs: np.ndarray, size: int) -> Iterator[Tile]:
-    """Each tile has only the parents that its pairs name."""
+    """Cut the given pairs into tiles, each with only the parents that its pairs name."""
     tile = (pairs // size) @ [len(pairs) + pairs.max(), 1]
     order = np.argsort(tile, kind="stable")
     for part in np.split(pairs[order], np.unique(tile[order], return_index=True)[1][1:]):
@@ -149,7 +152,10 @@ def given_pairs(pairs: np.ndarray, size: int) -> Iterator[Tile]:
 
 
 def compute(crossing: Crossing, tiles: list[Tile], executor: Executor) -> list[Crosses]:
-    """By trait, best first. With `top`, no task holds more than a few tiles' best."""
+    """Run the tiles, and return each trait's crosses, best first.
+
+    With `top`, results are merged in a tree, so no task holds more than a few tiles' best.
+    """
     name = uuid.uuid4().hex[:8]
     shared, parents = f"crossing-{name}", f"parents-{name}"
     graph: dict[Hashable, Any] = {shared: DataNode(shared, crossing)}

@@ -53,7 +53,7 @@ def require(path: Path) -> None:
 
 
 def beside(path: Path, *endings: str) -> Path:
-    """The companion file that has the same name and one of these endings."""
+    """Find the companion file with the same name and one of these endings, or raise."""
     stem = uncompressed(path).stem
     for ending in endings:
         if (companion := path.with_name(stem + ending)).exists():
@@ -84,7 +84,7 @@ def open_file(path: Path, mode: str, **text_options: str) -> IO[Any]:
 def choose(
     path: Path, kind: str, name: str | None, names: Collection[str], likely: list[str]
 ) -> str:
-    """The part of a file that was asked for, or else the only likely one."""
+    """Pick a sheet, object or array of a file: the one named, or else the only likely one."""
     if name is not None:
         if name not in names:
             raise InputError(f"{path}: {unknown(kind, name, names)}")

@@ -18,7 +18,7 @@ Labelled = tuple[Sequence[str], Sequence[str], np.ndarray]  # row labels, column
 
 @dataclass(frozen=True)
 class Columns:
-    """Numbers have NaN where they are missing, and text has None."""
+    """A table in memory, by column. A missing number is NaN, and missing text is None."""
 
     rows: list[str] | None
     names: list[str] | None
@@ -36,7 +36,7 @@ class Columns:
         return labels.is_label_heading(self.names[0]) or (words and not self.corner)
 
     def matrix(self, name: str) -> Labelled:
-        """`name` says where the table is from, in a message."""
+        """The table as a labelled matrix of numbers. `name` is what an error message calls it."""
         skip = self.starts_with_labels
         rows = labels.texts(self.columns[0]) if skip else self.rows
         names = self.names and self.names[skip:]
@@ -90,7 +90,7 @@ def matrix_in_group(path: Path, group: Any, name: str | None) -> Labelled:
 
 
 def _labels(index: Any) -> list[str] | None:
-    """A pandas index as text, or None if it only counts from 0."""
+    """A pandas index as text, or None if it is just the default 0, 1, 2, …"""
     counts = (
         index.name is None and index.dtype.kind == "i" and index.tolist() == list(range(len(index)))
     )

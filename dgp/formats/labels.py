@@ -66,6 +66,7 @@ def is_label_heading(heading: str) -> bool:
 
 
 def headed(names: Sequence[str], heading: re.Pattern[str]) -> list[str]:
+    """The column names that match `heading`, whatever their case and punctuation."""
     return [name for name in names if heading.fullmatch(plain(name))]
 
 
@@ -114,6 +115,7 @@ def refuse_summary_row(path: Path, cells: Iterable[str]) -> None:
 
 
 def numbered_ids(path: Path, count: int, options: ReadOptions) -> list[str]:
+    """The IDs 1, 2, … for a file that has none. It raises unless `by_position` is set."""
     if not options.by_position:
         raise InputError(
             f"{path} has no sample IDs. Add them, or set by_position if its samples are in the "
@@ -138,7 +140,7 @@ def texts(values: Iterable[Any]) -> list[str]:
 
 
 def base_pairs(position: str) -> int | None:
-    """A map position, 0 when there is none, and None if it is not a whole number."""
+    """Parse a map position. It is 0 if the cell has none, and None if it has a fraction."""
     if not position.isdecimal() and _GROUPED_DIGITS.fullmatch(position):
         position = re.sub(r"\D", "", position)
     try:
@@ -155,7 +157,7 @@ def batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
 
 
 def marker_block(markers: Sequence[Marker], dosage: np.ndarray, first: int) -> MarkerBlock:
-    """A block whose unnamed markers are called after their place: `1:3010274` or `marker7`."""
+    """Build a block. A marker without a name is called by its place: `1:3010274` or `marker7`."""
     names = [
         name if name not in ("", ".") else f"{chromosome}:{at}" if at else f"marker{number}"
         for number, (name, chromosome, at, _, _) in enumerate(markers, first + 1)
@@ -177,7 +179,7 @@ def no_markers(path: Path) -> InputError:
 
 
 def check_ploidy(path: Path, found: int, options: ReadOptions) -> int:
-    """The ploidy of a format that states its own."""
+    """Return the ploidy that a file states, unless the user has set another."""
     if options.ploidy not in (None, found):
         raise InputError(
             f"{path} has calls of ploidy {found}, not {options.ploidy}. Leave the ploidy unset."

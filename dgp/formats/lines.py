@@ -21,12 +21,13 @@ PIECE = 2**22  # characters
 
 
 def chosen_for(path: Path, by_file: Mapping[str, Value] | None) -> Value | None:
+    """The value of an option for this file: the one under its name, or else that for all."""
     return by_file.get(path.name, by_file.get(EVERY_FILE)) if by_file else None
 
 
 @dataclass(frozen=True)
 class TextFile:
-    """Any line end is read as one newline."""
+    """A text file, compressed or not. Every kind of line end is read as one newline."""
 
     path: Path
     options: ReadOptions
@@ -37,7 +38,7 @@ class TextFile:
     def of_rows(
         cls, path: Path, options: ReadOptions, rows: Iterable[tuple[int, Iterable[str]]]
     ) -> "TextFile":
-        """From numbered rows of cells."""
+        """Present numbered rows of cells, such as a sheet's, as a tab-separated file."""
         content, last = io.StringIO(), 0
         writer = csv.writer(content, delimiter="\t", lineterminator="\n")
         for number, cells in rows:

@@ -37,7 +37,7 @@ class SeekableSource(ABC):
     def _markers(self) -> Iterator[labels.Marker]: ...
 
     def labels(self, n_markers: int) -> Iterator[MarkerBlock]:
-        """Like `blocks`, for no samples: the calls are not read."""
+        """Like `blocks`, but with no samples in them, so the calls are not read."""
         for number, batch in enumerate(labels.batches(self._markers(), n_markers)):
             yield labels.marker_block(batch, np.empty((len(batch), 0), np.int8), number * n_markers)
 

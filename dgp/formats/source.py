@@ -8,7 +8,7 @@ import numpy as np
 
 MISSING = -1
 MAX_PLOIDY = 30
-EVERY_FILE = "*"  # as the name of a file
+EVERY_FILE = "*"  # in place of a file's name, an option for all files
 OVERSHOOT = 0.5  # an imputed dosage may leave its range by less than this, and is clipped
 
 
@@ -47,7 +47,7 @@ class MarkerBlock:
 
 @dataclass(frozen=True)
 class CodingFacts:
-    """How a table's numbers were taken. A store keeps this, so that other files are read alike."""
+    """How a table's numbers were interpreted. A store keeps this, to read other files alike."""
 
     was_centred: bool = False  # the table held -1/0/1
     ploidy_is_guess: bool = False  # the ploidy is 1 only because the table held no 2

@@ -38,14 +38,14 @@ def with_point(number: str) -> str:
 
 
 def meaning(cell: str) -> str | float:
-    """What a cell is compared by with a code that the user names: 5 is 5.0, and NC is nc."""
+    """A cell's value for comparing with a user's missing code: 5 equals 5.0, and NC equals nc."""
     cell = cell.strip()
     is_number = NUMBER.fullmatch(cell) and not re.fullmatch(r"0\d+", cell)  # 00 is two alleles
     return float(with_point(cell)) if is_number else cell.casefold()
 
 
 def are_calls(cells: list[str]) -> bool:
-    """Whether the cells are values that repeat or have fractions, as labels do not."""
+    """Whether the cells look like calls and not labels: they repeat, or have fractions."""
     if not all(map(is_value, cells)):
         return False
     fractions = any(re.fullmatch(r"-?\d[.,]\d+", cell) for cell in cells)
@@ -162,7 +162,7 @@ def _header_among(rows: list[Row], is_first: bool) -> Header:
 
 
 def _omits_row_names(names: list[str], cells: list[str]) -> bool:
-    """Whether a header that is one name short lacks that of the row names, as R writes it."""
+    """Whether a header is one short because, as in R, the row names have no heading."""
     return not is_sample_heading(names[0]) or cells[0].isdigit() or cells[0] in cells[1:2]
 
 
@@ -196,7 +196,7 @@ def _holds_values(cells: list[str]) -> bool:
 
 
 def last_heading_line(rows: list[Row], header: Header) -> int:
-    """The header's line, or that of the units below it: a row with no label."""
+    """The last line of the heading: the header's own, or a row of units below it."""
     line, cells = next((row for row in rows if row[0] > header.line), (0, ["none"]))
     units = cells[0] in ("", "-") and all(map(_UNIT.fullmatch, cells))
     return line if units else header.line
@@ -212,7 +212,7 @@ def fit_row(path: Path, row: Row, header: Header) -> Row:
 
 
 def flattened(rows: Iterable[Row], header: Header) -> FlatRows:
-    """One list spares the garbage collector, which would visit a list per row again and again."""
+    """Put all rows' cells in one list. A list per row would keep the garbage collector busy."""
     lines, cells = [], []
     for line, row in rows:
         if row != header.names:  # joined files repeat their header
@@ -223,7 +223,7 @@ def flattened(rows: Iterable[Row], header: Header) -> FlatRows:
 
 
 def _plain_cells(piece: str, separator: str, width: int) -> list[str] | None:
-    """Of whole lines, unless one has a quote, a comment or another number of cells."""
+    """Split many lines at once. None if one has a quote, a comment or another width."""
     if any(mark in piece for mark in '"#\0') or (separator == BLANKS and not piece.isascii()):
         return None
     cells = split(piece.replace("\n", f"{separator}\0{separator}") + "end", separator)[:-1]
@@ -327,7 +327,7 @@ class TextTable:
             yield fit_row(self.path, row, self.header)
 
     def flat_rows(self) -> FlatRows:
-        """`rows`, which a file of nothing but records gives several times faster."""
+        """Like `rows`, but flat, and several times faster for a file that has only records."""
         width, cells = len(self.header.names), list[str]()
         for piece in self.file.pieces(self.last_heading_line):
             if (found := _plain_cells(piece, self.separator, width)) is None:

@@ -18,7 +18,7 @@ LINE_TABLES = 14  # of lines × columns
 
 
 def choose(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
-    """The structures for many columns get an exact likelihood only if it is cheap."""
+    """The route. `shrunk` and `factor` are meant for many columns, so get a smaller budget."""
     limits, exact = resources.limits, getattr(method, "covariance", "") not in ("shrunk", "factor")
     budget = Budget(
         limits.most_exact_work if exact else limits.most_work_for_shrunk,
@@ -35,14 +35,14 @@ def choose(route: Route, method: Method, shape: Shape, resources: Resources) -> 
 
 
 def _columns_and_cells(work: Workload) -> tuple[int, int]:
-    """At most: every fixed effect may be an environment's."""
+    """Upper bounds on the table's columns and cells. Any fixed effect may be an environment."""
     shape, traits = work.shape, work.shape.traits if work.method.reads_traits else 1
     environments = shape.effects + shape.levels - shape.random_levels if shape.factors else 1
     return traits * environments, traits * min(shape.records, shape.training * environments)
 
 
 def model_bytes(work: Workload) -> int:
-    """Of what a trait's final fit keeps for its errors. The traits of one table share it."""
+    """What one trait's final fit keeps for its errors. The traits of one table share that."""
     budget, lines, (_, cells) = work.route.across, work.shape.training, _columns_and_cells(work)
     if cells <= budget.exact_errors:
         size = 8 * cells**2

@@ -60,7 +60,8 @@ class Work:
 
     method: Method
     cells: list[Cell]
-    # By `Cell.training`, so that no cell's solver depends on the others.
+    # Each size of training set has its own route, so that a cell's solver does not depend on the
+    # other cells.
     routes: dict[TrainingSize, Route]
     ingredients: list["Work"]
     prepared: Prepared  # the data set, or its genotyped part
@@ -73,7 +74,7 @@ class Work:
 
 
 class _Part(NamedTuple):
-    """What a method is given of a data set."""
+    """The data that a method is given: the whole data set, or its genotyped part."""
 
     prepared: Prepared
     population: Population
@@ -177,7 +178,10 @@ def _part(
 
 
 def _compared(whole: _Part, part: _Part) -> tuple[_Part, _Part]:
-    """A pedigree's cells and its genotyped part's, on the folds that both can predict."""
+    """Keep the folds that both the whole pedigree and its genotyped part can predict.
+
+    The whole's cells are then scored on the genotyped records alone, so that methods compare.
+    """
     if part.prepared.size == whole.prepared.size:
         return whole, part
     kept = [cell for cell in part.grid if cell.training.individuals >= FEWEST_RECORDS]
@@ -228,7 +232,7 @@ def _shape(population: Population, trial: Trial, splits: Splits) -> Shape:
 def _grid(
     prepared: Prepared, dataset: Dataset, trial: Trial, splits: Splits, seed: int
 ) -> Iterator[Cell]:
-    """The cells that have records to predict, with keys that do not yet name a method."""
+    """The cells that have records to predict. Their keys do not yet include a method."""
     by_trait = ("traits", "responses", "weights")
     common = [a for name, a in trial.arrays().items() if name.rpartition(".")[2] not in by_trait]
     shared, whole, traits = fingerprint(prepared.population, seed, *common), trial.with_checks, []
@@ -297,6 +301,7 @@ def _work(method: Method, part: _Part, resources: Resources) -> Work:
 
 
 def _shapes(shape: Shape, grid: list[Cell]) -> dict[TrainingSize, Shape]:
+    """A shape for each size of training set that occurs."""
     layouts = {(cell.repeat, cell.fold, cell.training) for cell in grid}
     counted = replace(shape, cells=len(grid), layouts=len(layouts))
     return {
@@ -311,7 +316,7 @@ def _shapes(shape: Shape, grid: list[Cell]) -> dict[TrainingSize, Shape]:
 
 
 def all_work(works: Sequence[Work]) -> Iterator[Work]:
-    """With the ingredients of blends."""
+    """The works, each preceded by the ingredients of its blend."""
     for work in works:
         yield from all_work(work.ingredients)
         yield work

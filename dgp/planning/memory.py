@@ -45,7 +45,7 @@ def matrix_bytes(individuals: int, count: int) -> int:
 
 
 def peak_bytes(work: Workload) -> int:
-    """What lasts, and the largest of the stages that follow one another."""
+    """The peak: what is held throughout, plus the largest of the stages that follow each other."""
     shape = work.shape
     lasting = BASELINE + _libraries(work) + _data(shape) + _reading(shape)
     lasting += pedigree_bytes(shape, streamed=work.route.is_streamed)
@@ -69,7 +69,7 @@ def _cells(work: Workload) -> int:
 
 
 def _members(work: Workload) -> list[Workload]:
-    """A blend that is fitted whole fits its members in turn, one set at a time."""
+    """What is fitted: the method itself, or a blend's members in turn, one set at a time."""
     if not isinstance(work.method, BlendedMethod):
         return [work]
     pairs = zip(work.method.ingredients(work.shape.has_matrix), work.route.members, strict=False)
@@ -81,7 +81,7 @@ def _libraries(work: Workload) -> int:
 
 
 def _data(shape: Shape) -> int:
-    """A final fit also holds the calls, and a second copy if some markers are constant."""
+    """Labels and phenotypes. A final fit may also hold the calls, twice if some are constant."""
     table = shape.records * (ENTRY_BYTES * (1 + shape.traits + shape.factors) + 24 * shape.effects)
     calls = 2 * shape.call_bytes * shape.individuals * shape.markers
     calls *= shape.final and shape.holds_calls
@@ -89,7 +89,7 @@ def _data(shape: Shape) -> int:
 
 
 def _reading(shape: Shape) -> int:
-    """The allocator keeps much of what the blocks of an import took."""
+    """What importing genotypes takes. The allocator keeps much of it afterwards."""
     calls = min(shape.block, shape.markers) * shape.individuals
     return COPIES_IN_READING * shape.call_bytes * calls
 
@@ -99,7 +99,7 @@ def _supplied(shape: Shape) -> int:
 
 
 def _building(work: Workload) -> int:
-    """A kernel's tiles. Whole calls wait for them at two bits each, shared among the workers."""
+    """What computing a kernel's tiles takes, with the calls packed at two bits each."""
     route, shape, resources = work.route, work.shape, work.resources
     if route.holding not in ("memory", "tiles") or not any(map(is_coding, route.bases)):
         return 0
@@ -115,6 +115,7 @@ def _tile_side(work: Workload) -> int:
 
 
 def _holding(work: Workload) -> int:
+    """What the route's way of holding the kernels or the markers takes."""
     route, shape, resources = work.route, work.shape, work.resources
     match route.holding:
         case "memory":
@@ -141,7 +142,7 @@ def _holding(work: Workload) -> int:
 
 
 def _models(work: Workload) -> int:
-    """Final fits are all kept."""
+    """What the final fits take, since all are kept until the model is saved."""
     if not work.shape.final:
         return 0
     kept = work.shape.cells * sum(map(model_bytes, _members(work)))
@@ -153,5 +154,5 @@ def _models(work: Workload) -> int:
 
 
 def _valuing(work: Workload) -> int:
-    """A final fit's marker effects are taken from blocks of the calls."""
+    """What a final fit takes to compute marker effects, from decoded blocks of calls."""
     return work.decoded_bytes(8, work.shape.individuals) * work.shape.final

@@ -17,7 +17,7 @@ NONE_GENOTYPED = "it needs markers, and none of the genotyped has records"
 
 
 def needing_markers(methods: Mapping[str, Method], loaded: Loaded) -> list[str]:
-    """The labels of those that take the genotyped part, if the data set has one."""
+    """The labels of the methods that get only the genotyped part, if there is one."""
     if not (loaded.herd and loaded.trial.genotyped.any()):
         return []
     return [label for label, method in methods.items() if not method.on_pedigree()]
@@ -31,7 +31,7 @@ def obstacle(method: Method, population: Population) -> str | None:
 
 
 def genotyped_part(loaded: Loaded, splits: Splits, labels: list[str]) -> tuple[Loaded, Splits]:
-    """As a data set without a pedigree, on the same folds."""
+    """The genotyped individuals as a data set with no pedigree, on the same folds."""
     trial, (part, splits) = loaded.trial, genotyped_records(loaded.trial, splits)
     if lacking := trial.ids[~trial.genotyped].tolist():
         inform(

@@ -11,14 +11,14 @@ COPIES_OF_BLOCK = 6  # in a product with H
 
 
 def suits_memory(shape: Shape, limits: Limits) -> bool:
-    """Whether the entries are worth finding. Each row of them takes a pass over the pedigree."""
+    """Whether to form A or H. Each row of it takes a pass over the whole pedigree."""
     assert shape.pedigree
     entries = (shape.individuals + shape.pedigree.genotyped) * shape.pedigree.size
     return shape.individuals <= limits.most_in_pedigree and entries <= limits.most_pedigree_entries
 
 
 def pedigree_bytes(shape: Shape, *, streamed: bool) -> int:
-    """Beside the matrix among the individuals. A final fit values the whole pedigree."""
+    """What the pedigree takes, apart from the matrix among the individuals with records."""
     if not (pedigree := shape.pedigree):
         return 0
     calls = pedigree.genotyped * pedigree.markers

@@ -12,7 +12,7 @@ DRAW_VECTORS = 16 * 12  # a block of simulated traits, in conjugate gradients
 
 
 def _operators(work: Workload, count: int = 1) -> int:
-    """In memory, a kernel in single precision, unless that is how its base is held."""
+    """The copies of kernels in single precision, unless a base matrix already serves as one."""
     n, kernels = work.shape.individuals, work.method.kernels()
     is_single = n > work.resources.limits.most_in_double
     is_base = kernels[0].is_linear or kernels[0].kind == "squared"
@@ -21,7 +21,7 @@ def _operators(work: Workload, count: int = 1) -> int:
 
 
 def lanczos_bytes(work: Workload, problems: int) -> int:
-    """Of a run among the individuals."""
+    """What a Lanczos run among the individuals takes."""
     vectors = problems * (LANCZOS_VECTORS + 3 * work.shape.effects)
     steep = any(kernel.kind == "squared" for kernel in work.method.kernels())
     earlier = problems * _basis(work, work.shape.individuals) * steep
@@ -29,12 +29,12 @@ def lanczos_bytes(work: Workload, problems: int) -> int:
 
 
 def _basis(work: Workload, length: int) -> int:
-    """Of one problem's Lanczos vectors."""
+    """What one problem's kept Lanczos vectors take."""
     return 4 * min(KEPT_ENTRIES, length * min(length, work.route.steps, LONG_RUN))
 
 
 def one_run_bytes(work: Workload) -> int:
-    """Of a run that keeps its sets' bases."""
+    """What a run takes that keeps its Lanczos vectors, and so also gives the solutions."""
     shape, side = work.shape, work.route.side
     length = shape.individuals if side == "individuals" else shape.markers
     kept = work.cells * _basis(work, length)
@@ -47,7 +47,7 @@ def one_run_bytes(work: Workload) -> int:
 
 
 def _sums(work: Workload) -> int:
-    """A worker's share of Z'Z for each training set, and what it takes to sum or to follow them."""
+    """A worker's share of each training set's Z'Z, with room to form it or to track inner folds."""
     shape, workers = work.shape, 1 if work.route.self_contained else work.resources.workers
     p, count = shape.markers, work.layouts + (work.layouts > 1)
     tile = min(TILE, p)
@@ -58,14 +58,14 @@ def _sums(work: Workload) -> int:
 
 
 def krylov_bytes(work: Workload, units: int) -> int:
-    """The operators, and the sketch: the population's, each kernel's image, and two for a point."""
+    """The operators and the sketch's copies: the population's, one per kernel, and two more."""
     terms, rank = work.method.needs().terms, work.route.terms.rank
     copies = 4 + terms + work.shape.repeats
     return _operators(work, terms) + 4 * rank * (copies * units + 2 * work.shape.individuals)
 
 
 def draws_bytes(work: Workload) -> int:
-    """Of the simulation that gives reliabilities. It multiplies by the markers, as patterns."""
+    """What the simulation for reliabilities takes. It holds the markers as patterns."""
     shape, route = work.shape, work.route
     if not route.error_draws:
         return 0

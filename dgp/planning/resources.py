@@ -19,7 +19,7 @@ class Limits:
     most_for_leave_one_out: int = 2500  # beyond this, kernel ridge is much faster on inner folds
     most_in_double: int = 8192  # larger matrices are kept in single precision
     most_in_pedigree: int = 5000  # beyond this, products through it are faster than A or H
-    most_pedigree_entries: int = 2**27  # between them or the genotyped, and the whole pedigree
+    most_pedigree_entries: int = 2**27  # (individuals + genotyped) × the pedigree's size
     tile: int = TILE
 
     # Individuals in the training set.
@@ -28,7 +28,7 @@ class Limits:
     most_for_path_eigen: int = 700  # beyond this Lanczos is faster
     most_for_path_eigen_alone: int = 200  # the same where many fits share no decomposition
     most_for_reml_eigen_alone: int = 300
-    many_patterns: int = 10  # of the traits' gaps, which make the fits that many
+    many_patterns: int = 10  # patterns of missing traits; from this many, fits share too little
     most_to_factorise: int = 6000  # up to this, direct solvers take over where Lanczos stalls
     most_for_exact_errors: int = 8192  # beyond this, mixed models go by products even in memory
     few_markers: float = 0.8  # per record; below this the markers' own cross-product is less work
@@ -62,10 +62,10 @@ class Limits:
     long_path_steps: int = 1200
 
     # Bytes.
-    small_patterns: int = 2**27  # a product with fewer is too short to be worth sharing
+    small_patterns: int = 2**27  # a product with fewer is too quick to split among workers
     most_calls_held: int = 2**28  # by a final fit, which leaves more of them in the store
-    batch_records: int = 2**28  # that a batch's cells keep, if individuals have several
-    cpu_team: int = 2**26  # networks in step gain nothing once they outgrow the processor's cache
+    batch_records: int = 2**28  # kept by a batch's cells, where individuals have several records
+    cpu_team: int = 2**26  # networks trained together gain nothing past the CPU's cache
     gpu_team: int = 2**31
 
     costs: Costs = COSTS
@@ -91,6 +91,7 @@ def gigabytes(size: float) -> str:
 
 
 def shortage(route: Route, resources: Resources) -> str | None:
+    """Why the route does not fit in a worker's memory, or None if it does."""
     if route.bytes <= resources.memory:
         return None
     return (

@@ -19,7 +19,7 @@ from .workload import Workload
 
 
 def choose_route(method: Method, shape: Shape, resources: Resources) -> Route:
-    """In memory if that fits and is fastest. Otherwise streamed if the method can be.
+    """Hold the kernels in memory if that fits and is fastest, and otherwise stream if possible.
 
     The route may still need more memory than there is: `shortage` says so.
     """
@@ -55,7 +55,7 @@ def _with_solver(method: Method, shape: Shape, resources: Resources, holding: Ho
 
 
 def narrowed(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
-    """With its estimate, in batches that are narrow enough to fit, if any are."""
+    """Set the route's estimate of memory, with its batches made narrow enough to fit if any do."""
 
     def work(width: int) -> Workload:
         return Workload(replace(route, width=width), method, shape, resources)
@@ -71,7 +71,7 @@ def narrowed(route: Route, method: Method, shape: Shape, resources: Resources) -
 
 
 def merged(routes: Sequence[Route]) -> list[Route]:
-    """Routes that differ only in their sizes become one, so that their cells share batches."""
+    """Make routes that differ only in width and bytes equal, so that their cells share batches."""
     kinds = [replace(route, width=0, bytes=0) for route in routes]
     common: dict[Route, Route] = {}
     for kind, route in zip(kinds, routes, strict=True):
@@ -82,7 +82,7 @@ def merged(routes: Sequence[Route]) -> list[Route]:
 
 
 def _with_members(method: Method, shape: Shape, resources: Resources, holding: Holding) -> Route:
-    """A blend that is fitted whole holds its members' kernels alike, and has no reliabilities."""
+    """Choose the solver, and for a blend its members' too: the same holding, no reliabilities."""
     route = _with_solver(method, shape, resources, holding)
     if not isinstance(method, BlendedMethod):
         return route
@@ -97,7 +97,7 @@ def _in_memory(method: Method, shape: Shape, resources: Resources) -> Route:
 
 
 def _streamed(method: Method, shape: Shape, resources: Resources, holding: Holding) -> Route:
-    """Among the markers where they are the fewer, and on Z'Z where that is faster and fits."""
+    """The best streamed route: among the markers if they are fewer, and on Z'Z if that pays."""
     route = _held(method, shape, resources, holding)
     if not (route.is_in_marker_space and _can_change_sides(method, route, shape)):
         return _both_ways(route, method, shape, resources)
@@ -113,7 +113,7 @@ def _streamed(method: Method, shape: Shape, resources: Resources, holding: Holdi
 
 
 def _both_ways(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
-    """Narrowed to fit, and with a second copy of the patterns if there is still room for one."""
+    """Narrow the route to fit, and add a second copy of the patterns if there is room for one."""
     plain = narrowed(route, method, shape, resources)
     if route.holding != "patterns" or shape.missing_share:
         return plain
@@ -122,6 +122,7 @@ def _both_ways(route: Route, method: Method, shape: Shape, resources: Resources)
 
 
 def _held(method: Method, shape: Shape, resources: Resources, holding: Holding) -> Route:
+    """The route for this holding. Small patterns stay within one task, and are not shared out."""
     small = min(resources.limits.small_patterns, _room_for_patterns(resources))
     alone = holding == "patterns" and shape.pattern_bytes <= small
     if shape.pedigree:  # only the products with its genotypes can be shared
@@ -130,13 +131,13 @@ def _held(method: Method, shape: Shape, resources: Resources, holding: Holding) 
 
 
 def _can_change_sides(method: Method, route: Route, shape: Shape) -> bool:
-    """Kernel ridge keeps dual coefficients, which a run among the markers does not give."""
+    """Whether the run can work among the markers. Kernel ridge cannot: it needs the duals."""
     one_run = route.solver in ("reml_streamed", "path_lanczos")
     return one_run and method.needs().family != "kernel_ridge" and shape.markers < shape.training
 
 
 def _seconds(route: Route, method: Method, shape: Shape, resources: Resources) -> float:
-    """Of all the cells' runs, and of the draws for their reliabilities."""
+    """The estimated time of all the cells' runs, and of the draws for their reliabilities."""
     work, costs = Workload(route, method, shape, resources), resources.limits.costs
     run = costs.by_passes(shape, route) * work.sweeps
     if route.side == "sums":
@@ -155,7 +156,7 @@ def _can_stream(method: Method, shape: Shape) -> bool:
 
 
 def _on_device(shape: Shape, resources: Resources) -> bool:
-    """Whether a device takes the products. It takes them on tiles, which only a sweep has."""
+    """Whether the products run on a GPU. That needs tiles, which only a sweep has."""
     return not (shape.final or Device(resources.device).is_numpy)
 
 
@@ -173,7 +174,8 @@ def _patterns_fit(shape: Shape, resources: Resources) -> bool:
 
 
 def _fastest_stream(method: Method, shape: Shape, resources: Resources) -> Holding:
-    # `auto` is linear if it must be, but has more backgrounds while a kernel is within reach.
+    """The best way to hold the data, if the kernel is not to be in memory."""
+    # `auto` can do with markers alone, but fits its non-linear backgrounds only on a kernel.
     curved = (
         method.needs().family == "loci" and shape.individuals <= resources.limits.most_in_memory
     )
@@ -187,9 +189,9 @@ def _fastest_stream(method: Method, shape: Shape, resources: Resources) -> Holdi
 
 
 def _most_in_memory(method: Method, shape: Shape, resources: Resources, rival: Holding) -> int:
-    """The most individuals for which a kernel in memory is better than the `rival` holding.
+    """The most individuals for which a kernel in memory beats the `rival` holding.
 
-    Only there does leave-one-out share a decomposition.
+    Leave-one-out stays in memory longer, since only there do its fits share a decomposition.
     """
     limits = resources.limits
     if _on_device(shape, resources):

@@ -50,13 +50,16 @@ def _network(route: Route, method: Method, shape: Shape, resources: Resources) -
 
 
 def _shares_left_out(shape: Shape, resources: Resources) -> bool:
-    """Whether the sets are the same records less one. Means and adjusted records are not."""
+    """Whether each training set is the same records less one, so all can share a decomposition.
+
+    That is not so if the records are first averaged or adjusted.
+    """
     plain = shape.leave_one_out and not (shape.repeats or shape.levels)
     return plain and shape.training <= resources.limits.most_to_factorise
 
 
 def _are_unlike(shape: Shape, resources: Resources) -> bool:
-    """Whether many sets have records of their own, and so share products but no decomposition."""
+    """Whether many sets have different records. They can share products, but no decomposition."""
     return shape.leave_one_out or shape.gap_patterns >= resources.limits.many_patterns
 
 
@@ -87,7 +90,7 @@ def _can_draw(method: Method, shape: Shape) -> bool:
 
 
 def _by_products(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
-    """The route of a mixed model, made one without factorisations if it is too large for them."""
+    """Choose a mixed model's solver for terms, and rule out factorising if it is too large."""
     limits, needs = resources.limits, method.needs()
     large = shape.training > limits.most_for_exact_errors and not shape.leave_one_out
     wanted = shape.final and shape.reliabilities
@@ -128,7 +131,7 @@ def _reml(route: Route, method: Method, shape: Shape, resources: Resources) -> R
 
 
 def _loci(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
-    """As REML for one kernel on the individuals' means, with one layout's sets at a time."""
+    """As for REML with one kernel on the individuals' means, in narrower batches."""
     means = replace(
         shape, repeats=False, levels=0, random_levels=0, leave_one_out=False, gap_patterns=1
     )

@@ -11,7 +11,7 @@ from .shape import Shape
 
 
 def solver_for_terms(shape: Shape, units: int, limits: Limits, *, streamed: bool = False) -> Solver:
-    """Dense, unless the design makes that far more work than the kernel alone would be.
+    """A dense solver, unless the design makes that far more work than the kernel alone would be.
 
     A final fit stays dense, for its reliabilities.
     """
@@ -28,7 +28,7 @@ def solver_for_terms(shape: Shape, units: int, limits: Limits, *, streamed: bool
 
 
 def null_solver(training: TrainingSet, limits: Limits = LIMITS) -> Solver:
-    """It depends on the records alone, so that all methods are scored against one null fit."""
+    """The solver of the fit without markers. It is the same for every method, as scores must be."""
     records = training.records
     units = len(np.unique(records.individual)) if records.are_replicated else 0
     levels, random = count_levels(training.terms)
@@ -36,7 +36,7 @@ def null_solver(training: TrainingSet, limits: Limits = LIMITS) -> Solver:
 
 
 def solver_for_null(records: int, units: int, effects: int, random: int, limits: Limits) -> Solver:
-    """For independent `units`, and `effects` of which some are `random`."""
+    """The solver for independent `units` and `effects`, of which some are `random`."""
     units_first, effects_first = _among_effects(units, effects), _effects_first(units, random)
     if effects_first < min(units_first, limits.most_null_work):
         return Solver("effects first")
@@ -54,16 +54,17 @@ def _effects_first(units: int, random_levels: int) -> float:
 
 
 def _rank(shape: Shape, units: int, limits: Limits) -> int:
-    """A sketch pays where products are dear, which those through a pedigree are not."""
+    """The rank of Krylov's sketch. Products through a pedigree are too cheap to need one."""
     most = min(limits.sketch_rank, limits.most_sketch_entries // max(units, shape.individuals))
     return 0 if shape.pedigree else min(most, shape.training // 8) // 16 * 16
 
 
 def _pilots(units: int, fewest: int) -> int:
+    """How many smaller fits, each a third of the next, give REML its starting point."""
     return 0 if units < max(fewest, 2) else 1 + _pilots(-(-units // 3), fewest)
 
 
 def _probes(records: int, units: int, limits: Limits) -> int:
-    """Their error falls with their total length, and their memory grows with the records."""
+    """How many probes to use. Their error falls with their total length, and memory caps them."""
     count = min(limits.probe_length // max(units, 1), limits.most_probe_entries // records)
     return max(count, limits.fewest_probes)

@@ -38,24 +38,24 @@ ERROR_ENTRIES, ERROR_ARRAYS = 2**21, 7  # in which `LevelErrors` takes the held-
 
 
 def _squares(work: Workload, count: float) -> int:
-    """Of `count` matrices among the training individuals."""
+    """The bytes of `count` square matrices among the training individuals."""
     return int(8 * count * work.shape.training**2)
 
 
 def _between(work: Workload, count: int) -> int:
-    """Of `count` matrices between those to predict and the training individuals."""
+    """The bytes of `count` matrices between those to predict and the training individuals."""
     shape = work.shape
     rows = min(shape.individuals, PREDICTED_AT_ONCE) if shape.final else shape.held_out
     return 8 * count * rows * shape.training
 
 
 def _has_earlier_fit(work: Workload) -> bool:
-    """A sweep still holds one cell's fit while it makes the next."""
+    """Whether the last cell's fit is still held while the next is made, as in a sweep."""
     return work.cells > 1 and not work.shape.final
 
 
 def _whole_spectrum(work: Workload) -> int:
-    """An eigendecomposition of the records that several traits have between them."""
+    """An eigendecomposition of all the records that any of several traits has."""
     shape = work.shape
     union = min(shape.individuals - shape.held_out, shape.training / (1 - MOST_ABSENT))
     size = max(shape.training, union * (shape.gap_patterns >= FEWEST_SHARING))
@@ -76,12 +76,12 @@ def _general(work: Workload) -> int:
 
 
 def _kernel_ridge(work: Workload) -> int:
-    """Every part's dual waits for the end of the batch."""
+    """An eigendecomposition, and each part's dual, which is kept to the end of the batch."""
     return max(_whole_spectrum(work), _between(work, 1)) + 8 * work.sets * work.shape.training
 
 
 def _descent(work: Workload) -> int:
-    """Calls take two, four or eight bits."""
+    """The packed calls, at two, four or eight bits each, and the inner folds' vectors."""
     from dgp.solvers.sparse.predictors import call_bits
 
     shape, t = work.shape, work.shape.training
@@ -91,12 +91,12 @@ def _descent(work: Workload) -> int:
 
 
 def _support_vectors(work: Workload) -> int:
-    """The kernel, and either the kernel before or the solver's matrix."""
+    """The kernel, and either the previous kernel or the solver's own matrix."""
     return _squares(work, 2.5) + _between(work, 1)
 
 
 def _draws(work: Workload) -> int:
-    """That each chain keeps."""
+    """How many draws each chain keeps."""
     return min(work.setting("draws"), work.setting("iterations") - work.setting("burn_in"))
 
 
@@ -106,14 +106,14 @@ def _held_out_draws(work: Workload) -> int:
 
 
 def _eigenbasis(work: Workload) -> int:
-    """Each layout's eigenvectors wait for the end of the batch."""
+    """The eigenvectors of every layout, which are kept to the end of the batch, or the draws."""
     sampling = _squares(work, EIGEN_MATRICES + work.layouts - 1)
     filters = 8 * 4 * work.setting("chains") * _draws(work) * work.shape.training
     return max(sampling, _squares(work, 3) + _between(work, 4) + filters + _held_out_draws(work))
 
 
 def _gibbs(work: Workload) -> int:
-    """A chain takes a column of arrays that have 4 or 16."""
+    """The design and the chains' state, in arrays that are 4 or 16 chains wide, or the draws."""
     from dgp.methods.bayesian.regression import HIGHEST_PATTERN_PLOIDY
     from dgp.solvers.gibbs.design import MOST_PATTERNS
     from dgp.solvers.gibbs.widths import width_for
@@ -150,7 +150,7 @@ def _external(work: Workload) -> int:
 
 
 def _blend(work: Workload) -> int:
-    """It only averages its members' predictions."""
+    """Nothing, since it only averages its members' predictions."""
     return 0
 
 
@@ -188,7 +188,7 @@ def _least_squares_by_markers(work: Workload) -> int:
 
 
 def _mixed_predictions(work: Workload) -> int:
-    """Each term's covariances, their sum, and that scaled and rounded."""
+    """Each term's covariances with those to predict, their sum, and two copies of that."""
     return _between(work, work.method.needs().terms + 3)
 
 
@@ -198,7 +198,7 @@ def _reml_eigen(work: Workload) -> int:
 
 
 def _reml_lanczos(work: Workload) -> int:
-    """One factor does, unless var_e is near 0: then another follows, from a copy of the kernel."""
+    """The Lanczos run or a Cholesky factor. With var_e near 0, a second factor needs a copy."""
     probes = work.layouts * probe_count(work.shape.individuals, rough=True)
     factorising = _squares(work, 2 if work.shape.final else 3)
     predicting = _squares(work, not work.shape.final) + _mixed_predictions(work)
@@ -246,7 +246,7 @@ def _level_errors(shape: Shape) -> int:
 
 
 def _system(shape: Shape, solver: choice.Solver, units: int, *, diagonal: bool = False) -> int:
-    """At one point of the search. Without a dense kernel, U is `diagonal`."""
+    """The system at one point of the search. U is `diagonal` where there is no dense kernel."""
     effects = shape.effects + shape.levels
     if solver.name == "krylov":
         return 8 * PROBE_VECTORS * solver.probes * (shape.records + shape.levels + units)
@@ -256,7 +256,7 @@ def _system(shape: Shape, solver: choice.Solver, units: int, *, diagonal: bool =
 
 
 def _reml_terms(work: Workload) -> int:
-    """A cautious second point may stand beside the optimum, and an earlier fit beside both."""
+    """The equations, kernels and system, with room for a second point and the previous fit."""
     shape, solver, needs = work.shape, work.route.terms, work.method.needs()
     units = shape.records if needs.crossed else shape.training
     equations, system = _sparse_equations(shape), _system(shape, solver, units)
@@ -285,7 +285,7 @@ def _penalties(work: Workload) -> int:
 
 
 def _inner_errors(work: Workload) -> int:
-    """Of each set at each penalty. A batch is fitted one part's kernel at a time."""
+    """Each set's errors at each penalty. A batch is fitted one part's kernel at a time."""
     return 8 * work.cells * _penalties(work) * min(work.shape.training, 2 * ENOUGH_RECORDS)
 
 
@@ -301,9 +301,9 @@ def _path_left_out(work: Workload) -> int:
 
 
 def _may_stall(work: Workload) -> bool:
-    """At more penalties than are factorised one by one.
+    """Whether Lanczos may stall at so many penalties that an eigendecomposition takes over.
 
-    The default grids cannot: all but their last few exceed a twentieth of the mean eigenvalue.
+    It cannot on the default grids: all but their last few exceed 1/20 of the mean eigenvalue.
     """
     fields = type(work.method).model_fields
     if "grid" not in fields or "grid_size" not in fields:
@@ -313,7 +313,7 @@ def _may_stall(work: Workload) -> bool:
 
 
 def _path_lanczos(work: Workload) -> int:
-    """Each step keeps the left-out records' part. Direct solvers may finish a run that stalls."""
+    """The run, the left-out records' values at each step, and any direct solver that ends it."""
     folds, used, held = work.method.needs().inner_folds, work.inner_folds, work.left_out
     steps = work.cells * 4 * min(work.route.steps, LONG_RUN) * held + _inner_errors(work)
     if not work.route.may_factorise:
@@ -347,7 +347,7 @@ def working_bytes(work: Workload) -> int:
 
 
 def model_bytes(work: Workload) -> int:
-    """Of a final fit. Reliabilities need a matrix among the training individuals, or draws."""
+    """What a final fit keeps. Reliabilities need a square matrix or draws."""
     p, needs = work.shape.markers, work.method.needs()
     if needs.family in ("reml", "loci", "eigenbasis"):
         return _squares(work, work.route.may_factorise) + 4 * 2 * work.route.error_draws * p

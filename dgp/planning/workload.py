@@ -1,4 +1,4 @@
-"""A method's widest batch on a route, as the estimates of memory take it."""
+"""One batch of a method on a route, at its widest: the input of the memory estimates."""
 
 from dataclasses import dataclass
 
@@ -20,7 +20,7 @@ class Workload:
 
     @property
     def sets(self) -> int:
-        """In the batch. Each is a cell, or one of a cell's parts."""
+        """The training sets in the batch. Each is a cell, or one of a cell's parts."""
         return min(self.route.width, self.shape.cells * count_parts(self.method))
 
     @property
@@ -29,12 +29,12 @@ class Workload:
 
     @property
     def layouts(self) -> int:
-        """The batch's cells that differ in more than their response."""
+        """How many of the batch's cells differ in their records, and not just in the response."""
         return -(-self.cells * self.shape.layouts // self.shape.cells)
 
     @property
     def inner_folds(self) -> int:
-        """That a Lanczos run fits for each cell, to tune a penalty."""
+        """How many inner folds a Lanczos run fits for each cell, to tune a penalty."""
         if self.route.solver != "path_lanczos":
             return 0
         folds = self.method.needs().inner_folds
@@ -42,30 +42,30 @@ class Workload:
 
     @property
     def left_out(self) -> int:
-        """The records of a cell that those folds leave out. A very large fold is thinned."""
+        """How many of a cell's records those folds leave out. A very large fold is thinned."""
         count = self.shape.training * self.inner_folds // self.method.needs().inner_folds
         return count // max(count // ENOUGH_RECORDS, 1) if self.inner_folds == 1 else count
 
     @property
     def watched(self) -> int:
-        """The individuals that any of the batch's inner folds leave out."""
+        """How many individuals are left out by any of the batch's inner folds."""
         return min(self.layouts * self.left_out, self.shape.individuals)
 
     @property
     def problems(self) -> int:
-        """Of a Lanczos run that gives its solutions too."""
+        """How many vectors a Lanczos run carries: responses, inner folds and probes."""
         probes = probe_count(self.shape.individuals) * (not self.inner_folds)
         return self.cells * (1 + self.inner_folds) + self.layouts * probes
 
     @property
     def sweeps(self) -> int:
-        """Over the patterns, in each of its products."""
+        """How many passes over the patterns each product takes, at 16 vectors a pass."""
         return -(-self.problems // 16)
 
     def setting(self, name: str, default: int = 1) -> int:
-        """A parameter that only some methods have."""
+        """The method's parameter `name`, or `default` if it has none."""
         return getattr(self.method, name, default)
 
     def decoded_bytes(self, itemsize: int, individuals: int) -> int:
-        """Of a block of these individuals' markers as floats, and of the next one."""
+        """The bytes of two blocks of markers as floats: the current one and the next."""
         return 2 * itemsize * min(self.shape.block, self.shape.markers) * individuals

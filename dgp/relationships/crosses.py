@@ -35,7 +35,7 @@ class _MeanCalls:
 
 @dataclass(frozen=True)
 class CrossMarkers(Markers):
-    """Whatever is linear in the calls is the mean of the parents'."""
+    """The markers of hybrids, whose calls are the mean of their two parents'."""
 
     @classmethod
     def of(cls, parents: Markers, pairs: np.ndarray) -> "CrossMarkers":
@@ -43,7 +43,7 @@ class CrossMarkers(Markers):
         return replace(cls(**vars(parents)), calls=calls, samples=np.arange(len(pairs)))
 
     def parents(self) -> tuple[Markers, np.ndarray]:
-        """Those of the chosen crosses, and the two of each cross among them."""
+        """The parents of the chosen crosses, and each cross's two positions among them."""
         used, pairs = np.unique(self.calls.pairs[self.samples], return_inverse=True)
         parents = replace(Markers(**vars(self)), calls=self.calls.parents, samples=used)
         return parents, pairs.reshape(-1, 2)
@@ -55,7 +55,7 @@ class CrossMarkers(Markers):
 
 @dataclass
 class Parents:
-    """Those of some crosses. What is computed of them serves every block of the crosses."""
+    """The parents of some crosses. Their kernels are computed once, for all blocks of crosses."""
 
     training: Population
     markers: Markers | None
@@ -63,7 +63,7 @@ class Parents:
     _kernels: dict[Base, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
     def kernels(self, base: Any) -> tuple[np.ndarray, np.ndarray]:
-        """With the training population, and among themselves."""
+        """The parents' kernel with the training population, and that among themselves."""
         assert self.markers and self.training.markers
         if base not in self._kernels:
             self._kernels[base] = (
@@ -79,6 +79,8 @@ class Parents:
 
 @dataclass
 class Crosses(Candidates):
+    """Hybrids to predict, each a pair of `parents`."""
+
     parents: Parents = field(kw_only=True)
     pairs: np.ndarray = field(kw_only=True)
 
@@ -99,7 +101,7 @@ class Crosses(Candidates):
 
 
 def of_crosses(among: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Each cross's square, from the products `among` the parents."""
+    """Each cross's diagonal entry of a linear kernel, from the kernel `among` the parents."""
     return among[pairs[:, :, None], pairs[:, None]].mean(axis=(1, 2))
 
 
@@ -156,6 +158,6 @@ class Combining:
         return Operator.of(matrix), len(matrix)
 
     def with_parents(self, columns: np.ndarray) -> np.ndarray:
-        """Between each parent's general combining ability and these hybrids."""
+        """The covariance between each parent's general combining ability and these hybrids."""
         sides = {"first": [0], "second": [1], "either": [0, 1]}[self.kind]
         return self.kinship[:, self.pairs[columns][:, sides]].sum(axis=2)

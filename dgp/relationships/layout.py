@@ -46,7 +46,7 @@ class Fields:
 
     @cached_property
     def _neighbours(self) -> list["sparse.csr_array"]:
-        """Of each place: those in the next and last row, and those in the next and last column."""
+        """Two adjacency matrices of the places: neighbours across rows, and across columns."""
         from scipy import sparse
 
         ends = self.shapes.prod(axis=1).cumsum()

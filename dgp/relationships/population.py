@@ -40,7 +40,7 @@ class Targets(Protocol):
         """The kernel of each of `rows` with itself."""
 
     def identities(self, rows: np.ndarray) -> np.ndarray:
-        """Who each of `rows` is in the training population, or -1."""
+        """Each of `rows` as a position in the training population, or -1 if it is new."""
 
 
 @dataclass
@@ -115,7 +115,7 @@ class Population:
         return self._margins[base]
 
     def margins_alone(self, base: Base) -> Margins:
-        """As `margins`, without computing a matrix for them."""
+        """Like `margins`, but from the markers if the matrix has not been computed."""
         if self.streams or base in self.bases or not (self.markers and is_coding(base)):
             return self.margins(base)
         if base not in self._margins_alone:
@@ -125,7 +125,7 @@ class Population:
         return self._margins_alone[base]
 
     def marker_space(self, kernel: Kernel) -> MarkerSpace:
-        """The markers behind a linear kernel. Unless they are its stream, they are read anew."""
+        """The markers behind a linear kernel: its stream if it has one, or else a new reader."""
         if isinstance(stream := self.streams.get(base := self.base_of(kernel)), MarkerSpace):
             return stream
         assert self.markers and is_coding(base)
@@ -161,7 +161,7 @@ class Population:
         return Operator.of(self.kernel(kernel, np.float32 if is_single else dtype))
 
     def sketch(self, kernel: Kernel, rank: int) -> np.ndarray:
-        """(individuals, rank) orthonormal vectors that span about the kernel's leading ones."""
+        """(individuals, rank) orthonormal vectors that roughly span the leading eigenvectors."""
         if (kernel, rank) not in self._sketches:
             start = np.random.default_rng(0).standard_normal((rank, self.size), np.float32)
             times, blocks = self.operator(kernel, np.float32), np.split(start, range(64, rank, 64))
@@ -224,7 +224,8 @@ class Population:
         """
         if self.streams:
             return self.variances(kernel, [rows], self.operator(kernel))[0]
-        everyone = np.arange(self.size)  # by way of the others, who are usually few
+        # The sum among `rows` is the total less the others', who are usually few.
+        everyone = np.arange(self.size)
         if kernel not in self._row_sums:
             self._row_sums[kernel] = self.sums(kernel, everyone)
         sums, others = self._row_sums[kernel], np.delete(everyone, rows)
@@ -254,7 +255,7 @@ def derived(
     columns: np.ndarray,
     dtype: type = np.float64,
 ) -> np.ndarray:
-    """The kernel from `source[np.ix_(rows, columns)]`, whose rows' G_ii are `row_diagonal`.
+    """The kernel's entries at `source[np.ix_(rows, columns)]`. `row_diagonal` has the rows' G_ii.
 
     It goes in bands that stay in the cache, which is several times faster.
     """

@@ -12,7 +12,10 @@ from .population import Population, Targets
 
 
 class Relation(Protocol):
-    """`rows` and `columns` are levels. A row of -1 is an unknown level, which is like no other."""
+    """A covariance among levels.
+
+    `rows` and `columns` are levels, and -1 is an unrelated new one.
+    """
 
     def between(self, targets: Targets, rows: np.ndarray, columns: np.ndarray) -> np.ndarray: ...
 
@@ -24,7 +27,7 @@ class Relation(Protocol):
         """`between(targets, rows, columns) @ dual`."""
 
     def operator(self, population: Population, dtype: type) -> tuple[Operator, int]:
-        """Products with the covariance of all levels, in `dtype` or better, and their number."""
+        """Products with the whole covariance, in `dtype` or better, and the number of levels."""
 
 
 @dataclass(frozen=True)
@@ -89,5 +92,5 @@ class Identity:
 
 
 def _sums(rows: np.ndarray, columns: np.ndarray, dual: np.ndarray) -> np.ndarray:
-    """Of `dual`, over the columns that have each row's level."""
+    """For each row, the sum of `dual` over the columns that have its level."""
     return np.append(np.bincount(columns, dual, rows.max(initial=0) + 1), 0)[rows]

@@ -18,13 +18,13 @@ NO_CALL = re.compile(
 )
 WAY_OUT = "Correct it, remove the column if it is not a marker, or name the value as missing_code."
 
-Called = dict[int, int]  # how often each whole code occurs, less those of missing calls
+Called = dict[int, int]  # how often each whole-number code occurs, without those of missing calls
 Decoded = tuple[np.ndarray, Sequence[Marker]]
 
 
 class Decoder(Protocol):
     ploidy: int
-    phrase: str  # for the reading
+    phrase: str  # describes the coding to the user
 
     def decode(self, codes: np.ndarray, markers: Sequence[Marker]) -> Decoded:
         """The dosages of (markers, samples) codes, and the markers with their alleles."""

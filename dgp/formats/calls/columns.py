@@ -37,7 +37,7 @@ TRAW = ["chr", "snp", "cm", "pos", "counted", "alt"]
 
 @dataclass(frozen=True)
 class Leading:
-    """How many columns precede the calls, and what they are."""
+    """The columns before the calls: how many there are, their roles, and what format they imply."""
 
     kind: str
     width: int
@@ -98,6 +98,7 @@ def _plate_columns(plain: list[str], kind: str) -> Leading | None:
 
 
 def _map_columns(plain: list[str]) -> tuple[dict[str, int], int]:
+    """The roles of the marker map's columns at the start of a header, and how many there are."""
     roles: dict[str, int] = {}
     for at, heading in enumerate(plain):
         role = next((role for role, names in MAP_ROLES.items() if names.fullmatch(heading)), None)
@@ -176,7 +177,7 @@ def _raw_marker(heading: str) -> Marker:
 
 
 def _traw_ids(headings: Sequence[str], known: set[str]) -> list[str]:
-    """The IIDs behind .traw's FID_IID headings, where the cut is certain."""
+    """The sample IDs in a .traw file's FID_IID headings, with `known` IDs as a guide."""
     if known.intersection(headings) or not all("_" in heading for heading in headings):
         return list(headings)
     families, individuals = [], []

@@ -15,7 +15,7 @@ HETEROZYGOUS = ("H", "HET")
 
 
 def is_cross(cells: Cells, called: Called, declared: bool) -> bool:
-    """Whether the calls are parents. `declared` says that the format is one of crosses."""
+    """Whether the calls name a cross's parents. `declared` says that the format is for crosses."""
     words = {code: cells.written(code).upper() for code in called}
 
     def total(*chosen: str) -> int:
@@ -31,7 +31,7 @@ def is_cross(cells: Cells, called: Called, declared: bool) -> bool:
 
 
 class Cross:
-    """Counts the parent that is later in the alphabet."""
+    """Decodes such calls. It counts the allele of the parent that is later in the alphabet."""
 
     def __init__(self, cells: Cells, called: Called, options: ReadOptions) -> None:
         words = _words(cells, called)
@@ -62,7 +62,7 @@ class Cross:
 
 
 def _words(cells: Cells, called: Called) -> dict[int, str]:
-    """Each code's call in capitals, except for calls that only rule out one homozygote."""
+    """Each code's call in capitals. Partial calls, such as "not AA", are left out as missing."""
     if max(called) < FIRST_WORD:  # R/qtl's own numbers, in which 4 and 5 are such calls
         return {1: "A", 2: "H", 3: "B"}
     words = {code: re.sub(r"[/|:]", "", cells.written(code).upper()) for code in called if code}

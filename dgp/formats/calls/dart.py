@@ -1,4 +1,4 @@
-"""DArT's scores, and the names that tell them.
+"""DArT's scores, and the marker names that mark a file as DArT's.
 
 In a report of one row a marker, 0 is the reference homozygote, 1 the other one and 2 the
 heterozygote. In one of two rows, each row says whether one allele is present.
@@ -23,7 +23,10 @@ _REFERENCE_ROW = re.compile(r"\|\d+--")
 
 
 def with_alleles(marker: Marker, variant: str = "") -> Marker:
-    """From a name such as `123|F|0-5:A>G`, or else `variant`. A reference allele's row has none."""
+    """Add the alleles from a name such as `123|F|0-5:A>G`, or else from `variant`.
+
+    The reference allele's row of a two-row report gets none.
+    """
     found = _VARIANT.search(marker[0]) or _VARIANT.search(variant)
     if not found or _REFERENCE_ROW.search(marker[0]):
         return marker
@@ -44,7 +47,7 @@ def ambiguity(path: Path, clue: str) -> InputError:
 
 
 class Scores:
-    """Counts the allele that is not the reference."""
+    """Decodes DArT's scores. It counts the allele that is not the reference."""
 
     ploidy = 2
 

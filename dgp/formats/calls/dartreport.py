@@ -41,7 +41,7 @@ def is_report(header: Header) -> bool:
 
 
 def columns(header: Header) -> tuple[int, dict[str, int]]:
-    """How many precede the calls, and the places of those that have a role."""
+    """How many columns precede the calls, and the place of each that has a role."""
     headings = [labels.plain(name) for name in header.names[:200]]
     width = max(
         (at + 1 for at, a in enumerate(headings) if _DESCRIBES_MARKER.fullmatch(a)), default=1
@@ -58,7 +58,7 @@ def columns(header: Header) -> tuple[int, dict[str, int]]:
 def describe(
     grid: Grid, header: Header, roles: dict[str, int], rows: Rows, options: ReadOptions
 ) -> None:
-    """Give a labelled grid its coding, its alleles, and DArTag's names for its samples."""
+    """Work out which kind of report a grid is, and set its coding, alleles and sample names."""
     assert grid.markers and grid.columns is not None
     markers, at = grid.markers, roles.get("variant")
     width = len(header.names) - len(grid.columns)

@@ -12,6 +12,8 @@ from .coding import WAY_OUT, Called, Decoded, StrayCell, stray_codes
 
 
 class Dosages:
+    """Decodes numbers, and works out their ploidy and whether they are centred."""
+
     def __init__(self, cells: Cells, called: Called, options: ReadOptions, scaled: bool) -> None:
         """`scaled` numbers run from 0 to 1, whatever the ploidy."""
         if words := [code for code in called if code >= FIRST_WORD]:
@@ -28,7 +30,8 @@ class Dosages:
         self._shift = self.ploidy / 2 if self.centred else 0
         self._scale = self.ploidy if scaled else 1
         self._absent = [code for code in cells.seen() if code not in called]
-        # Only the extreme fractions are known, so there must be no room for another between them.
+        # Scaled diploid calls are whole if their only fraction is 0.5. The tally knows just the
+        # least and the greatest fraction, so both must be that.
         halves = self._scale == 2 and set(fractions) == {0.5}
         self._whole = (halves or not fractions) and self._shift % 1 == 0
         low, high = 0 - self._shift, (self.ploidy - self._shift) / self._scale
@@ -80,7 +83,7 @@ class Dosages:
 
 
 def are_fractions(cells: Cells, called: Called) -> bool:
-    """Whether the numbers stay between 0 and 1, as far as imputed ones do."""
+    """Whether all numbers lie between 0 and 1, give or take the overshoot of imputation."""
     values = [*called, *cells.extreme_fractions()]
     return all(-OVERSHOOT / 2 < value < 1 + OVERSHOOT / 2 for value in values)
 

@@ -24,25 +24,26 @@ class Grid:
     """Encoded cells with whatever labels the file gives them."""
 
     path: Path
-    kind: str  # the format, for the reading
+    kind: str  # the format, as the user is told
     cells: Cells  # already tallied
     shape: tuple[int, int]
     read: Callable[[slice, slice], np.ndarray]  # the codes of some rows and columns
     rows: Sequence[str] | None = None
     columns: Sequence[str] | None = None
     corner: str = ""  # the heading of the row labels
-    lines: Sequence[int] | None = None  # of each row, in a text file
+    lines: Sequence[int] | None = None  # each row's line number, in a text file
     orientation: str | None = None  # where the format or its map columns settle it
-    markers: Callable[[], Iterable[Marker]] | None = None  # where more than names is known
+    # Set where the file gives more than names.
+    markers: Callable[[], Iterable[Marker]] | None = None
     first_lines: dict[float, int] | None = None  # in a long table, where each code first occurs
     # What the format says of its calls. The user's `ploidy`, and `coding: counts`, overrule it.
     coding: FormatCoding | None = None
     ploidy: int | None = None
-    usual_orientation: str | None = None  # if nothing else tells
+    usual_orientation: str | None = None  # the default, if nothing in the file settles it
 
     @classmethod
     def of_array(cls, path: Path, kind: str, values: Any, **known: Any) -> "Grid":
-        """From anything that slices like a two-dimensional array."""
+        """Encode anything that slices like a two-dimensional array."""
         cells = Cells()
 
         def read(rows: slice, columns: slice) -> np.ndarray:
@@ -58,6 +59,7 @@ class Grid:
         return (slice(start, start + step) for start in range(0, self.shape[0], step))
 
     def explain(self, stray: StrayCell) -> InputError:
+        """An error that names the line and the column of the first stray cell."""
         if self.first_lines:
             codes = np.array(list(self.first_lines), np.float32)
             code = codes[stray.is_stray(codes)][0]

@@ -99,7 +99,10 @@ def _decoder(grid: Grid, options: ReadOptions) -> Decoder:
 
 
 def _dart_scores(grid: Grid, called: Called, options: ReadOptions) -> dart.Scores | None:
-    """The decoder, if the cells are DArT's scores. Its marker names alone leave that in doubt."""
+    """A decoder if the cells are DArT's scores, and otherwise None.
+
+    A file with DArT's marker names and no other sign may have been recoded, so it is refused.
+    """
     names = (
         axis[:2] for axis in (grid.rows, grid.columns) if axis and dart.NAME.fullmatch(axis[0])
     )
@@ -143,7 +146,8 @@ class GridSource:
         except StrayCell as stray:
             raise grid.explain(stray) from None
         if grid.rows is None and grid.columns is None:
-            labels.numbered_ids(grid.path, 0, options)  # the first thing to put right
+            # Raises without by_position, since absent IDs are the first fault to report.
+            labels.numbered_ids(grid.path, 0, options)
         orientation = _orientation(grid, options)
         self._by_marker = orientation == "markers"
         step = -1 if self._by_marker else 1

@@ -22,7 +22,7 @@ _SEPARATED = re.compile(rf"[0-3.]([/|][0-3.])+|{_ALLELE}(( ?[/|:] ?| ){_ALLELE})
 
 
 def alleles_of(word: str) -> Call:
-    """Empty if the word is not a call. One letter is a homozygote."""
+    """The alleles that a cell spells, or () if it is no call. One letter is a homozygote."""
     word = word.upper()
     if word in HETEROZYGOTES:
         return tuple(HETEROZYGOTES[word])
@@ -34,7 +34,7 @@ def alleles_of(word: str) -> Call:
 
 
 def are_letters(cells: Cells, called: Called) -> bool:
-    """Whether most calls are. Beside letters, 0 is a missing call."""
+    """Whether most calls are spelt in letters. Beside letters, 0 is a missing call."""
     spelt = (
         n for code, n in called.items() if code >= FIRST_WORD and alleles_of(cells.written(code))
     )
@@ -43,7 +43,7 @@ def are_letters(cells: Cells, called: Called) -> bool:
 
 
 class Letters:
-    """Counts each marker's alleles but one."""
+    """Decodes spelt calls. At each marker it counts all the alleles but one."""
 
     def __init__(self, cells: Cells, called: Called, options: ReadOptions) -> None:
         written = {code: cells.written(code).upper() for code in called if code != 0}
@@ -69,8 +69,10 @@ class Letters:
         calls |= dict.fromkeys(dashes, (GAP,) * self.ploidy)
         self._calls = {code: call[: self.ploidy] for code, call in calls.items()}
         self._gapped = {code for code, call in calls.items() if GAP in call}
-        self._undisputed = set(self._gapped)  # those not seen to stand for a missing allele
-        # Dashes alone show a deletion where missing calls have another word, as in KASP's reports.
+        # `learn` removes those in which a dash turns out to mean missing.
+        self._undisputed = set(self._gapped)
+        # The codes that are evidence of a deletion. A call of only dashes counts if missing calls
+        # are written in another way, as in KASP's reports.
         self._telling = {
             code
             for code in self._gapped
@@ -79,7 +81,10 @@ class Letters:
         self.phrase = f"calls such as {written[max(written, key=called.__getitem__)]}"
 
     def learn(self, codes: np.ndarray, markers: Sequence[Marker]) -> None:
-        """Note the dashes that stand beside two other alleles, and so are no deletion."""
+        """Find the dashes that occur beside two other alleles.
+
+        They mean missing, not a deletion.
+        """
         for row, marker in zip(codes, markers, strict=True) if self._gapped else ():
             present = [code for code in np.unique(row).astype(int).tolist() if code in self._calls]
             if GAP not in (declared := _declared(marker)):
@@ -137,6 +142,7 @@ def _calls(written: dict[int, str]) -> dict[int, Call]:
 def _common_ploidy(
     calls: dict[int, Call], written: dict[int, str], called: Called, options: ReadOptions
 ) -> int:
+    """The ploidy of most calls, or the one that the user set. Raises if any call differs."""
     lengths: Counter[int] = Counter()
     for code, call in calls.items():
         lengths[len(call)] += called[code]

@@ -19,7 +19,7 @@ LeadingCells = Callable[[], Iterator[list[str]]]  # of every row
 
 
 def cut_lines(text: TextTable, width: int, after: int) -> Iterator[CutLine]:
-    """The lines below line `after`, each cut behind its first `width` cells."""
+    """The lines below line `after`, each split in two after its first `width` cells."""
     if text.separator == BLANKS:
         cell = r'[ \t]*+(?:"(?:[^"]|"")*+"|\S++)(?=[ \t])'
     else:
@@ -37,7 +37,10 @@ def cut_lines(text: TextTable, width: int, after: int) -> Iterator[CutLine]:
 def spooled(
     text: TextTable, kind: str, width: int, cut: Iterable[CutLine]
 ) -> tuple[Grid, LeadingCells]:
-    """The grid, as yet without labels, of the columns behind the first `width`."""
+    """Encode the calls of `cut` lines into a temporary file.
+
+    Returns their grid, which has no labels yet, and a function that gives each row's leading cells.
+    """
     cells, spool = Cells(), Spool(len(text.header.names) - width)
     if spool.width < 1:
         raise InputError(

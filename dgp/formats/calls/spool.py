@@ -30,7 +30,7 @@ class Scratch:
 
 
 class Spool:
-    """Holds int8 rows until one needs float32, and float32 rows from there on."""
+    """Rows of codes on disk: as int8 until one needs float32, and as float32 from there on."""
 
     def __init__(self, width: int) -> None:
         self.width = width
@@ -38,7 +38,7 @@ class Spool:
         self._file = Scratch()
 
     def append(self, codes: np.ndarray, small: bool) -> None:
-        """One row or several. `small` says that they fit in int8."""
+        """Add one row or several. `small` says that their codes fit in int8."""
         count = codes.size // self.width
         if small and self._n_small == self.n_rows:
             self._n_small += count

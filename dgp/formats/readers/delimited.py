@@ -33,7 +33,7 @@ def open_source(path: Path, options: ReadOptions) -> GridSource:
 
 
 def is_plain(text: TextTable) -> bool:
-    """Whether nothing but its cells could say that a table holds genotypes."""
+    """Whether the table has no sign of a genotype format, in its headings or its layout."""
     return not (_is_vcf(text) or special_reader(text)) and _layout(text)[1].kind == "table"
 
 
@@ -42,7 +42,7 @@ def _is_vcf(text: TextTable) -> bool:
 
 
 def special_reader(text: TextTable) -> Callable[[], Grid] | None:
-    """For the kinds that are more than a header, leading columns and calls."""
+    """A reader for a laboratory's report, BLUPF90 or R/qtl. None for an ordinary table."""
     if (data := reports.data_section(text)) is not text:
         return reports.reader(data) or partial(_read, data, text.file.options)
     return reports.reader(text) or blupf90.reader(text) or rqtl.reader(text)

@@ -28,7 +28,7 @@ def source_of(
     options: ReadOptions,
     usual_orientation: str | None = None,
 ) -> GridSource:
-    """`path` and `kind` name the table in messages."""
+    """Read genotypes from a table in memory. `path` and `kind` name it in messages."""
     names, labelled = table.names or [], table.starts_with_labels
     unnamed = table.rows is not None and not labelled
     header = Header(0, [table.corner] * unnamed + names)

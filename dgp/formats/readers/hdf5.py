@@ -75,7 +75,7 @@ def _labels(values: Any, names: tuple[str, ...]) -> list[str] | None:
 def _orientation(
     shape: tuple[int, int], ids: list[str] | None, markers: list[str] | None, usual: str | None
 ) -> str | None:
-    """The axis that has as many entries as there are labels."""
+    """What the rows are, by which axis is as long as the labels. `usual` if that cannot tell."""
     fits = [
         rows
         for rows, (n_samples, n_markers) in (("samples", shape), ("markers", shape[::-1]))

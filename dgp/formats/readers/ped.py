@@ -23,7 +23,7 @@ _ALLELE = re.compile(r"[\w.?*+<>:-]+")
 
 
 def companions(path: Path) -> list[Path]:
-    """The file of calls, and that of the other axis's labels."""
+    """The file of calls, and the .map or .tfam that goes with it."""
     endings = (".tped", ".tfam") if suffix(path) in (".tped", ".tfam") else (".ped", ".map")
     spellings = ((ending, ending.upper(), f"{ending}.gz") for ending in endings)
     try:

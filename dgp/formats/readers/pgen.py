@@ -69,12 +69,14 @@ class Calls:
                 bytes(self.path),
                 raw_sample_ct=self.n_samples,
                 variant_ct=self.n_markers,
-                allele_idx_offsets=self.allele_offsets.copy(),  # one that was sent is read-only
+                # An array that was sent to a worker is read-only.
+                allele_idx_offsets=self.allele_offsets.copy(),
             ) as reader,
         ):
             yield reader
 
     def are_whole(self) -> bool:
+        """Whether the file holds only hard calls, with no fractional dosage."""
         with self._open() as reader, self.path.open("rb") as stream:
             header = stream.read(12)
             # The fixed-width mode, and record types of four bits, have no room for dosages.

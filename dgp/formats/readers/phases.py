@@ -44,7 +44,7 @@ def _signs(first: np.ndarray, second: np.ndarray, is_phased: np.ndarray) -> np.n
 
 
 def _vcf_records(path: Path, wanted: set[int], options: ReadOptions) -> Iterator[Record]:
-    """The file has been imported, so it is well formed."""
+    """Parse the `wanted` records. The file has already been imported, so it is well formed."""
     lines = (line for _, line in TextFile(path, options, errors="replace").lines() if line.strip())
     next(line for line in lines if line.startswith("#CHROM\t"))
     for row, line in enumerate(lines):

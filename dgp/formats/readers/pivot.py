@@ -1,4 +1,4 @@
-"""From a line for each call, in any order, to a grid."""
+"""Turning a long table, which has a line for each call in any order, into a grid."""
 
 import numpy as np
 
@@ -15,11 +15,11 @@ from dgp.notices import inform, warn
 from . import _records
 from .records import BAND, LongColumns, Records
 
-SPARSEST = 100  # cells for each line, in a grid of more than ten million
+SPARSEST = 100  # a grid of over ten million cells needs a line for 1 in this many
 
 
 def pivot(text: TextTable, kind: str, columns: LongColumns) -> Grid:
-    """Markers × samples, both in the order of their first lines."""
+    """The markers × samples grid. Both axes are in order of first appearance."""
     records = Records(text, columns)
     ids, words = list(records.samples.numbers), list(records.words.numbers)
     shape = len(records.described), len(ids)
@@ -66,9 +66,9 @@ def pivot(text: TextTable, kind: str, columns: LongColumns) -> Grid:
 
 
 def _meanings(text: TextTable, words: list[str]) -> np.ndarray:
-    """Number the words so that A:G equals G:A, with -1 for no call.
+    """Number the distinct calls so that A:G equals G:A, with -1 for a missing call.
 
-    Two more entries follow, for a call that has no line and for one whose lines disagree.
+    Two more entries follow: for a call that has no line, and for one whose lines disagree.
     """
     numbers: dict[object, int] = {}
 
@@ -83,6 +83,7 @@ def _meanings(text: TextTable, words: list[str]) -> np.ndarray:
 def _tell_of_absent(
     text: TextTable, ids: list[str], n_absent: np.ndarray, n_markers: int, is_complete: bool
 ) -> None:
+    """Report calls that have no line. A complete format that lacks its last ones is truncated."""
     lacking = np.flatnonzero(n_absent)
     last_sample = lacking.tolist() == [len(ids) - 1]
     last_marker = n_absent.max() == 1 and not n_absent[0] and n_absent[lacking[0] :].all()
@@ -101,7 +102,7 @@ def _tell_of_absent(
 def _tell_of_clashes(
     text: TextTable, ids: list[str], n_clashes: np.ndarray, n_markers: int
 ) -> None:
-    """Warn of replicates that disagree at a few calls. Refuse many: two samples share a name."""
+    """Warn if replicates disagree at a few calls. At many, two samples share a name: refuse."""
     if len(different := np.flatnonzero(n_clashes > max(10, n_markers / 10))):
         raise InputError(
             f"{text.path} has more than one sample called {first_few(ids[at] for at in different)}"

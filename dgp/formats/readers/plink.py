@@ -11,11 +11,11 @@ from dgp.formats.labels import Marker
 from dgp.formats.lines import TextFile
 from dgp.notices import inform
 
-MORE = range(6, 2**31)  # the fields of a .fam file, which may have further phenotypes
+MORE = range(6, 2**31)  # the widths that a .fam file may have, with any further phenotypes
 
 
 def records(file: TextFile, widths: Sequence[int]) -> Iterator[list[str]]:
-    """The fields of each line, whose number is one of `widths`, and the same on every line."""
+    """Split each line into fields. Their number must be in `widths`, and the same throughout."""
     for number, line in file.lines():
         fields = line.split()
         if not fields or (line.startswith("#") and widths is not MORE):
@@ -32,13 +32,16 @@ def records(file: TextFile, widths: Sequence[int]) -> Iterator[list[str]]:
 
 
 def sample_ids(path: Path, rows: Iterable[Sequence[str]]) -> np.ndarray:
-    """From rows that start with the FID and the IID."""
+    """The sample IDs of rows that start with the FID and the IID."""
     names = [name for row in rows for name in row[:2]]
     return labels.sample_ids(path, labels.plink_ids(names[::2], names[1::2]))
 
 
 def markers(path: Path, rows: Iterable[Sequence[str]], has_alleles: bool) -> Iterator[Marker]:
-    """From a chromosome, an ID, centimorgans or not, a position, and perhaps A1 and A2."""
+    """The markers of rows with a chromosome, an ID, optional cM, a position, and A1 and A2.
+
+    The last two are there only if `has_alleles`.
+    """
     unplaced = []
     for row in rows:
         position, first, second = row[-3:] if has_alleles else (row[-1], "", "")

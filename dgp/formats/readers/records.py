@@ -17,12 +17,14 @@ from . import _records
 from ._records import CALL, MARKER, SAMPLE
 
 BAND = 512  # markers that are put together at a time
-MOST_WORDS = 2**16 - 2  # different calls, beside the two that stand for none and for a clash
+MOST_WORDS = 2**16 - 2  # distinct calls; two more numbers stand for no line, and for a clash
 RECORD = np.dtype([("sample", np.int32), ("row", np.uint16), ("word", np.uint16)])
 
 
 @dataclass(frozen=True)
 class LongColumns:
+    """Which columns of a long table hold the sample, the marker and the call."""
+
     sample: int
     marker: int
     call: tuple[int, ...]  # one, or one for each allele
@@ -31,7 +33,7 @@ class LongColumns:
 
 
 class Names:
-    """Numbers the different cells of a column, by their hashes."""
+    """Numbers the distinct cells of a column in order of appearance, by their hashes."""
 
     def __init__(self, name_in: Callable[[Row], str]) -> None:
         self.numbers: dict[str, int] = {}
@@ -52,13 +54,13 @@ class Names:
 
 
 class Records:
-    """A long table's calls, in a temporary file from which those of a band can be gathered."""
+    """A long table's calls in a temporary file. `of_band` reads a band of markers."""
 
     def __init__(self, text: TextTable, columns: LongColumns) -> None:
         self._text, self._columns = text, columns
         self.described: dict[str, Marker] = {}
         self.first_lines: dict[str, int] = {}  # of each word
-        self.unnamed_line = 0  # the first that has no sample
+        self.unnamed_line = 0  # the first line that names no sample
         self.samples, self.markers, self.words = map(
             Names, (self._sample, self._marker, self._word)
         )
@@ -119,6 +121,7 @@ class Records:
             first_line += n_lines
 
     def _keep(self, samples: np.ndarray, markers: np.ndarray, words: np.ndarray) -> np.ndarray:
+        """Append records sorted by band, and return each band's (number, first record, length)."""
         bands = markers // BAND
         order, lengths = np.argsort(bands, kind="stable"), np.bincount(bands)
         records = np.empty(len(order), RECORD)

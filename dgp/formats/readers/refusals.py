@@ -22,7 +22,7 @@ REFUSED = {
 
 
 def refuse_pedigree(path: Path, names: list[str]) -> None:
-    """In place of genotypes or a matrix, where P1 and P2 could also be samples."""
+    """Refuse a pedigree given as genotypes or as a matrix. P1 and P2 may be samples, so pass."""
     parents = [name for h in (SIRE_HEADING, DAM_HEADING) for name in headed(names[1:3], h)]
     is_short = len(names) <= MOST_PEDIGREE_COLUMNS and not is_marker_heading(names[0])
     if is_short and len(parents) == 2 and min(map(len, parents)) > 2:

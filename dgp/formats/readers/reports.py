@@ -44,7 +44,7 @@ def data_section(text: TextTable) -> TextTable:
 
 
 def reader(text: TextTable) -> Callable[[], Grid] | None:
-    """A function that reads the table, if it has a line for each call."""
+    """A function that reads the table, if it has a line for each call. Otherwise None."""
     if not may_be_long(text.header.names):
         return None
     headings, top = [labels.plain(name) for name in text.header.names], text.top()
@@ -96,7 +96,7 @@ def _call_columns(text: TextTable, headings: list[str]) -> tuple[int, ...]:
 def _labels_column(
     headings: dict[int, str], top: list[list[str]], pattern: re.Pattern[str]
 ) -> int | None:
-    """The best column that matches `pattern`: a filled one, and `SNP Name` before `SNP`."""
+    """The column that best matches `pattern`: a filled one, and `SNP Name` before `SNP`."""
 
     def rank(at: int) -> tuple[bool, bool, bool]:
         heading = headings[at]

@@ -18,7 +18,7 @@ COUNTS = {"", "-9", "-1", "0", "1", "2", "3", "4"}
 
 
 def _role(table: Columns) -> str:
-    """What an object seems to hold, which picks it when the user names none."""
+    """What an object seems to hold. This picks the object when the user names none."""
     values = table.columns[table.starts_with_labels :]
     if len(values) > 1 and len(values) == len(values[0]):
         corner = np.array([column[:GLANCE] for column in values[:GLANCE]])
@@ -63,7 +63,8 @@ def read_columns(path: Path, name: str | None) -> tuple[list[str], list[list[str
     names = table.names or [f"V{at + 1}" for at in range(len(table.columns))]
     cells = [labels.texts(column) for column in table.columns]
     rows = table.rows or [str(row + 1) for row in range(len(cells[0]))]
-    # Row names are the IDs unless a column is, or they only count what is left of a subset.
+    # Row names are the IDs, unless a column holds those, or they are just the row numbers that R
+    # keeps after subsetting.
     has_ids = rows in cells or labels.is_sample_heading(names[0])
     counting = table.starts_with_labels and all(map(str.isdigit, rows))
     if table.rows and not has_ids and not counting:

@@ -58,7 +58,7 @@ def _frame(node: Any, attributes: dict[str, Any]) -> Columns:
 
 
 def _pairs(node: Any) -> dict[str, Any]:
-    """A pairlist, in which R keeps attributes and the objects of a workspace."""
+    """A pairlist as a dict. R keeps attributes and a workspace's objects in these."""
     pairs = {}
     while node is not None and node.info.type is RObjectType.LIST:
         if node.tag is not None:

@@ -92,7 +92,7 @@ def _text_rows(file: TextFile) -> Iterator[np.ndarray]:
 
 
 def _listed_pairs(file: TextFile) -> Iterator[np.ndarray]:
-    """Each line has a row, a column, a count of markers and the value, up to the diagonal."""
+    """The rows of GCTA's text format, whose lines are: row, column, marker count, value."""
     n_rows, row = 0, list[float]()
     for number, values in _numbers(file):
         if len(values) != 4 or values[:2] != [n_rows + 1, len(row) + 1]:

@@ -17,7 +17,7 @@ BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b00030000000000000000
 
 
 def check_complete(path: Path) -> None:
-    """A bgzip file cut between two blocks is valid gzip: only its end marker tells."""
+    """Refuse a truncated bgzip file. Cut between two blocks, it is still valid gzip."""
     with path.open("rb") as stream:
         start = stream.read(14)
         stream.seek(max(0, path.stat().st_size - len(BGZF_END)))
@@ -54,9 +54,9 @@ class VariantSource:
         return f"{self.kind}, field {self.field}, counts of non-REF alleles{mixed}"
 
     def records(self) -> Iterator[tuple[Marker, np.ndarray | None]]:
-        """Each marker with its counts or dosages, None if the record lacks the field.
+        """Yield each marker with its counts or dosages, or with None if it lacks the field.
 
-        Calls beside dosages are counted too, for the ploidy that they show.
+        Where dosages are read, any calls beside them are counted too, to learn the ploidy.
         """
         raise NotImplementedError
 

@@ -32,7 +32,7 @@ Place = Sequence[str]  # a marker's name, chromosome, centimorgans and base pair
 
 @dataclass(frozen=True)
 class MarkerMap:
-    """Places by marker. What is not known is NaN, or for a chromosome empty."""
+    """Each marker's place. An unknown distance is NaN, and an unknown chromosome is empty."""
 
     marker_id: np.ndarray
     chromosome: np.ndarray  # as `plain_chromosome` spells it
@@ -41,7 +41,7 @@ class MarkerMap:
 
 
 def chromosome_keys(names: Iterable[str]) -> np.ndarray:
-    """One spelling for each chromosome, and none for those such as 0 and Un that mean unknown."""
+    """Normalise chromosomes' names. Those that mean unknown, such as 0 and Un, become empty."""
     keys = (labels.plain_chromosome(name).removesuffix(".0") for name in names)
     return np.array(["" if key in UNPLACED else key for key in keys], np.dtypes.StringDType())
 
@@ -77,7 +77,7 @@ def _column(names: Sequence[str], heading: re.Pattern[str]) -> str | None:
 
 
 def _distances(table: Table) -> tuple[np.ndarray, np.ndarray]:
-    """Centimorgans and base pairs. A column that names no unit shows it by its size."""
+    """Centimorgans and base pairs. A column that names no unit is judged by its size."""
     headings = [_column(table.names, unit) for unit in (CENTIMORGANS, POSITION, MEGABASES)]
     centimorgans, position, megabases = (
         table.numbers(name) if name else np.full(len(table), np.nan) for name in headings
@@ -145,7 +145,11 @@ def _table_places(text: TextTable) -> Iterable[Place]:
 
 
 def _of_places(path: Path, places: Iterable[Place]) -> MarkerMap:
-    """Genotype files write 0 both for the start of a chromosome and for an unknown place."""
+    """Build a map from a genotype file's places.
+
+    There, 0 cM can mean the start of a chromosome or an unknown place. It is taken as the start
+    only if it comes before every placed marker in base pairs.
+    """
     names, chromosomes, *written = np.array(list(places), str).reshape(-1, 4).T
     centimorgans, base_pairs = (
         np.array([float(with_point(a)) if NUMBER.fullmatch(a) else np.nan for a in column.tolist()])

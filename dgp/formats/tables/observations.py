@@ -39,14 +39,15 @@ def declared_traits(header: Header) -> list[str] | None:
 
 
 def long_columns(columns: Texts) -> tuple[str, str] | None:
-    """The headings of the traits' names and of their values, if a row is one observation."""
+    """If each row is one observation, the headings of the traits' names and of their values."""
     trait, value = (
         next((name for name in columns if pattern.fullmatch(labels.plain(name))), "")
         for pattern in (_TRAIT, _VALUE)
     )
     if not (trait and value) or len(columns) < 3:
         return None
-    # A column of measurements may be called `trait` too. Numbered traits repeat.
+    # A column called `trait` may hold measurements and not names. If its numbers are names of
+    # traits, they are whole and repeat often.
     names = set(columns[trait]) - {""}
     numeric = sum(map(bool, map(NUMBER.fullmatch, names)))
     measured = 2 * numeric >= len(names) and (
@@ -69,7 +70,7 @@ def _usual_spellings(path: Path, names: Sequence[str]) -> dict[str, str]:
 def widened(
     path: Path, columns: Texts, lines: np.ndarray, trait: str, value: str
 ) -> tuple[Texts, np.ndarray, dict[str, np.ndarray]]:
-    """A column for each trait, the first line of each new row, and each trait's own lines.
+    """Pivot a long table. Returns its columns, each new row's first line, and each trait's lines.
 
     Rows that agree in all their other columns become one. A trait's repeats take further rows.
     """

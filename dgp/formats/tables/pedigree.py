@@ -53,7 +53,10 @@ def _unknown_among(cells: Iterable[str]) -> set[str]:
 
 
 def _meanings(path: Path, without_row: set[str]) -> dict[str, str]:
-    """Of the parents that have no row: nobody, or 12 where a column with gaps was saved as 12.0."""
+    """Respell parents that have no row: codes for unknown become empty, and 12.0 becomes 12.
+
+    A column of numbered IDs that has gaps is often saved as floats.
+    """
     unknown = _unknown_among(without_row)
     if groups := sorted(filter(_GROUP.fullmatch, without_row - unknown)):
         warn(f"{path}: the genetic groups {first_few(groups)} are read as unknown parents.")
@@ -97,7 +100,7 @@ def _is_record(cells: list[str], below: list[str]) -> bool:
 
 
 def _columns(table: Table) -> list[str]:
-    """The ID's, and then one or two of parents."""
+    """The heading of the IDs, and then those of one or two parents."""
     sires, dams = (headed(table.names, role) for role in (SIRE_HEADING, DAM_HEADING))
     others = [name for name in table.names if name not in sires + dams]
     if len(sires) > 1 or len(dams) > 1:

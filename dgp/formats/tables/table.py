@@ -74,7 +74,7 @@ class Table:
             for at, (name, cells) in enumerate(kept)
         }
         self._plain_columns: dict[str, np.ndarray | None] = {}
-        self.traits: list[str] | None = None  # where the file says which columns are
+        self.traits: list[str] | None = None  # set if the file declares its traits
         self._lines_by_trait: dict[str, np.ndarray] = {}
         if long := observations.long_columns(self._columns):
             wide = observations.widened(path, self._columns, self.lines, *long)
@@ -103,9 +103,10 @@ class Table:
 
     @classmethod
     def from_frame(cls, frame: Any, path: Path = Frame.path) -> "Table":
-        """From pandas. An index that is named, or that holds text, becomes the first column.
+        """Read a pandas table. Its index becomes the first column if it is named or holds text.
 
-        So does one of whole numbers, where the first column is the only one or has fractions.
+        An index of whole numbers does so too if the first column cannot be the IDs, because it is
+        the only one or has fractions.
         """
         names = [labels.as_text(name) for name in frame.columns]
         columns = [_frame_text(frame.iloc[:, at]) for at in range(frame.shape[1])]
@@ -124,7 +125,7 @@ class Table:
         return len(self.lines)
 
     def spelt_as(self, names: Iterable[str]) -> "Table":
-        """A copy whose headings take the letter case of those `names` that they lack."""
+        """A copy in which headings that differ from `names` only in letter case are respelt."""
         wanted = {name.casefold(): name for name in names if name not in self.names}
         table = copy(self)
         table.names = [wanted.pop(name.casefold(), name) for name in self.names]
@@ -215,7 +216,7 @@ class Table:
         return {part for cell in written for part in readings(cell)}
 
     def _plain(self, column: str) -> np.ndarray | None:
-        """Most columns of numbers are parsed once, and without a regular expression per cell."""
+        """The column's values if all are plain numbers, and otherwise None. It is the fast path."""
         if column not in self._plain_columns:
             self._plain_columns[column] = _plain_numbers(self.cells(column))
         return self._plain_columns[column]
@@ -251,7 +252,7 @@ class Table:
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
-        """The marks that some number of the table, outside its IDs, can only use as decimal."""
+        """The marks that are clearly decimal somewhere in the table, outside its IDs."""
         cells = set().union(*list(self._columns.values())[1:])
         clear = "".join(a for a in cells if NUMBER.fullmatch(a) and not _GROUPED.fullmatch(a))
         return {mark for mark in ".," if mark in clear}
@@ -266,7 +267,7 @@ class Table:
 
 
 def _plain_numbers(cells: Sequence[str]) -> np.ndarray | None:
-    """NaN where missing. None if a cell is anything but a number with a point, or all are empty."""
+    """Parse cells, with NaN for missing. None if all are, or if one is not a plain number."""
     present = [cell.lower() not in MISSING_WORDS for cell in cells]
     written, values = list(compress(cells, present)), np.full(len(cells), np.nan)
     if not written or _NOT_IN_PLAIN_NUMBER.search("".join(written)):

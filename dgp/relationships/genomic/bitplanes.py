@@ -21,7 +21,7 @@ from .weights import WeightGroups
 
 # Past this share of missing calls, the sparse correction costs more than a dense product.
 MOST_MISSING = 0.15
-MOST_BITS = 3.5  # for each marker; and so do the groups of weights, past this
+MOST_BITS = 3.5  # per marker; past this, so do the groups of weights
 MOST_MISSING_WEIGHT = 2.0  # per call; the correction's rounding grows with it
 
 
@@ -106,7 +106,7 @@ def product(rows: Packed, columns: Packed | None = None, device: Device = CPU) -
 
 
 def _counts(rows: Packed, columns: Packed | None, device: Device) -> np.ndarray:
-    """T_rows W T_columns'. Grouped planes are larger, so they are made only for the moment."""
+    """T_rows W T_columns'. Planes regrouped by weight are larger, so they are not kept."""
     from . import _bitplanes as loops
 
     sides = [side.planes for side in (rows, columns) if side]

@@ -65,7 +65,7 @@ class KernelCache:
     def bands(
         self, kernel: Kernel, margins: Margins, i: int, j: int, height: int
     ) -> Iterator[tuple[slice, np.ndarray]]:
-        """A derived tile, `height` rows at a time. Taking `margins` has verified the tiles."""
+        """Yield a derived tile, `height` rows at a time. Its checksum was checked by `margins`."""
         values = self.read(i, j, verify=False) if i >= j else self.read(j, i, verify=False).T
         left, right = (margins.diagonal[self.spans[k]].astype(values.dtype) for k in (i, j))
         for band in (slice(top, top + height) for top in range(0, len(values), height)):

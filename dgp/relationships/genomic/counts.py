@@ -29,7 +29,7 @@ def device_counts(
 
 
 def _signs(planes: np.ndarray, run: int, device: Device) -> Any:
-    """t, which is -1, 0 or 1, as (runs, individuals, markers). Zeros fill up the last two."""
+    """Unpack t, which is -1, 0 or 1, as (runs, individuals, markers), padded with zeros."""
     strips, words, _, strip = planes.shape
     spare = [(0, -strips % (ROW_MULTIPLE // strip)), (0, -words % run), (0, 0), (0, 0)]
     padded = np.pad(planes, spare)

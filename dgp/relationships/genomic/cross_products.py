@@ -23,7 +23,10 @@ BAND_BYTES = 2**27  # of the individuals that are read at once, as planes or flo
 
 @dataclass(frozen=True)
 class Parts:
-    """Each row of the weights is `mixture` times the parts' weights."""
+    """Groups of individuals from whose sums every training set's sum can be put together.
+
+    Row k of the weights is the sum over parts j of `mixture[k, j]` times part j's weights.
+    """
 
     members: list[np.ndarray]  # ascending
     weights: list[np.ndarray]
@@ -64,14 +67,14 @@ class Parts:
         return not any(map(np.ptp, self.weights))
 
     def within(self, span: slice) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Each part's members in a range of individuals, counted from its start, and weights."""
+        """For each part, its members in `span`, counted from its start, and their weights."""
         for members, weights in zip(self.members, self.weights, strict=True):
             inside = slice(*np.searchsorted(members, [span.start, span.stop]))
             yield members[inside] - span.start, weights[inside]
 
 
 class Summed:
-    """The sums stay with the workers that made them, each with a square of the lower tiles."""
+    """C'WC for each row of weights. Each worker makes and keeps a square of the lower tiles."""
 
     def __init__(
         self, markers: Markers, coding: Coding, weights: np.ndarray, dispatcher: Dispatcher
@@ -83,7 +86,7 @@ class Summed:
         self._squares = dispatcher.keep(SquareOfSums.of, calls)
 
     def times(self, layout: np.ndarray, effects: np.ndarray) -> np.ndarray:
-        """Each row of `effects`, times the sum that `layout` names for it."""
+        """Multiply each row of `effects` by the C'WC whose number is in `layout`."""
         calls = [
             (square, layout, effects[:, rows], effects[:, columns])
             for square, (rows, columns) in zip(self._squares, self._ranges, strict=True)
@@ -140,7 +143,7 @@ class SquareOfSums:
     def times(
         self, layout: np.ndarray, left: np.ndarray, right: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """What it adds to the product at its rows and at its columns, from the effects there."""
+        """This square's share of the product, at its rows and at its columns."""
         from dgp.solvers.simd.symmetric import add_both_ways
 
         left, right = np.ascontiguousarray(left), np.ascontiguousarray(right)

@@ -12,7 +12,7 @@ Square = tuple[list[int], list[int]]  # the tiles' rows and columns
 
 @dataclass(frozen=True)
 class Dispatcher:
-    """Makes calls at the same time, on that many workers. This one makes them in turn."""
+    """Runs calls on `workers` workers at once. This base class runs them in turn, here."""
 
     workers: int = 1
 
@@ -24,11 +24,12 @@ class Dispatcher:
         return self.map(function, calls)
 
     def squares(self, side: int) -> list[Square]:
-        """The lower tiles of a matrix of `side` × `side` tiles, in about a square for each worker.
+        """Group the lower tiles of `side` × `side` into squares, about one for each worker.
 
         A square's task needs and returns only two ranges of the vectors.
         """
         count = min(ceil((sqrt(8 * self.workers + 1) - 1) / 2), side)
         bands = [band.tolist() for band in np.array_split(range(side), count)]
         squares = [(bands[i], bands[j]) for i in range(count) for j in range(i + 1)]
-        return sorted(squares, key=lambda square: square[0] == square[1])  # the halves go last
+        # Those on the diagonal are half the work, so go last.
+        return sorted(squares, key=lambda square: square[0] == square[1])

@@ -19,7 +19,7 @@ Writer = Callable[[Path, np.ndarray, list[slice], Block], None]
 
 
 def writer_for(path: Path) -> Writer:
-    """Checks the name, and that nothing is there, before the work starts."""
+    """The writer for this name. It raises if the ending is unknown or the file exists."""
     ending = next((ending for ending in WRITERS if path.name.lower().endswith(ending)), None)
     if ending is None:
         raise InputError(f"The name {path.name!r} should end in one of {', '.join(WRITERS)}.")

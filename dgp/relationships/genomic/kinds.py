@@ -60,7 +60,7 @@ class Kernel:
     bandwidth: float = 1.0
 
     def base(self, *, has_markers: bool, has_matrix: bool, of_pedigree: Base | None = None) -> Base:
-        """`of_pedigree` is the default where the individuals are known by a pedigree."""
+        """The matrix that it is made from. `of_pedigree` is the default, if there is a pedigree."""
         if self.kind == "pedigree" or self.kind == "single_step":
             return self.kind
         if of_pedigree:
@@ -78,7 +78,7 @@ class Kernel:
 
     @property
     def suits_pedigree(self) -> bool:
-        """Whether it covers those of a pedigree who have no genotypes."""
+        """Whether it also covers a pedigree's individuals that have no genotypes."""
         return self.kind in ("relationship", *PEDIGREE_BASES)
 
     def derive(
@@ -105,7 +105,7 @@ class Kernel:
 
 
 def _power(values: np.ndarray, degree: int) -> np.ndarray:
-    """Products are ten times faster than NumPy's general power."""
+    """Raise to a whole power by multiplying, which is ten times faster than NumPy's way."""
     result = values
     for _ in range(degree - 1):
         result = result * values

@@ -14,7 +14,7 @@ from .product import TILE, kernel_diagonal, lower_tiles, product_graph, tile_spa
 
 
 def lazy_kernel(markers: Markers, kernel: Kernel, coding: Coding, tile: int = TILE) -> da.Array:
-    """The kernel among all the samples, whose own means `markers` must have."""
+    """The kernel among all samples. `markers` must be centred on those same samples."""
     token, spans = uuid.uuid4().hex[:8], tile_spans(markers.n_individuals, tile)
     source, margins, name = (f"{part}-{token}" for part in ("markers", "margins", "kernel"))
     graph, products = product_graph(source, coding, spans, lower_tiles(spans))

@@ -19,6 +19,8 @@ WINDOW_BYTES = 2**26
 
 
 class CodedMarkers(Protocol):
+    """Products with C: `to_markers` gives block C, and `to_individuals` gives effects C'."""
+
     def to_markers(self, block: np.ndarray) -> np.ndarray: ...
 
     def to_individuals(self, effects: np.ndarray) -> np.ndarray: ...
@@ -29,13 +31,13 @@ class CodedMarkers(Protocol):
 
 @dataclass(frozen=True)
 class Stored:
-    """Reads the store for each product, so it takes no memory, and any dosages."""
+    """C as read from the store for each product. It takes no memory, and suits any dosages."""
 
     markers: Markers
     coding: Coding
 
     def _windows(self) -> Iterator[tuple[slice, CodedMarkers]]:
-        """Whole calls are multiplied as patterns, which is faster than making them floats."""
+        """Yield ranges of markers in memory. Hard calls become patterns, which is faster."""
         markers, spans = self.markers, self.markers.spans()
         if not (size := pattern_bytes(markers)):
             blocks = coded_blocks(markers, self.coding, np.float32)
@@ -118,7 +120,7 @@ class Patterns:
 
     @classmethod
     def of(cls, markers: Markers, coding: Coding, both_ways: bool = False) -> "Patterns":
-        """`both_ways` counts where no call is missing, and C is linear in the calls."""
+        """Encode the calls. `both_ways` is ignored if any is missing, or for dominance."""
         from ._patterns import encode, encode_across
 
         levels, digits, count = _levels(markers), _digits(markers), markers.n_markers

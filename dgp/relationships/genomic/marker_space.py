@@ -21,7 +21,7 @@ from .product import tile_spans
 
 @dataclass(frozen=True)
 class MarkerSpace:
-    """C is split by individuals, so a vector crosses the network once for all the workers."""
+    """Products with C and C', where each worker has some individuals' rows of C."""
 
     markers: Markers
     coding: Coding
@@ -29,7 +29,8 @@ class MarkerSpace:
     resident: bool = False  # as patterns in the workers' memory
     summed: bool = False  # whether C'WC is formed, so that its products read no individual
     both_ways: bool = False  # whether the patterns may take twice the memory, for speed
-    _sums: dict[str, Summed] = field(default_factory=dict)  # the last, by its weights
+    # Only the latest, under a hash of its weights.
+    _sums: dict[str, Summed] = field(default_factory=dict)
 
     @cached_property
     def _spans(self) -> list[slice]:
@@ -77,6 +78,7 @@ class MarkerSpace:
         return replace(self.operator(Kernel()), markers=self)
 
     def cross_products(self, weights: np.ndarray, watched: np.ndarray) -> CrossProducts:
+        """A function that multiplies effects by C'WC, and also gives C effects at `watched`."""
         product = (self._by_sums if self.summed else self._by_passes)(weights, watched)
 
         def times(layout: np.ndarray, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -86,7 +88,7 @@ class MarkerSpace:
         return times
 
     def _by_sums(self, weights: np.ndarray, watched: np.ndarray) -> CrossProducts:
-        """Sets that differ only among the watched, as inner folds do, share the largest's sum."""
+        """By stored sums. Sets that differ only among `watched`, as inner folds do, share one."""
         others = [fingerprint(np.delete(row, watched)) for row in weights]
         group = np.unique(others, return_inverse=True)[1]
         largest = np.array([weights[group == k].max(axis=0) for k in range(group.max() + 1)])
@@ -107,6 +109,7 @@ class MarkerSpace:
         return times
 
     def _by_passes(self, weights: np.ndarray, watched: np.ndarray) -> CrossProducts:
+        """By a pass over all the individuals in each product."""
         is_watched = np.isin(np.arange(weights.shape[1]), watched)
         calls = [(weights[:, span].astype(np.float32), is_watched[span]) for span in self._spans]
         kept = list(zip(self._coded, self.dispatcher.keep(_together, calls), strict=True))
@@ -120,6 +123,7 @@ class MarkerSpace:
 
 
 def _together(*arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Return the arguments, so that `Dispatcher.keep` leaves them on a worker."""
     return arrays
 
 

@@ -78,7 +78,7 @@ class _TileSource:
         )
 
     def bands(self, i: int, j: int) -> Iterator[tuple[slice, Any]]:
-        """A tile by ranges of its rows. On the processor each is derived and used in the cache."""
+        """Yield a tile by ranges of rows, small enough on the processor to stay in its cache."""
         if self.device.is_numpy:
             yield from self.cache.bands(self.kernel, self.margins, i, j, BAND)
             return

@@ -19,7 +19,7 @@ class WeightGroups:
 
     @classmethod
     def of(cls, weights: np.ndarray) -> "WeightGroups":
-        """For positive weights. Their errors have either sign, so they average out."""
+        """Group positive weights. What is left over has either sign, so it averages out."""
         allowed, left = ROUNDING * np.sqrt(len(weights)) * weights, weights.copy()
         rounds = []
         while len(markers := np.flatnonzero(np.abs(left) > allowed)):
@@ -38,7 +38,10 @@ class WeightGroups:
 
 
 def _runs(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each value's group and place in it. No group crosses a power of 2, so what is left halves."""
+    """Each value's group and place in it.
+
+    No group spans a power of 2, so each round halves the rest.
+    """
     fraction, exponent = np.frexp(ordered)
     binade = np.ldexp(np.sign(fraction), exponent)
     place = (np.arange(len(ordered)) - np.searchsorted(binade, binade)) % GROUP

@@ -27,7 +27,7 @@ def errors_by_kernel(G: np.ndarray, weights: np.ndarray, variance: float) -> np.
 
 
 def errors_by_markers(markers: Markers, weights: np.ndarray, variance: float) -> np.ndarray:
-    """From the errors of the markers' effects, whose precision is I + Z'WZ."""
+    """The same by way of the markers' effects, whose precision is I + Z'WZ."""
     count = min(markers.n_markers, MOST_MARKERS)
     markers = markers.subset(np.arange(count) * markers.n_markers // count)
     scale = variance / divisor(markers, "additive")
@@ -47,7 +47,7 @@ def errors_by_markers(markers: Markers, weights: np.ndarray, variance: float) ->
 
 
 def _plus_identity(matrix: np.ndarray) -> np.ndarray:
-    """It is never lost to rounding, however precise the records are."""
+    """Add I in place, or more where a huge diagonal would lose it to rounding."""
     diagonal = np.einsum("ii->i", matrix)
     diagonal += np.maximum(1, 1e-4 * diagonal)
     return matrix

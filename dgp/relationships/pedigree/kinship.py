@@ -26,6 +26,8 @@ MOST_TO_FACTORISE = 8000  # ungenotyped ancestors; beyond them, conjugate gradie
 
 @dataclass(frozen=True)
 class Kinship:
+    """A population's pedigree, with the markers of those in it who are genotyped."""
+
     ancestry: Ancestry
     markers: Markers | None  # of `ancestry.genotyped`
     dispatcher: Dispatcher = field(default_factory=Dispatcher)
@@ -37,7 +39,7 @@ class Kinship:
         return "single_step" if self.markers else "pedigree"
 
     def shared_by(self, dispatcher: Dispatcher) -> "Kinship":
-        """Itself where the workers could not help, so that G is computed once."""
+        """Use `dispatcher` for products with G. If it cannot help, keep the cached G."""
         is_dense = len(self.ancestry.genotyped) <= self.most_dense
         return self if is_dense or dispatcher.workers == 1 else replace(self, dispatcher=dispatcher)
 
@@ -82,20 +84,20 @@ class Kinship:
         return self.single_step if base == "single_step" else self.ancestry.numerator
 
     def matrix(self, base: Base) -> np.ndarray:
-        """Among the population."""
+        """A or H among the population's own individuals."""
         return self.whole(base).between(self.ancestry.members, self.ancestry.members)
 
 
 @dataclass(frozen=True)
 class ThroughPedigree:
-    """A base matrix that no process holds."""
+    """A or H as a streamed base matrix: its products go through the pedigree."""
 
     kinship: Kinship
     base: Base
 
     @cached_property
     def margins(self) -> Margins:
-        """H's exact diagonal would cost a product for each genotype, and only sets a scale."""
+        """For H the diagonal is approximate. It only sets a scale, and the exact one is costly."""
         whole, members = self.kinship.whole(self.base), self.kinship.ancestry.members
         diagonal = whole.diagonal() if isinstance(whole, Numerator) else whole.rough_diagonal()
         mean = self.operator(Kernel())(np.ones((1, len(members)))).mean() / len(members)

@@ -23,14 +23,17 @@ if TYPE_CHECKING:
 
 @dataclass
 class Relatives:
-    """`Targets`. The last `newly_genotyped` of the kinship's genotyped were not in the fit."""
+    """`Targets` that are places in a pedigree.
+
+    The last `newly_genotyped` of the kinship's genotyped individuals were not in the fit.
+    """
 
     kinship: Kinship  # whose members are the training population
     places: np.ndarray  # of the targets in its pedigree
     newly_genotyped: int = 0
     is_new: np.ndarray | None = None  # by place: whether the fit's pedigree lacked it
     usually_missing: float = 0  # of the fit's calls
-    markers: Markers | None = None  # they have none in common
+    markers: Markers | None = None  # always None, since only some of them are genotyped
     _entries: dict[Base, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
 
     def between(self, kernel: Kernel, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -55,7 +58,7 @@ class Relatives:
         return member[self.places[rows]]
 
     def reliabilities(self, kernel: Kernel, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Approximate, from the `precision` of each member's records; and the kernel's diagonal."""
+        """Approximate reliabilities, and the kernel's diagonal. `precision` is by member."""
         from dgp.solvers.pedigree import reliability
 
         from .errors import errors_by_kernel, errors_by_markers
@@ -78,7 +81,7 @@ class Relatives:
 
     @cached_property
     def _uncalled(self) -> np.ndarray | float:
-        """The variance that new genotypes lose by calls missing beyond the training set's share."""
+        """The variance that new genotypes lose by lacking more calls than those in training."""
         ancestry, markers, count = self.kinship.ancestry, self.kinship.markers, self.newly_genotyped
         if not (count and markers):
             return 0
@@ -88,7 +91,7 @@ class Relatives:
         return share[self.places] * ancestry.numerator.diagonal(self.places)
 
     def _found(self, kernel: Kernel) -> tuple[np.ndarray, np.ndarray]:
-        """For all targets at once, since the products are with the members' unit vectors."""
+        """The kernel with the members, and its diagonal. All targets cost no more than one."""
         if (base := self.kinship.base_of(kernel)) not in self._entries:
             between = np.zeros(1)
             diagonal = np.zeros(len(self.places)) + self._uncalled * (base == "single_step")
@@ -103,7 +106,7 @@ class Relatives:
     def _parts(
         self, base: Base
     ) -> Iterator[tuple[float, "Numerator | SingleStep", np.ndarray, np.ndarray]]:
-        """The matrices that sum to it: their shares, and the targets' and members' places."""
+        """The matrices that sum to the kernel, each with its share and its two sets of places."""
         ancestry = self.kinship.ancestry
         if base == "pedigree" or not self.newly_genotyped:
             yield 1, self.kinship.whole(base), self.places, ancestry.members
@@ -113,7 +116,7 @@ class Relatives:
 
     @cached_property
     def _by_markers(self) -> tuple["SingleStep", np.ndarray]:
-        """H without blending, in which each newly genotyped one is a founder before the rest."""
+        """H without blending, with each newly genotyped individual put first as a founder."""
         from dgp.solvers.pedigree.single_step import SingleStep
 
         pedigree, genotyped = self.kinship.ancestry.numerator, self.kinship.genotyped
@@ -141,9 +144,10 @@ def new_relatives(
     genotyped: np.ndarray,
     markers: Markers | None,
 ) -> Relatives:
-    """For `places` in a `pedigree` that has the fitted one at `old`, and `markers` at `genotyped`.
+    """The targets at `places` of a larger `pedigree`, which has the fitted one at `old`.
 
-    Only the genotypes of these individuals and their ancestors are read.
+    `markers` are those of the individuals at `genotyped`. Only the genotypes of the targets and
+    their ancestors are read.
     """
     kept = pedigree.ancestors(np.append(old, places))
     needed = np.flatnonzero(np.isin(genotyped, pedigree.ancestors(places)))
@@ -163,7 +167,7 @@ def new_relatives(
 
 
 def _side_by_side(training: Markers, new: Markers) -> Markers:
-    """Both have all the rows of their calls."""
+    """Join two sets of individuals. Each must use every row of its calls."""
     calls, added = training.calls, new.calls[:, new.samples]
     if calls.dtype != added.dtype:
         calls, added = (np.where(side >= 0, side, np.float32("nan")) for side in (calls, added))
