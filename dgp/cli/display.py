@@ -32,9 +32,8 @@ HEADINGS = {
     "coverage": "90% cover",
     "seconds": "seconds",
 }
-FORMATS = {"coverage": ".0%", "seconds": ".1f"} | dict.fromkeys(
-    ["rmse", "predicted", "gebv"], "#.4g"
-)
+FORMATS = {"coverage": ".0%", "seconds": ".1f"}
+IN_TRAIT_UNITS = ("rmse", "predicted", "gebv")
 
 
 @contextmanager
@@ -151,8 +150,15 @@ def _print_summary(results: Results, summary: pd.DataFrame, doubtful: set[tuple[
         click.echo(advice, err=True)
 
 
+def measurement(value: float) -> str:
+    """Four significant digits, or all whole ones: 12.66, but 31,512 and not 3.151e+04."""
+    return f"{value:,.0f}" if 999.95 <= abs(value) < 1e9 else f"{value:#.4g}"
+
+
 def _number(name: str, value: float) -> str:
-    return "–" if value != value else format(value, FORMATS.get(name, ".3f"))
+    if value != value:
+        return "–"
+    return measurement(value) if name in IN_TRAIT_UNITS else format(value, FORMATS.get(name, ".3f"))
 
 
 def _print_remarks(title: str, rows: pd.DataFrame, column: str) -> None:

@@ -5,10 +5,25 @@ from copy import copy
 
 from dgp.errors import InputError, first_few
 from dgp.formats import Table
+from dgp.formats.labels import is_sample_heading
 from dgp.notices import inform
 
 from .dataset import HERITABILITY, STANDARD_ERROR, Dataset
-from .roles import columns_in_use
+from .roles import columns_in_use, names_environment
+
+
+def id_column_of(table: Table) -> str:
+    """The first column, unless it names the trials and just one other is headed like IDs."""
+    first, headed = table.names[0], list(filter(is_sample_heading, table.names))
+    return headed[0] if names_environment(first) and len(headed) == 1 else first
+
+
+def with_id_column(table: Table, dataset: Dataset) -> Dataset:
+    """Name the column of IDs where it is not the first."""
+    if dataset.id or dataset.parents or (column := id_column_of(table)) == table.names[0]:
+        return dataset
+    inform(f"The IDs are read from the column {column!r}.")
+    return dataset.model_copy(update={"id": column})
 
 
 def with_declared_roles(

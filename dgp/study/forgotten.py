@@ -43,11 +43,12 @@ def refuse_forgotten_column(
             adjust, ignore = (
                 " ".join(f"--{key} {n}" for n in names) for key in ("categorical", "ignore")
             )
+            as_trial = f"--environment {':'.join(names)} if it tells the trials apart, or else "
             raise InputError(
                 f"The column {' with '.join(map(repr, names))} of {table.path} explains "
                 f"{share:.0%} of the variance of {trait!r}, and is not used. Adjust for it with "
-                f"{adjust} (in a sweep file, under both `covariates` and `categorical`), or go on "
-                f"without it with {ignore} (`ignore`)."
+                f"{as_trial * (not trial.environment)}{adjust} (in a sweep file, under both "
+                f"`covariates` and `categorical`). To go on without it, give {ignore} (`ignore`)."
             )
 
 

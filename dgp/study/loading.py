@@ -20,7 +20,7 @@ from dgp.simulation.population import simulate
 from .ancestry import Herd, herd_of
 from .cached import COPIED, copy_of_table, reading_key, store_at
 from .dataset import FILE_KEYS, Dataset
-from .declared import with_declared_roles
+from .declared import with_declared_roles, with_id_column
 from .environments import with_covariates
 from .exclusions import Exclusions
 from .forgotten import refuse_forgotten_column
@@ -122,6 +122,7 @@ def load(dataset: Dataset, cache: Path, groups: Sequence[str] = ()) -> Loaded:
         for key in COPIED:
             if isinstance(frame := getattr(dataset, key), Frame):
                 write_text(copy_of_table(cache, key, fingerprints), read_table(frame).to_csv())
+        dataset = with_id_column(table, dataset)
         row_ids = record_ids(table, dataset)
         named = parents_in(table, dataset.parents).ravel() if dataset.parents else row_ids
         opened = _open(dataset, paths, fingerprints, cache, set(named.tolist()))

@@ -13,7 +13,7 @@ from dgp.formats.labels import is_sample_heading
 from dgp.notices import inform, warn
 
 from .dataset import Dataset
-from .declared import with_declared_roles
+from .declared import with_declared_roles, with_id_column
 from .design import check_random_factors, fixed_factors, labels_of, plots_in_fields
 from .forgotten import refuse_forgotten_column
 from .locations import located
@@ -54,7 +54,7 @@ class Trials:
     def __init__(self, dataset: Dataset) -> None:
         source, options = located(dataset.phenotypes), dataset.read_options()
         table = read_table(source, dataset.phenotype_table, options)
-        table, dataset = with_declared_roles(table, dataset, ())
+        table, dataset = with_declared_roles(table, with_id_column(table, dataset), ())
         self.table, self.dataset, self.id_column = table, dataset, _id_column(table, dataset)
         fixed = fixed_factors(table, dataset)
         self._labels = {name: labels_of(table, name) for name in [*fixed, *dataset.random]}

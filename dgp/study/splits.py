@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from dgp.errors import InputError, first_few
 from dgp.formats import Table, read_table
-from dgp.formats.labels import is_sample_heading
+from dgp.formats.labels import is_sample_heading, plain
 from dgp.formats.text import NUMBER, with_point
 from dgp.io.settings import Settings
 from dgp.notices import inform, warn
@@ -37,6 +37,8 @@ SCHEMES: dict[str, dict[str, Any]] = {
     "parents": {"folds": 5},
 }
 _DATE = re.compile(r"\d{4}([-/]\d\d){1,2}")
+_REMARKS = re.compile(r"(note|remark|comment|description|memo)s?\d*")
+_FOLDS = re.compile(r"(cv)?(fold|rep|repeat|run|split|set|partition|cv)s?\d*")
 
 
 @dataclass(frozen=True)
@@ -266,7 +268,7 @@ def read_splits(given: Path | Table, trial: Trial) -> Splits:
     places = trial_columns(table, trial.environment)
     others = [name for name in table.names if name not in places]
     id_column = next(filter(is_sample_heading, others), (others or places)[0])
-    repeats = [name for name in others if name != id_column]
+    repeats = _columns_of_folds(table, [name for name in others if name != id_column])
     if not repeats:
         raise InputError(
             f"{table.path} needs a column of IDs, and then a column of folds per repeat."
@@ -280,9 +282,18 @@ def read_splits(given: Path | Table, trial: Trial) -> Splits:
         )
     assert trial.parents is not None and trial.pairs is not None
     rows = _rows(table, id_column, trial.parents)[trial.pairs[trial.individual].T]
-    numbered = [name for name in repeats if table.kind(name) == "numbers"]  # and so no pool
-    axes = _folds_at(table, numbered or repeats, rows)
+    axes = _folds_at(table, repeats, rows)
     return Splits(axes[:, 0], axes=axes, on_any=True)
+
+
+def _columns_of_folds(table: Table, names: list[str]) -> list[str]:
+    """Without remarks. Beside numbered folds, text counts only under a heading such as `fold2`."""
+    kept = [name for name in names if not _REMARKS.fullmatch(plain(name))]
+    if any(table.kind(name) == "numbers" for name in kept):
+        kept = [n for n in kept if table.kind(n) == "numbers" or _FOLDS.fullmatch(plain(n))]
+    if kept and (unused := [name for name in names if name not in kept]):
+        inform(f"Did not take {first_few(unused)} of {table.path.name} for folds.")
+    return kept
 
 
 def _rows(table: Table, id_column: str, wanted: np.ndarray) -> np.ndarray:

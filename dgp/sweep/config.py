@@ -103,8 +103,11 @@ class Sweep(Settings):
     @field_validator("methods", mode="before")
     @classmethod
     def _make_methods(cls, entries: Any, info: ValidationInfo) -> dict[str, Method]:
-        if entries is DEFAULT_METHODS and any(d.environment for d in info.data.get("datasets", ())):
-            entries = (*entries, "gxe")
+        if entries is DEFAULT_METHODS and (datasets := info.data.get("datasets")):
+            if not any(d.genotypes or d.relationship for d in datasets):
+                entries = ("gblup",)  # the others cannot use a pedigree
+            if any(d.environment for d in datasets):
+                entries = (*entries, "gxe")
         return _by_label(_entries("methods", entries))
 
     @field_validator("validation", mode="before")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dgp.models.route import Route
+from dgp.notices import warn
 from dgp.planning.cells import DatasetPlan, Work, all_routes, all_work
 from dgp.planning.memory import base_bytes
 
@@ -40,6 +41,10 @@ class Estimate:
 
 
 def estimate(plans: Sequence[DatasetPlan], graph: SweepGraph) -> Estimate:
+    """Also warns of the traits that the run would list under `failures`."""
+    for plan in plans:
+        for trait, reason in plan.entry["refused"].items():
+            warn(f"{trait!r} would fail. {reason}")
     done = [cell.key in plan.done for plan in plans for work in plan.work for cell in work.cells]
     memory = max(map(_memory, plans), default=0)
     return Estimate(len(done), sum(done), len(graph.graph), memory, sum(map(_disk, plans)))
