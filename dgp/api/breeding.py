@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ from dgp.breeding.parents import open_parents
 from dgp.cluster import open_executor
 from dgp.formats import Input
 from dgp.genotypes.store import Genotypes
+from dgp.io.files import scratch_beside
 from dgp.io.settings import listing_options, validated
 from dgp.notices import collected_notices
 from dgp.selection.model import Model, load_model, predict
@@ -101,10 +101,8 @@ def cross(
     page, model = checked_page(report, target), _opened(model)
     inputs = crosses.CrossInputs(parents, _located(map), pairs, candidates)
     elsewhere = client is not None or cluster != "threads"
-    # Scratch files go beside the output, since workers are known to reach that.
-    beside = next(filter(Path.exists, target.parents)) if target and elsewhere else None
     with (
-        tempfile.TemporaryDirectory(prefix=".dgp-", dir=beside) as scratch,
+        scratch_beside(target if elsewhere else None) as scratch,
         open_executor(cluster, workers, client) as executor,
     ):
         table = crosses.predict_crosses(model, inputs, choices, executor, Path(scratch))

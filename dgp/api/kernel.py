@@ -1,6 +1,5 @@
 """`dgp.write_kernel`."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ from dgp.cluster import open_executor
 from dgp.errors import InputError
 from dgp.genotypes.markers import Markers
 from dgp.genotypes.store import Genotypes, is_store
+from dgp.io.files import local_output, scratch_beside
 from dgp.io.settings import validated
 from dgp.notices import inform
 from dgp.planning.resources import LIMITS
@@ -17,6 +17,7 @@ from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.export import export, writer_for
 from dgp.relationships.genomic.kinds import PEDIGREE_BASES, Kernel
 from dgp.study.dataset import Reading
+from dgp.study.locations import local_path
 from dgp.study.quality import markers_in_use
 
 from .genotypes import Files, import_genotypes, open_genotypes
@@ -83,15 +84,11 @@ def write_kernel(
     (60, 60)
     """
     reading = {key: options.pop(key) for key in Reading.model_fields if key in options}
-    choice, path = (
-        _choice(kind, options, genotypes is not None, pedigree is not None),
-        Path(output).absolute(),
-    )
+    choice = _choice(kind, options, genotypes is not None, pedigree is not None)
+    path = local_output(output)
     writer_for(path)
-    nearest = next(folder for folder in path.parents if folder.exists())
     with (
-        # Beside the output, since that is where the workers are known to reach.
-        tempfile.TemporaryDirectory(prefix=".dgp-", dir=nearest) as scratch,
+        scratch_beside(path) as scratch,
         open_executor(cluster, workers, client) as executor,
     ):
         store = None if genotypes is None else _opened(genotypes, Path(scratch), workers, reading)
@@ -124,7 +121,7 @@ def _choice(
 def _opened(
     genotypes: Files, scratch: Path, workers: int | None, reading: dict[str, Any]
 ) -> Genotypes:
-    if isinstance(genotypes, str | Path) and is_store(Path(genotypes)):
+    if isinstance(genotypes, str | Path) and is_store(local_path(str(genotypes))):
         store = open_genotypes(genotypes, **reading)
     else:
         store = import_genotypes(genotypes, scratch / "store", workers=workers, **reading)

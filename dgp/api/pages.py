@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from dgp.errors import InputError
+from dgp.io.files import local_output
 
 MARK = b'<meta name="generator" content="dgp">'
 
@@ -14,8 +15,8 @@ def checked_page(report: bool | str | Path, output: str | Path | None) -> Path |
     if report is True:
         if output is None:
             raise InputError("Without an output, name the page's file, as in report='page.html'.")
-        report = Path(output).with_suffix(".html")
-    path = Path(report).expanduser()
+        report = local_output(output).with_suffix(".html")
+    path = local_output(report)
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The page is an HTML file, so its name should end in .html: {path}.")
     if path.exists():

@@ -12,6 +12,7 @@ from dgp.cluster import open_executor
 from dgp.devices import Device
 from dgp.errors import InputError, first_few
 from dgp.formats import Frame, with_frames
+from dgp.io.files import local_output
 from dgp.methods.registry import make_method
 from dgp.notices import inform, warn
 from dgp.runs.folder import RunFolder
@@ -35,8 +36,13 @@ if TYPE_CHECKING:
     from .genotypes import Files
 
 __all__ = ["fit", "load_model"]
-INPUTS = {"genotypes": "genotypes", "phenotypes": "phenotypes", "relationship": "relationships"}
-INPUTS["pedigree"] = "parents"
+# What a warning calls each input.
+INPUTS = {
+    "genotypes": "genotypes",
+    "phenotypes": "phenotypes",
+    "relationship": "relationships",
+    "pedigree": "parents",
+}
 
 
 def fit(
@@ -100,7 +106,7 @@ def fit(
     if client is None and cluster in ("threads", "local"):
         chosen_device.check()
     if output is not None:
-        check_replaceable(Path(output).expanduser())
+        check_replaceable(local_output(output))
     trait = keys.pop("traits", trait)
     traits = [trait] if isinstance(trait, str | int) else list(trait if trait is not None else ())
     files = {"genotypes": genotypes, "phenotypes": phenotypes, "relationship": relationship}

@@ -66,7 +66,7 @@ class _Crossed:
         size, second = len(self.groups), int(self.groups.sum())
         return second * (size - second) if second else size * (size - 1) // 2
 
-    def tiles(self, size: int) -> list[tiles.Tile]:
+    def tiles(self, size: int) -> list[tiles.CrossTile]:
         if self.pairs is None:
             return list(tiles.all_pairs(self.groups, size))
         return list(tiles.given_pairs(self.pairs, size))
@@ -165,8 +165,8 @@ def _check_size(crosses: int, traits: int, top: int | None) -> None:
         )
 
 
-def _table(ids: np.ndarray, traits: list[str], found: list[tiles.Crosses]) -> pd.DataFrame:
-    columns = tiles.Crosses(*map(np.concatenate, zip(*found, strict=True)))._asdict()
+def _table(ids: np.ndarray, traits: list[str], found: list[tiles.CrossColumns]) -> pd.DataFrame:
+    columns = tiles.CrossColumns(*map(np.concatenate, zip(*found, strict=True)))._asdict()
     names = pd.Index(ids.tolist())
     columns |= {side: names.take(columns[side]) for side in COLUMNS[:2]}
     columns["trait"] = pd.Index(traits).repeat([len(of_trait.mean) for of_trait in found])

@@ -22,7 +22,7 @@ BYTES_PER_ENTRY = 20  # of a matrix among the candidates, while it is put togeth
 
 
 @dataclass(frozen=True)
-class Kinship:
+class Coancestries:
     """A source of coancestries.
 
     For some rows of `ids`, `among` gives their matrix, and `usable` says which have enough data.
@@ -50,7 +50,7 @@ def open_kinship(
     pedigree: Input | None,
     relationship: Input | None,
     matching: Matching,
-) -> Iterator[Kinship]:
+) -> Iterator[Coancestries]:
     """Open the source that was given, or else the model's pedigree or training genotypes."""
     options, ploidy = matching.read_options(), model.panel.ploidy
     if pedigree is not None and relationship is not None:
@@ -58,7 +58,7 @@ def open_kinship(
     if relationship is not None:
         ids, matrix = read_matrix(relationship, options=options)
         halved = partial(_halved, matrix, ploidy)
-        yield Kinship("the relationship matrix", "row in the matrix", ids, halved)
+        yield Coancestries("the relationship matrix", "row in the matrix", ids, halved)
     elif pedigree is not None:
         yield _of_pedigree(read_pedigree(pedigree, options, ploidy))
     elif genotypes is None and model.pedigree:
@@ -79,14 +79,14 @@ def _halved(matrix: np.ndarray, ploidy: int, rows: np.ndarray) -> np.ndarray:
     return matrix[np.ix_(rows, rows)] / max(ploidy, 2)
 
 
-def _of_pedigree(pedigree: Pedigree) -> Kinship:
+def _of_pedigree(pedigree: Pedigree) -> Coancestries:
     def among(rows: np.ndarray) -> np.ndarray:
         return pedigree.numerator.between(rows, rows) / pedigree.ploidy
 
-    return Kinship("the pedigree", "pedigree", np.array(pedigree.ids.tolist()), among)
+    return Coancestries("the pedigree", "pedigree", np.array(pedigree.ids.tolist()), among)
 
 
-def _of_markers(parents: Parents) -> Kinship:
+def _of_markers(parents: Parents) -> Coancestries:
     def among(rows: np.ndarray) -> np.ndarray:
         matrix = marker_kernel(parents.markers(rows), "additive")
         matrix /= parents.model.panel.ploidy
@@ -95,4 +95,4 @@ def _of_markers(parents: Parents) -> Kinship:
     def usable(rows: np.ndarray) -> np.ndarray:
         return well_called(parents.markers(rows), parents.ids[rows])
 
-    return Kinship("markers", "genotypes", parents.ids, among, usable)
+    return Coancestries("markers", "genotypes", parents.ids, among, usable)

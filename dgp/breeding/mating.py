@@ -17,7 +17,7 @@ from dgp.solvers.breeding.pairing import pair_up
 from dgp.study.matching import positions
 
 from .crosses import check_names
-from .kinship import Kinship, check_room
+from .kinship import Coancestries, check_room
 from .lists import Listed, read_roster
 
 COLUMNS = ("parent1", "parent2", "trait", "mean", "coancestry")
@@ -53,7 +53,7 @@ class MateChoices(Goal):
 
 
 @dataclass(frozen=True)
-class Plan:
+class MatingPlan:
     """Optimum shares and whole numbers of matings, for candidates that are sorted by sex.
 
     A candidate's merit is `direction` × gebv.
@@ -116,8 +116,8 @@ class Plan:
 
 
 def make_plan(
-    ranked: pd.DataFrame, kinship: Kinship, listed: Listed | None, choices: MateChoices
-) -> Plan:
+    ranked: pd.DataFrame, kinship: Coancestries, listed: Listed | None, choices: MateChoices
+) -> MatingPlan:
     """Find the best plan within the limit. `ranked` is the list of the one trait to improve."""
     trait = ranked["trait"].iloc[0]
     direction = -1 if trait in choices.lower_is_better else 1
@@ -131,13 +131,13 @@ def make_plan(
     if (counts := allotment.best_within(limit + SLACK)) is None:
         raise _out_of_reach(allotment, limit, now, by_rate=choices.max_coancestry is None)
     shares = exact_shares(candidates, limit + SLACK, counts)
-    return Plan(trait, direction, kinship.source, ids, allotment, limit, shares, counts)
+    return MatingPlan(trait, direction, kinship.source, ids, allotment, limit, shares, counts)
 
 
 def _candidates(
     ranked: pd.DataFrame,
     direction: int,
-    kinship: Kinship,
+    kinship: Coancestries,
     listed: Listed | None,
     choices: MateChoices,
 ) -> tuple[np.ndarray, Candidates]:

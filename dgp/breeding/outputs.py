@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from dgp.errors import InputError
-from dgp.io.files import written_whole
+from dgp.io.files import local_output, written_whole
 from dgp.io.spreadsheet import as_cell
 
 
@@ -15,7 +15,7 @@ def checked_output(output: str | Path | None, columns: Sequence[str], noun: str)
     """Check an output's name. It may replace only an earlier table with exactly these columns."""
     if output is None:
         return None
-    path = Path(output).expanduser().absolute()
+    path = local_output(output)
     if path.is_dir() or path.suffix.lower() not in ("", ".csv", ".txt"):
         raise InputError(f"The {noun} is a CSV file, so name one that ends in .csv, not {path}.")
     if path.is_file() and path.stat().st_size:

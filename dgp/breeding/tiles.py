@@ -26,7 +26,7 @@ def intensity(selected: float) -> float:
     return NormalDist().pdf(NormalDist().inv_cdf(selected)) / selected if selected < 1 else 0.0
 
 
-class Crosses(NamedTuple):
+class CrossColumns(NamedTuple):
     """One trait's crosses, as columns. Parents are given by position."""
 
     parent1: np.ndarray
@@ -36,7 +36,7 @@ class Crosses(NamedTuple):
     usefulness: np.ndarray
     coancestry: np.ndarray
 
-    def best(self, direction: float, top: int | None) -> "Crosses":
+    def best(self, direction: float, top: int | None) -> "CrossColumns":
         """Best first, with ties in the order of the parents, and unknown usefulness last."""
         worse = np.nan_to_num(-direction * self.usefulness, nan=np.inf)
         kept = np.arange(len(worse))
@@ -44,10 +44,10 @@ class Crosses(NamedTuple):
             kept = np.flatnonzero(worse <= np.partition(worse, top - 1)[top - 1])
         kept = kept[np.argsort((self.parent1[kept] << 32) + self.parent2[kept], kind="stable")]
         kept = kept[np.argsort(worse[kept], kind="stable")[:top]]
-        return Crosses(*(column[kept] for column in self))
+        return CrossColumns(*(column[kept] for column in self))
 
 
-class Tile(NamedTuple):
+class CrossTile(NamedTuple):
     """The crosses between two blocks of parents."""
 
     rows: np.ndarray
@@ -103,7 +103,7 @@ class Crossing:
         variances[:, self.unknown[parents]] = np.nan
         return found
 
-    def of_tile(self, tile: Tile, of_parents: np.ndarray) -> list[Crosses]:
+    def of_tile(self, tile: CrossTile, of_parents: np.ndarray) -> list[CrossColumns]:
         """Each trait's crosses in a tile. `of_parents` is that method's result for all parents."""
         products = np.zeros((1 + len(self.effects), len(tile.rows), len(tile.columns)))
         for span in self.meiosis.spans():
@@ -114,18 +114,21 @@ class Crossing:
         i, j = tile.cells()
         first, second, found = tile.rows[i], tile.columns[j], []
         coancestry = products[0, i, j] / (self.mean @ (self.ploidy - self.mean))
-        for shared, value, own, way in zip(products[1:], *of_parents, self.directions, strict=True):
-            mean, total = (value[first] + value[second]) / 2, own[first] + own[second]
+        by_trait = zip(products[1:], *of_parents, self.directions, strict=True)
+        for shared, value, variances, direction in by_trait:
+            mean, total = (value[first] + value[second]) / 2, variances[first] + variances[second]
             variance = total - shared[i, j]
             sd = np.sqrt(np.where(variance < 1e-12 * total, 0, variance))  # rounding, for clones
-            usefulness = mean + way * intensity(self.selected) * sd
-            found.append(Crosses(first, second, mean, sd, usefulness, coancestry))
+            usefulness = mean + direction * intensity(self.selected) * sd
+            found.append(CrossColumns(first, second, mean, sd, usefulness, coancestry))
         return self.merged(found) if self.top else found
 
-    def merged(self, *parts: list[Crosses]) -> list[Crosses]:
+    def merged(self, *parts: list[CrossColumns]) -> list[CrossColumns]:
         by_trait = zip(self.directions, *parts, strict=True)
         return [
-            Crosses(*map(np.concatenate, zip(*of_trait, strict=True))).best(direction, self.top)
+            CrossColumns(*map(np.concatenate, zip(*of_trait, strict=True))).best(
+                direction, self.top
+            )
             for direction, *of_trait in by_trait
         ]
 
@@ -134,24 +137,24 @@ def _blocks(parents: np.ndarray, size: int) -> list[np.ndarray]:
     return np.array_split(parents, -(-len(parents) // size))
 
 
-def all_pairs(groups: np.ndarray, size: int) -> Iterator[Tile]:
+def all_pairs(groups: np.ndarray, size: int) -> Iterator[CrossTile]:
     """Every pair once or, where there are two groups, every pair between them."""
     first = _blocks(np.flatnonzero(groups == 0), size)
     second = _blocks(np.flatnonzero(groups), size) if groups.any() else []
     for at, rows in enumerate(first):
-        yield from (Tile(rows, columns) for columns in second or first[at:])
+        yield from (CrossTile(rows, columns) for columns in second or first[at:])
 
 
-def given_pairs(pairs: np.ndarray, size: int) -> Iterator[Tile]:
+def given_pairs(pairs: np.ndarray, size: int) -> Iterator[CrossTile]:
     """Cut the given pairs into tiles, each with only the parents that its pairs name."""
     tile = (pairs // size) @ [len(pairs) + pairs.max(), 1]
     order = np.argsort(tile, kind="stable")
     for part in np.split(pairs[order], np.unique(tile[order], return_index=True)[1][1:]):
         (rows, i), (columns, j) = (np.unique(side, return_inverse=True) for side in part.T)
-        yield Tile(rows, columns, np.array([i, j]))
+        yield CrossTile(rows, columns, np.array([i, j]))
 
 
-def compute(crossing: Crossing, tiles: list[Tile], executor: Executor) -> list[Crosses]:
+def compute(crossing: Crossing, tiles: list[CrossTile], executor: Executor) -> list[CrossColumns]:
     """Run the tiles, and return each trait's crosses, best first.
 
     With `top`, results are merged in a tree, so no task holds more than a few tiles' best.
@@ -179,5 +182,5 @@ def _side_by_side(*parts: np.ndarray) -> np.ndarray:
     return np.concatenate(parts, axis=-1)
 
 
-def _of_tile(tile: Tile, crossing: Crossing, of_parents: np.ndarray) -> list[Crosses]:
+def _of_tile(tile: CrossTile, crossing: Crossing, of_parents: np.ndarray) -> list[CrossColumns]:
     return crossing.of_tile(tile, of_parents)

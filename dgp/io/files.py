@@ -83,6 +83,22 @@ def as_path(location: str | Path, attempts: int = S3_ATTEMPTS) -> Path:
         raise InputError(without_credentials(f"{location} cannot be used: {error}")) from None
 
 
+def local_output(location: str | Path) -> Path:
+    """The absolute path of an output that can only be local. `Path` would misread a URL."""
+    if is_remote(location) and not str(location).startswith("file://"):
+        raise InputError(
+            f"This output is written to a local path, and {without_secrets(str(location))} is a "
+            "URL. Write it here, and then copy it."
+        )
+    return as_path(location)
+
+
+def scratch_beside(output: Path | None) -> tempfile.TemporaryDirectory[str]:
+    """A temporary folder on the disk of `output`, which a cluster's workers are known to reach."""
+    nearest = next(filter(Path.exists, output.parents)) if output else None
+    return tempfile.TemporaryDirectory(prefix=".dgp-", dir=nearest)
+
+
 def check_reachable(path: Any) -> None:
     """Refuse an object store without the bucket, or without keys that open it."""
     if getattr(path, "protocol", "") not in OBJECT_STORES:

@@ -1,6 +1,5 @@
 """One data set's cells: which there are, which cannot apply, and which are already done."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,7 +9,6 @@ import numpy as np
 
 from dgp.errors import InputError, first_few
 from dgp.evaluation.scoring import is_centred
-from dgp.io.files import write_text
 from dgp.io.fingerprints import fingerprint
 from dgp.methods.registry import name_of
 from dgp.models.batch import TrainingSet
@@ -153,7 +151,7 @@ def _plan(
         "refused": loaded.refused,
         "transforms": {name: dataset.transform_of(name) for name in trial.traits.tolist()},
         "store": prepared.store_name,
-        "exclusions": _save_exclusions(folder, loaded.exclusions),
+        "exclusions": folder.write_plan({k: v.tolist() for k, v in loaded.exclusions.items()}),
     }
     if pedigree := whole.shape.pedigree:
         entry |= {"pedigree": pedigree.size, "genotyped": pedigree.genotyped}
@@ -335,11 +333,4 @@ def _save_cell_list(folder: RunFolder, trial: Trial, work: Mapping[str, Work]) -
         for cell in of_method.cells
         if cell.trait == trait
     ]
-    write_text(folder.plan_file(key := fingerprint(rows)), json.dumps(rows))
-    return key
-
-
-def _save_exclusions(folder: RunFolder, columns: Mapping[str, np.ndarray]) -> str:
-    rows = {name: values.tolist() for name, values in columns.items()}
-    write_text(folder.plan_file(key := fingerprint(rows)), json.dumps(rows))
-    return key
+    return folder.write_plan(rows)

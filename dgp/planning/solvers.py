@@ -58,7 +58,7 @@ def _shares_left_out(shape: Shape, resources: Resources) -> bool:
     return plain and shape.training <= resources.limits.most_to_factorise
 
 
-def _are_unlike(shape: Shape, resources: Resources) -> bool:
+def _differ_in_records(shape: Shape, resources: Resources) -> bool:
     """Whether many sets have different records. They can share products, but no decomposition."""
     return shape.leave_one_out or shape.gap_patterns >= resources.limits.many_patterns
 
@@ -120,7 +120,7 @@ def _reml(route: Route, method: Method, shape: Shape, resources: Resources) -> R
     if shape.leave_one_out:
         return replace(route, solver="reml_left_out", width=LEFT_OUT_CELLS)
     most = limits.most_for_reml_eigen
-    if _are_unlike(shape, resources):
+    if _differ_in_records(shape, resources):
         most = min(most, limits.most_for_reml_eigen_alone)
     if shape.training <= most:
         return replace(route, solver="reml_eigen", width=64)
@@ -145,7 +145,7 @@ def _loci(route: Route, method: Method, shape: Shape, resources: Resources) -> R
 def _path(route: Route, shape: Shape, resources: Resources) -> Route:
     limits = resources.limits
     most = limits.most_for_path_eigen
-    if _are_unlike(shape, resources):
+    if _differ_in_records(shape, resources):
         most = min(most, limits.most_for_path_eigen_alone)
     if route.is_streamed or shape.training > limits.most_to_factorise:
         steps = limits.long_path_steps

@@ -17,14 +17,13 @@ from dgp.solvers.neural.layers import row_length, training_bytes
 from dgp.solvers.terms import choice
 
 from . import across
-from .products import draws_bytes, krylov_bytes, lanczos_bytes, one_run_bytes
+from .products import LONG_RUN, draws_bytes, krylov_bytes, lanczos_bytes, one_run_bytes
 from .shape import Shape
 from .workload import Workload
 
 Formula = Callable[[Workload], int]
 
 EIGEN_MATRICES = 6  # the kernel, its projection, LAPACK's copy and two of work, and the vectors
-LONG_RUN = 500  # steps of Lanczos; measured runs took up to 150
 PREDICTED_AT_ONCE = 2048  # individuals, when a final model values its own
 SAVED_DRAWS = 200  # of each marker's effect, in a final Bayesian model
 LANE_BYTES = 200  # of a marker in one chain: its state, tallies and block of Z'WZ
@@ -37,12 +36,12 @@ PROBE_VECTORS = 8  # for each probe, as long as the records
 ERROR_ENTRIES, ERROR_ARRAYS = 2**21, 7  # in which `LevelErrors` takes the held-out records
 
 
-def _squares(work: Workload, count: float) -> int:
+def _square_bytes(work: Workload, count: float) -> int:
     """The bytes of `count` square matrices among the training individuals."""
     return int(8 * count * work.shape.training**2)
 
 
-def _between(work: Workload, count: int) -> int:
+def _between_bytes(work: Workload, count: int) -> int:
     """The bytes of `count` matrices between those to predict and the training individuals."""
     shape = work.shape
     rows = min(shape.individuals, PREDICTED_AT_ONCE) if shape.final else shape.held_out
@@ -71,13 +70,13 @@ def _general(work: Workload) -> int:
     """An eigendecomposition, and the markers as float32 with some vectors for each inner fold."""
     t, p = work.shape.training, work.shape.markers
     markers = 4 * t * p + work.decoded_bytes(4, t) + _inner_vectors(work)
-    eigen = max(_squares(work, EIGEN_MATRICES), _between(work, 1))
+    eigen = max(_square_bytes(work, EIGEN_MATRICES), _between_bytes(work, 1))
     return eigen * bool(work.method.kernels()) + markers * work.method.needs_markers
 
 
 def _kernel_ridge(work: Workload) -> int:
     """An eigendecomposition, and each part's dual, which is kept to the end of the batch."""
-    return max(_whole_spectrum(work), _between(work, 1)) + 8 * work.sets * work.shape.training
+    return max(_whole_spectrum(work), _between_bytes(work, 1)) + 8 * work.sets * work.shape.training
 
 
 def _descent(work: Workload) -> int:
@@ -92,24 +91,26 @@ def _descent(work: Workload) -> int:
 
 def _support_vectors(work: Workload) -> int:
     """The kernel, and either the previous kernel or the solver's own matrix."""
-    return _squares(work, 2.5) + _between(work, 1)
+    return _square_bytes(work, 2.5) + _between_bytes(work, 1)
 
 
-def _draws(work: Workload) -> int:
+def _kept_draws(work: Workload) -> int:
     """How many draws each chain keeps."""
     return min(work.setting("draws"), work.setting("iterations") - work.setting("burn_in"))
 
 
 def _held_out_draws(work: Workload) -> int:
     """Each draw's mean and variance of each held-out record, with their temporaries."""
-    return 8 * 5 * work.setting("chains") * _draws(work) * work.shape.held_out_records
+    return 8 * 5 * work.setting("chains") * _kept_draws(work) * work.shape.held_out_records
 
 
 def _eigenbasis(work: Workload) -> int:
     """The eigenvectors of every layout, which are kept to the end of the batch, or the draws."""
-    sampling = _squares(work, EIGEN_MATRICES + work.layouts - 1)
-    filters = 8 * 4 * work.setting("chains") * _draws(work) * work.shape.training
-    return max(sampling, _squares(work, 3) + _between(work, 4) + filters + _held_out_draws(work))
+    sampling = _square_bytes(work, EIGEN_MATRICES + work.layouts - 1)
+    filters = 8 * 4 * work.setting("chains") * _kept_draws(work) * work.shape.training
+    return max(
+        sampling, _square_bytes(work, 3) + _between_bytes(work, 4) + filters + _held_out_draws(work)
+    )
 
 
 def _gibbs(work: Workload) -> int:
@@ -126,7 +127,7 @@ def _gibbs(work: Workload) -> int:
         design = 2 * n * p // group + PATTERN_TABLE_BYTES * p
     else:
         design = 4 * n * p + work.decoded_bytes(8, n)
-    draws = 4 * _draws(work) * shape.held_out_records * (width + work.sets)
+    draws = 4 * _kept_draws(work) * shape.held_out_records * (width + work.sets)
     sampling = design + width * (LANE_BYTES * p + 8 * n * (8 + shape.effects)) + draws
     saved = 4 * 6 * SAVED_DRAWS * p * shape.final  # copied, stacked, scaled and squared
     return max(sampling, saved + _held_out_draws(work) + work.decoded_bytes(8, shape.held_out))
@@ -189,19 +190,19 @@ def _least_squares_by_markers(work: Workload) -> int:
 
 def _mixed_predictions(work: Workload) -> int:
     """Each term's covariances with those to predict, their sum, and two copies of that."""
-    return _between(work, work.method.needs().terms + 3)
+    return _between_bytes(work, work.method.needs().terms + 3)
 
 
 def _reml_eigen(work: Workload) -> int:
     earlier = 2 * _has_earlier_fit(work)  # its eigenvectors and its factor
-    return _squares(work, EIGEN_MATRICES + earlier) + _mixed_predictions(work)
+    return _square_bytes(work, EIGEN_MATRICES + earlier) + _mixed_predictions(work)
 
 
 def _reml_lanczos(work: Workload) -> int:
     """The Lanczos run or a Cholesky factor. With var_e near 0, a second factor needs a copy."""
     probes = work.layouts * probe_count(work.shape.individuals, rough=True)
-    factorising = _squares(work, 2 if work.shape.final else 3)
-    predicting = _squares(work, not work.shape.final) + _mixed_predictions(work)
+    factorising = _square_bytes(work, 2 if work.shape.final else 3)
+    predicting = _square_bytes(work, not work.shape.final) + _mixed_predictions(work)
     return max(lanczos_bytes(work, work.sets + probes), factorising, predicting)
 
 
@@ -211,14 +212,13 @@ def _loci(work: Workload) -> int:
     matrices = 3.5 if single else 5
     if work.route.solver == "loci_eigen":
         matrices += EIGEN_MATRICES + 2  # and a third background
-    shortlist = 8 * 6 * t * min(Background.candidates, work.shape.markers) + work.decoded_bytes(
-        8, t
-    )
-    return _squares(work, matrices) + max(shortlist, _mixed_predictions(work))
+    shortlist = 8 * 6 * t * min(Background.candidates, work.shape.markers)
+    shortlist += work.decoded_bytes(8, t)
+    return _square_bytes(work, matrices) + max(shortlist, _mixed_predictions(work))
 
 
 def _reml_left_out(work: Workload) -> int:
-    return _squares(work, EIGEN_MATRICES) + 8 * 12 * work.shape.individuals * work.sets
+    return _square_bytes(work, EIGEN_MATRICES) + 8 * 12 * work.shape.individuals * work.sets
 
 
 def _reml_streamed(work: Workload) -> int:
@@ -263,9 +263,8 @@ def _reml_terms(work: Workload) -> int:
     if solver.name == "krylov":  # the inner folds have equations of their own
         return 2 * equations + system + krylov_bytes(work, units) + draws_bytes(work)
     kernels = 8 * units**2 * needs.terms
-    earlier = (equations + kernels + system if shape.levels else system // 2) * _has_earlier_fit(
-        work
-    )
+    earlier = equations + kernels + system if shape.levels else system // 2
+    earlier *= _has_earlier_fit(work)
     further = max(earlier + system // 2, _mixed_predictions(work)) + _level_errors(shape)
     return equations + kernels + system + further
 
@@ -292,12 +291,12 @@ def _inner_errors(work: Workload) -> int:
 def _path_eigen(work: Workload) -> int:
     """After the decomposition, each penalty has a block among an inner fold's records."""
     blocks = 2 * _penalties(work) / work.method.needs().inner_folds ** 2
-    return _squares(work, max(EIGEN_MATRICES, 2 + blocks)) + 2 * _inner_errors(work)
+    return _square_bytes(work, max(EIGEN_MATRICES, 2 + blocks)) + 2 * _inner_errors(work)
 
 
 def _path_left_out(work: Workload) -> int:
     """One set at a time has its errors at each penalty, with their temporaries."""
-    return _squares(work, EIGEN_MATRICES) + 8 * 8 * _penalties(work) * work.shape.training
+    return _square_bytes(work, EIGEN_MATRICES) + 8 * 8 * _penalties(work) * work.shape.training
 
 
 def _may_stall(work: Workload) -> bool:
@@ -319,7 +318,7 @@ def _path_lanczos(work: Workload) -> int:
     if not work.route.may_factorise:
         return one_run_bytes(work) + steps
     tuning = lanczos_bytes(work, work.cells * used) + steps
-    factorising = _squares(work, 1 + 3 / folds**2) + _inner_errors(work)
+    factorising = _square_bytes(work, 1 + 3 / folds**2) + _inner_errors(work)
     return max(tuning, _path_eigen(work) if _may_stall(work) else factorising)
 
 
@@ -350,7 +349,7 @@ def model_bytes(work: Workload) -> int:
     """What a final fit keeps. Reliabilities need a square matrix or draws."""
     p, needs = work.shape.markers, work.method.needs()
     if needs.family in ("reml", "loci", "eigenbasis"):
-        return _squares(work, work.route.may_factorise) + 4 * 2 * work.route.error_draws * p
+        return _square_bytes(work, work.route.may_factorise) + 4 * 2 * work.route.error_draws * p
     if needs.family == "across":
         return across.model_bytes(work)
     if needs.family == "network":

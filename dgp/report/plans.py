@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dgp.breeding.crosses import CrossChoices
-from dgp.breeding.mating import Plan
+from dgp.breeding.mating import MatingPlan
 
 from .briefs import (
     ILLUSTRATED_TRAITS,
@@ -88,7 +88,7 @@ def _crosses_section(
     )
 
 
-def write_matings_page(path: Path, plan: Plan, matings: pd.DataFrame) -> None:
+def write_matings_page(path: Path, plan: MatingPlan, matings: pd.DataFrame) -> None:
     found, options = plan.summary(), _options(plan)
     merit = plan.candidates.merit
     gain, value = in_units(merit, "+"), in_units(merit)
@@ -138,7 +138,7 @@ def write_matings_page(path: Path, plan: Plan, matings: pd.DataFrame) -> None:
     write_brief(path, "Whom to mate", facts, [overview, *lists])
 
 
-def _options(plan: Plan) -> pd.DataFrame:
+def _options(plan: MatingPlan) -> pd.DataFrame:
     """The plans under other limits, by rising coancestry. Each gains more than the last."""
     now, rows = plan.mean(np.ones(len(plan.ids))), [*plan.allotment.frontier(), plan.counts]
     table = pd.DataFrame(

@@ -74,6 +74,11 @@ class RunFolder:
     def plan_file(self, plan: str) -> Path:
         return self.cache / "plans" / f"{plan}.json"
 
+    def write_plan(self, content: Any) -> str:
+        """Save a JSON value under its fingerprint, and return that name."""
+        write_text(self.plan_file(name := fingerprint(content)), json.dumps(content))
+        return name
+
     def read_plan(self, plan: str) -> Any:
         """Read a plan, and check it against its name, which is the fingerprint of its content."""
         with suppress(ValueError):

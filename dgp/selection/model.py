@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dgp.errors import InputError, unknown
-from dgp.io.files import written_whole
+from dgp.io.files import local_output, written_whole
 
 from . import folder
 from .contents import Contents, TraitModel
@@ -180,7 +180,7 @@ class Model(Contents):
 
     def save(self, path: str | Path) -> None:
         """Write the model's folder. An older model there is replaced."""
-        path = Path(path).expanduser().resolve()
+        path = local_output(path).resolve()
         folder.check_replaceable(path)
         with written_whole(path) as partial:
             folder.write_contents(partial, self)

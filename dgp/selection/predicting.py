@@ -15,6 +15,7 @@ from dgp.formats import Frame, Input, Table, companions, format_of, read_table
 from dgp.formats.readers import bed
 from dgp.formats.tables.pedigree import Parents, read_parents
 from dgp.genotypes.store import LABELS, Genotypes, is_store
+from dgp.io.files import local_output
 from dgp.io.settings import validated
 from dgp.notices import inform, warn
 from dgp.study.locations import absolute, located
@@ -57,7 +58,7 @@ def rank(
         )
     model = model if genotypes is None or crosses is not None else _for_genotypes(model)
     choices.check_traits([trait.name for trait in model.traits])
-    target = None if output is None else Path(output).expanduser().absolute()
+    target = None if output is None else local_output(output)
     if target:
         check_output(target)
     parents = None

@@ -9,7 +9,7 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from dgp.errors import InputError
-from dgp.io.files import written_whole
+from dgp.io.files import local_output, written_whole
 from dgp.io.settings import listing_options, validated
 from dgp.io.spreadsheet import write_csv
 
@@ -161,7 +161,8 @@ def simulate(output: str | Path, **options: Any) -> Path:
     >>> sweep.name, (sweep.parent / "genetic_values.csv").exists()
     ('sweep.yaml', True)
     """
-    plan, output = validated(Simulation, options, "the simulation"), Path(output).resolve()
+    plan = validated(Simulation, options, "the simulation")
+    output = local_output(output).resolve()
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise InputError(f"{output} is already in use. Name a new or an empty folder.")
     genetic_map = GeneticMap.even(plan.markers, min(plan.chromosomes, plan.markers), plan.length)

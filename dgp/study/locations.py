@@ -38,7 +38,7 @@ def local_path(location: str) -> Path:
     if location.startswith(CACHED):
         return cache_folder() / location.removeprefix(CACHED)
     if not is_remote(location):
-        return Path(location)
+        return as_path(location) if location.startswith("~/") else Path(location)
     if location.startswith("file://"):
         return as_path(location)
     from .downloads import download, reaching

@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pytest
 
+import dgp
 from dgp.io.files import write_text, written_whole
 from dgp.io.fingerprints import fingerprint
 from dgp.io.redaction import without_credentials, without_secrets
@@ -48,3 +49,26 @@ def test_a_url_loses_the_same_secrets_alone_and_in_a_message(url, clean):
 def test_arrays_of_text_are_fingerprinted_by_their_text(dtype):
     first, again, other = (fingerprint(np.array([letter * 30], dtype)) for letter in "aab")
     assert first == again != other
+
+
+WRITERS = {
+    "simulate": lambda data, to: dgp.simulate(to, samples=20, markers=30),
+    "write_kernel": lambda data, to: dgp.write_kernel(data[0], to),
+    "choose": lambda data, to: dgp.choose(data[0], to, size=5),
+    "fit": lambda data, to: dgp.fit(*data, "height", output=to),
+    "save": lambda data, to: dgp.fit(*data, "height").save(to),
+    "predict": lambda data, to: dgp.predict(dgp.fit(*data, "height"), output=to),
+}
+
+
+@pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
+def test_a_home_is_expanded_and_a_url_is_not_taken_for_a_folder(write, study, monkeypatch):
+    (here := study.folder / "here").mkdir()
+    monkeypatch.chdir(here)
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(study.folder))
+    data = "~/genotypes.csv", "~/phenotypes.csv"
+    write(data, "~/out.csv")
+    with pytest.raises(dgp.InputError, match=r"memory://bucket/out\.csv is a URL"):
+        write(data, "memory://bucket/out.csv")
+    assert (study.folder / "out.csv").exists() and not any(here.iterdir())

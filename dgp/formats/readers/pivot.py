@@ -13,14 +13,14 @@ from dgp.formats.text import TextTable, meaning
 from dgp.notices import inform, warn
 
 from . import _records
-from .records import BAND, LongColumns, Records
+from .records import BAND, LongColumns, LongTable
 
 SPARSEST = 100  # a grid of over ten million cells needs a line for 1 in this many
 
 
 def pivot(text: TextTable, kind: str, columns: LongColumns) -> Grid:
     """The markers × samples grid. Both axes are in order of first appearance."""
-    records = Records(text, columns)
+    records = LongTable(text, columns)
     ids, words = list(records.samples.numbers), list(records.words.numbers)
     shape = len(records.described), len(ids)
     if shape[0] * shape[1] > max(SPARSEST * records.count, 10**7):

@@ -53,7 +53,7 @@ class Names:
             self._slots = _records.grown(self._slots)
 
 
-class Records:
+class LongTable:
     """A long table's calls in a temporary file. `of_band` reads a band of markers."""
 
     def __init__(self, text: TextTable, columns: LongColumns) -> None:
