@@ -25,8 +25,7 @@ class Command(click.Command):
         super().__init__(*arguments, **settings)
         self.usual = usual.split()
         if usual:
-            flag = {"is_flag": True, "is_eager": True, "expose_value": False, "hidden": True}
-            self.params.append(click.Option([HELP_ALL], callback=_show_all_help, **flag))
+            click.help_option(HELP_ALL, callback=_show_all_help, hidden=True)(self)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """click keeps the last of a repeated option, which would drop a file or a method unseen."""
