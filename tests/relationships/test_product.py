@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from dgp.genotypes.markers import Markers, MarkerStatistics
 from dgp.relationships.candidates import Candidates
-from dgp.relationships.genomic import bitplanes
+from dgp.relationships.genomic import _lookups, bitplanes
 from dgp.relationships.genomic.coding import dominance_obstacle
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.genomic.product import marker_kernel
@@ -48,6 +48,24 @@ def test_kernel_equals_textbook(coding, missing, chunks, tile):
     kernel = marker_kernel(markers_of(calls, chunks=chunks), coding, tile)
     assert_allclose(kernel, textbook(calls, coding), atol=3e-6)
     assert np.array_equal(kernel, kernel.T)
+
+
+@pytest.mark.skipif("avx2" not in _lookups.features(), reason="the processor has no AVX2")
+@pytest.mark.parametrize(("n", "m", "words"), [(1, 1, 1), (5, 9, 3), (4, 3, 130)])
+@pytest.mark.parametrize("extreme", [False, True])
+def test_look_ups_equal_the_product_of_the_calls(n, m, words, extreme):
+    rng = np.random.default_rng(words)
+    planes = [rng.integers(2**64, size=(k, words, 2, 16), dtype=np.uint64) for k in (n, m)]
+    calls = []
+    for side in planes:
+        if extreme:  # the largest sums, of both signs
+            side[:], side[:, :, 1, ::2] = 2**64 - 1, 0
+        by_individual = side.transpose(2, 0, 3, 1).copy().view(np.uint8)
+        outer, upper = np.unpackbits(by_individual, axis=-1).reshape(2, -1, 64 * words)
+        calls.append(outer * (2.0 * upper - 1))
+    assert np.array_equal(_lookups.multiply(*planes, False), calls[0] @ calls[1].T)
+    lower = _lookups.multiply(planes[1], planes[1], True)
+    assert np.array_equal(np.tril(lower), np.tril(calls[1] @ calls[1].T))
 
 
 @pytest.mark.parametrize("seed", range(12))

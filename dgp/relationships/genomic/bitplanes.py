@@ -108,11 +108,12 @@ def product(rows: Packed, columns: Packed | None = None, device: Device = CPU) -
 def _counts(rows: Packed, columns: Packed | None, device: Device) -> np.ndarray:
     """T_rows W T_columns'. Planes regrouped by weight are larger, so they are not kept."""
     from . import _bitplanes as loops
+    from ._lookups import fastest_multiply
 
     sides = [side.planes for side in (rows, columns) if side]
     if not rows.groups:
         if device.is_numpy:
-            return loops.multiply(sides[0], sides[-1], columns is None)
+            return fastest_multiply()(sides[0], sides[-1], columns is None)
         run = min(words := rows.planes.shape[1], WORDS_AT_ONCE)
         return device_counts(sides[0], sides[-1], run, np.ones(-(-words // run)), device)
     bits = rows.groups.members.reshape(-1, loops.WORD)

@@ -223,8 +223,10 @@ class Counts:
         return found
 
     def _product(self, i: int, j: int, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        from ._bitplanes import mirror, multiply
+        from ._bitplanes import mirror
+        from ._lookups import fastest_multiply
 
+        multiply = fastest_multiply()
         left, right = self._sides[i].mean[:, None] - 1, self._sides[j].mean - 1
         tile = np.s_[: len(left), : len(right)]
         out = multiply(rows[0], columns[0], i == j)[tile]
