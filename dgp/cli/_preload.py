@@ -3,7 +3,7 @@
 import gc
 from importlib import import_module
 
-gc.disable()  # all that is made here lives on, so there is nothing to collect
+gc.disable()  # everything made here lives on, so there is nothing to collect
 for module in "distributed", "scipy.linalg", "threadpoolctl", "dgp.sweep.runner":
     import_module(module)
 

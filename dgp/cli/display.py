@@ -89,7 +89,7 @@ def show_results(results: Results) -> bool:
 
 
 def shortened(path: Path) -> str:
-    """Relative, where it lies in the current folder."""
+    """The path as shown to the user: relative, if it lies in the current folder."""
     here = not is_remote(path) and path.is_relative_to(Path.cwd())
     return str(path.relative_to(Path.cwd()) if here else path)
 

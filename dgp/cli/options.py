@@ -56,7 +56,7 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def dataset_keys(options: dict[str, Any]) -> dict[str, Any]:
-    """The `data_options` that were given, as a sweep file has them. Others stay as they are."""
+    """Turn the `data_options` that were given into a data set's keys. Others pass through."""
     keys = given(options)
     if qc := {key: keys.pop(key) for key in Thresholds.model_fields if key in keys}:
         keys["qc"] = qc

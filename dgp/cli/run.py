@@ -119,7 +119,7 @@ def _check_sweep_file(path: Path, chosen: dict[str, Any]) -> None:
 
 @contextmanager
 def _stopping_at_once() -> Iterator[None]:
-    """SLURM and Kubernetes stop a run with SIGTERM, which gets the tidy end that Ctrl-C does."""
+    """End promptly and cleanly on Ctrl-C, and on the SIGTERM of SLURM and Kubernetes."""
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             before = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -40,7 +40,7 @@ def status_command(folder: str, as_json: bool) -> None:
 
 
 def _rows(status: Status) -> list[list[str]]:
-    """For a large sweep, the data sets are added up."""
+    """A row per data set and method. For a large sweep, the data sets are added up."""
     cells = status.cells
     if len(cells) > MOST_ROWS:
         cells = {}

@@ -49,13 +49,25 @@ class Markers:
     missing_share: float
 
     @classmethod
+    def from_statistics(
+        cls,
+        calls: Calls,
+        statistics: MarkerStatistics,
+        kept: np.ndarray,
+        samples: np.ndarray,
+        ploidy: int | None,
+    ) -> "Markers":
+        """The `kept` markers of some `samples`. `statistics` are of every marker, over those."""
+        n = len(samples)
+        sd = np.sqrt(statistics.squares[kept] / n)
+        missing = 1 - statistics.called[kept].sum() / max(n * len(kept), 1)
+        return cls(calls, kept, samples, statistics.mean[kept], sd, ploidy, float(missing))
+
+    @classmethod
     def varying(cls, calls: Calls, statistics: MarkerStatistics, ploidy: int | None) -> "Markers":
         """All samples, and every marker that is not constant."""
         kept = np.flatnonzero(statistics.squares > 0)
-        n = calls.shape[1]
-        sd = np.sqrt(statistics.squares[kept] / n)
-        missing = 1 - statistics.called[kept].sum() / max(n * len(kept), 1)
-        return cls(calls, kept, np.arange(n), statistics.mean[kept], sd, ploidy, float(missing))
+        return cls.from_statistics(calls, statistics, kept, np.arange(calls.shape[1]), ploidy)
 
     @property
     def n_markers(self) -> int:

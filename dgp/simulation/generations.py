@@ -9,7 +9,8 @@ import numpy as np
 from .breeding import crossovers, outbred_parents
 from .traits import Term, Trait
 
-Strands = Iterator[tuple[np.ndarray, np.ndarray]]  # per marker: alleles, and each haplotype's
+# Per marker: the parents' alleles, and which each haplotype has.
+Strands = Iterator[tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Scheme:
 
 @dataclass(frozen=True)
 class Generation:
-    """An individual's two haplotypes are side by side. They are made on demand, and not kept."""
+    """One generation's haplotypes, two per individual. They are made on demand, and not kept."""
 
     size: int
     gaps: np.ndarray
@@ -44,7 +45,7 @@ class Generation:
             yield alleles, strand
 
     def values(self, effects: np.ndarray) -> np.ndarray:
-        """For (traits, markers) effects."""
+        """The (traits, individuals) genetic values, for (traits, markers) effects."""
         sums = np.zeros((len(effects), 2 * self.size))
         for effect, (alleles, strand) in zip(effects.T, self.strands(), strict=True):
             if effect.any():
@@ -52,14 +53,12 @@ class Generation:
         return sums[:, ::2] + sums[:, 1::2]
 
     def haplotypes(self, parents: np.ndarray, dosages: np.ndarray) -> np.ndarray:
-        """Of `parents`. It also fills in the (markers, individuals) `dosages` of the youngest."""
+        """The haplotypes of `parents`. It also fills `dosages` with those of the youngest."""
         wanted = (2 * parents[:, None] + [0, 1]).ravel()
         found, youngest = np.empty((len(self.gaps), len(wanted)), np.int8), dosages.shape[1]
         for marker, (alleles, strand) in enumerate(self.strands()):
-            found[marker], last = (
-                alleles[strand[wanted]],
-                alleles[strand[len(strand) - 2 * youngest :]],
-            )
+            found[marker] = alleles[strand[wanted]]
+            last = alleles[strand[len(strand) - 2 * youngest :]]
             dosages[marker] = last[::2] + last[1::2]
         return found
 
@@ -74,7 +73,7 @@ class Herd:
 def scaled_terms(
     founders: Generation, traits: Sequence[Trait], shares: Mapping[str, float], variance: float
 ) -> list[list[Term]]:
-    """With this genetic variance among the founders."""
+    """Each trait's terms, scaled to give this genetic variance among the founders."""
     for marker, (alleles, _) in enumerate(founders.strands()):
         for trait in traits:
             trait.add(marker, alleles[::2] + alleles[1::2])
@@ -88,7 +87,10 @@ def breed(
     noise: np.ndarray,
     rng: np.random.Generator,
 ) -> Herd:
-    """`noise` is the first trait's. Genetic values are measured from the founders' mean."""
+    """Breed the generations. `noise` is the first trait's, by which parents are selected.
+
+    Genetic values are measured from the founders' mean.
+    """
     ends, gaps, generation = np.cumsum([0, *scheme.sizes]), founders.gaps, founders
     effects, first = np.zeros((len(terms), len(gaps))), ends[-1] - scheme.genotyped
     for row, of_trait in zip(effects, terms, strict=True):
@@ -109,5 +111,5 @@ def breed(
 
 
 def _best(merit: np.ndarray, sex: int, count: int) -> np.ndarray:
-    """The sexes alternate."""
+    """The best `count` of one sex. Males have the even positions, and females the odd."""
     return sex + 2 * np.sort(np.argsort(-merit[sex::2], kind="stable")[:count])

@@ -174,9 +174,10 @@ def simulate(output: str | Path, **options: Any) -> Path:
 
 
 def _drawn(plan: Simulation, size: int) -> tuple[Any, Any, list[Trait], np.ndarray]:
-    """The streams of meiosis and of missing calls, traits of `size` individuals, and their noise.
+    """The random streams of meiosis and of missing calls, the traits, and their noise.
 
-    So the genotypes do not change with the traits, nor the traits with `missing`.
+    The streams are separate so that the genotypes do not change with the traits, nor the traits
+    with `missing`. The traits are for `size` individuals.
     """
     meiosis, masking, *streams = np.random.default_rng(plan.seed).spawn(2 + plan.traits)
     traits = [Trait(list(draw_terms(plan.markers, plan.term_counts, rng)), size) for rng in streams]

@@ -21,7 +21,7 @@ class Ancestry:
 
     numerator: Numerator
     members: np.ndarray  # the places in it of the individuals that have records
-    genotyped: np.ndarray  # and of the markers' individuals
+    genotyped: np.ndarray  # the places of those that have genotypes
     blending: float = BLENDING
     tune: bool = True  # whether G is still to be tuned to the pedigree
     constant: float = 0.0  # if not, it is used as constant + slope × G
@@ -29,7 +29,7 @@ class Ancestry:
 
     @property
     def genotyped_first(self) -> np.ndarray:
-        """Everyone's place."""
+        """Everyone's place in the pedigree, with the genotyped first."""
         return np.append(self.genotyped, np.delete(np.arange(self.numerator.size), self.genotyped))
 
     def arrays(self) -> dict[str, Any]:
@@ -75,7 +75,7 @@ def herd_of(
     blending: float = BLENDING,
     tune: bool = True,
 ) -> Herd:
-    """Anyone whom the pedigree lacks joins it as a founder."""
+    """Place the recorded and the genotyped in the pedigree. Any that it lacks join as founders."""
     sources = {"phenotypes": recorded, "genotypes": genotyped}
     places = {source: positions(ids, pedigree.ids) for source, ids in sources.items()}
     absent = [_absent(pedigree, name, ids, places[name] < 0) for name, ids in sources.items()]

@@ -11,7 +11,8 @@ from dgp.version import __version__
 from .dataset import LAYOUT_KEYS, Dataset, Reading
 from .locations import IN_MEMORY
 
-COPIED = ("phenotypes", "pedigree", "environment_covariates")  # where they are pandas tables
+# Copied into the cache, if they are given as pandas tables.
+COPIED = ("phenotypes", "pedigree", "environment_covariates")
 
 
 def reading_key(dataset: Dataset) -> dict[str, Any]:
@@ -21,7 +22,7 @@ def reading_key(dataset: Dataset) -> dict[str, Any]:
 
 
 def store_at(cache: Path, key: str) -> Path:
-    """Another version of dgp may have read the same file otherwise, so it has its own store."""
+    """A store's path. It includes dgp's version, since another may read the file differently."""
     return cache / f"{fingerprint(key, __version__)}.zarr"
 
 

@@ -56,7 +56,7 @@ def _read_catalog(path: Path) -> Catalog:
 def make_datasets(
     entries: Sequence[Any], folder: Path, known: Callable[[], Catalog] = catalog
 ) -> list[Dataset]:
-    """Like `make_dataset`. A pattern or tag adds its matches that no other entry has."""
+    """Like `make_dataset` for a list. A pattern or a tag adds the matches not already in it."""
     entries = [str(entry) if isinstance(entry, int) else entry for entry in entries]
     names = [entry.get("name") if isinstance(entry, Mapping) else entry for entry in entries]
     taken, datasets = {name for name in names if isinstance(name, str)}, []
@@ -89,7 +89,7 @@ def _matching(pattern: str, known: Catalog) -> list[str]:
 
 
 def make_dataset(entry: Any, folder: Path, known: Callable[[], Catalog] = catalog) -> Dataset:
-    """From a name, from a name with keys to change, or from a whole entry written in place."""
+    """Make a data set from a name, a name with keys to change, or a whole entry."""
     if isinstance(entry, Dataset):
         return entry.relative_to(folder)
     keys = {"name": entry} if isinstance(entry, str) else entry

@@ -29,7 +29,7 @@ def with_id_column(table: Table, dataset: Dataset) -> Dataset:
 def with_declared_roles(
     table: Table, dataset: Dataset, groups: Sequence[str]
 ) -> tuple[Table, Dataset]:
-    """Narrow the default list of traits. Traits that the user names are left alone."""
+    """Limit the default traits to those that the file declares. Named traits are left alone."""
     dataset = _with_whole_headings(table, dataset)
     table = _without_statistics(table, dataset, groups)
     if dataset.traits or table.traits is None:
@@ -49,7 +49,7 @@ def with_declared_roles(
 
 
 def _with_whole_headings(table: Table, dataset: Dataset) -> Dataset:
-    """The command line takes a column such as `w=1/v` for TRAIT=COLUMN. The table knows better."""
+    """Undo the command line's reading of a column such as `w=1/v` as TRAIT=COLUMN."""
     for key in "weights", "standard_errors":
         if isinstance(by_trait := getattr(dataset, key), dict) and len(by_trait) == 1:
             [heading] = map("=".join, by_trait.items())

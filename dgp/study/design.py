@@ -14,7 +14,7 @@ from .roles import columns_of, names_layout
 # A factor's effects are columns of the design, or else a term on its levels, fixed or random.
 COLUMNS, FIXED, RANDOM = "columns", "fixed", "random"
 MOST_DENSE = 2_000_000  # entries; a wider design would cost every fold more than its fit
-EMPTIEST_FIELD = 50  # places for each plot
+EMPTIEST_FIELD = 50  # a field with more places than this for each plot is refused
 
 
 def fixed_factors(table: Table, dataset: Dataset) -> list[str]:
@@ -120,7 +120,7 @@ def plots_in_fields(
 
 
 def _from_zero(positions: np.ndarray) -> np.ndarray:
-    """Rows that are numbered 10, 20, 30 are neighbours."""
+    """Number positions from 0 in their common step, so that 10, 20, 30 are neighbours."""
     steps = (positions - positions.min()).astype(np.int64)
     return steps // max(np.gcd.reduce(steps), 1)
 
@@ -130,9 +130,8 @@ def _check_one_entry_to_a_plot(
 ) -> None:
     order = np.lexsort((ids, plot))
     plot, ids, lines = plot[order], ids[order], table.lines[rows[order]]
-    if len(
-        clashes := np.flatnonzero((np.diff(plot) == 0) & (ids[1:] != ids[:-1]) & (plot[1:] >= 0))
-    ):
+    clashes = np.flatnonzero((np.diff(plot) == 0) & (ids[1:] != ids[:-1]) & (plot[1:] >= 0))
+    if len(clashes):
         k = clashes[0]
         raise InputError(
             f"Lines {lines[k]} and {lines[k + 1]} of {table.path} put {ids[k]} and {ids[k + 1]} at "

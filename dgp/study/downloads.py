@@ -66,7 +66,7 @@ def download(location: str) -> Path:
 
 
 def discard(location: str, complaint: str) -> None:
-    """Forget the copy that a reader's `complaint` names, unless a checksum vouches for it."""
+    """Delete a download that a reader's `complaint` names, unless its checksum was verified."""
     url, mark, _ = location.partition("#sha256=")
     if not mark and str(folder := _place(url).parent) in complaint:
         remove(folder)

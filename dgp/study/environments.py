@@ -15,13 +15,13 @@ from .trial import Trial
 
 
 def trial_columns(table: Table, environment: str) -> list[str]:
-    """Those that name the environment, if the table has them."""
+    """The columns that name the environment, or none if the table lacks any of them."""
     columns = columns_of(table, environment) if environment else []
     return columns if set(columns) <= set(table.names) else []
 
 
 def with_covariates(trial: Trial, table: Table) -> Trial:
-    """With the table's numbers, standardised over the environments that have records."""
+    """Add the table's covariates, standardised over the environments that have records."""
     key = trial.environment if trial_columns(table, trial.environment) else table.names[0]
     names, tested = labels_of(table, key), trial.with_checks.coded[trial.environment][0]
     distinct, counts = np.unique(names[names != ""], return_counts=True)

@@ -12,7 +12,7 @@ from .design import COLUMNS
 from .roles import describes_design, names_environment
 from .trial import Trial
 
-MOST = 0.5  # of a trait's variance
+MOST = 0.5  # an unused column that explains more of a trait's variance is refused
 
 
 def refuse_forgotten_column(
@@ -53,7 +53,7 @@ def refuse_forgotten_column(
 
 
 def _less_levels(values: np.ndarray, trial: Trial, present: np.ndarray) -> np.ndarray:
-    """Less the means of each factor that is no part of `trial.design`, in turn."""
+    """Subtract in turn the level means of each factor that is not in `trial.design`."""
     for name in trial.factors[trial.roles != COLUMNS].tolist():
         level = trial.coded[name][1][present] + 1
         values = values - (np.bincount(level, values) / np.maximum(np.bincount(level), 1))[level]
@@ -61,7 +61,10 @@ def _less_levels(values: np.ndarray, trial: Trial, present: np.ndarray) -> np.nd
 
 
 def _culprits(values: np.ndarray, suspects: dict[str, np.ndarray]) -> tuple[tuple[str, ...], float]:
-    """The column that explains most of `values`, or else the pair, such as a place and a year."""
+    """The column, or else the pair such as place and year, that explains most of `values`.
+
+    Returns the names and their share of the variance. There are no names if it is not above MOST.
+    """
     shares: dict[tuple[str, ...], float] = {
         (n,): _explained(values, levels) for n, levels in suspects.items()
     }

@@ -17,8 +17,9 @@ from .dataset import Dataset
 from .matching import positions, spelt_like
 from .trial import Trial
 
-# Of the hybrids' calls. Up to this share, those that the parents leave open count as missing, and
-# the rest stay whole. Beyond it all are expected dosages, which have no dominance.
+# A hybrid's call is unknown where a parent's is missing or heterozygous. Up to this share of such
+# calls, they count as missing and the rest stay whole. Beyond it, all calls become expected
+# dosages, which have no dominance.
 MOST_OPEN = 0.1
 
 
@@ -27,12 +28,12 @@ def cross_names(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def parents_in(table: Table, columns: tuple[str, str]) -> np.ndarray:
-    """As (2, rows), and empty where one is missing."""
+    """The (2, rows) parents in a table, with "" where one is missing."""
     return np.array([np.where(table.missing(name), "", table.text(name)) for name in columns])
 
 
 def hybrid_ids(table: Table, dataset: Dataset) -> np.ndarray:
-    """Those of the column `id`, or of a first column that names the crosses, or else AxB."""
+    """Each row's ID: from the column `id`, or a first column that names crosses, or else AxB."""
     assert dataset.parents
     parents, first = parents_in(table, dataset.parents), table.names[0]
     names = np.where((parents == "").all(axis=0), "", cross_names(*parents))
@@ -46,7 +47,7 @@ def hybrid_ids(table: Table, dataset: Dataset) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Hybrids:
-    """Those whose parents are both known."""
+    """The hybrids whose two parents are both known."""
 
     ids: np.ndarray
     parents: np.ndarray  # (2, hybrids), as the genotypes spell them
@@ -55,7 +56,7 @@ class Hybrids:
     def of(
         cls, table: Table, columns: tuple[str, str], ids: np.ndarray, known: np.ndarray
     ) -> "Hybrids":
-        """`ids` are the rows', and `known` those that have genotypes or relationships."""
+        """Collect them from a table whose rows have these `ids`. `known` are the usable parents."""
         parents = np.array([spelt_like(side, known) for side in parents_in(table, columns)])
         distinct, first, owner = np.unique(ids, return_index=True, return_inverse=True)
         if (differs := (parents != parents[:, first[owner]]).any(axis=0)).any():
@@ -88,13 +89,13 @@ class Hybrids:
         return write_store(_HybridSource(genotypes, self.ids, np.array(pairs)), path)
 
     def relationships(self, ids: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-        """Among the hybrids, from a `matrix` that has their parents."""
+        """The matrix among the hybrids, from a `matrix` of `ids` that has their parents."""
         first, second = (positions(side, ids) for side in self.parents)
         rows = (matrix[first] + matrix[second]) / 4
         return rows[:, first] + rows[:, second]
 
     def on(self, trial: Trial, columns: tuple[str, str]) -> Trial:
-        """The trial with its hybrids' parents. They are two pools if none is on both sides."""
+        """Add the hybrids' parents to a trial. They form two pools if none is on both sides."""
         sides = self.parents[:, positions(trial.ids, self.ids)]
         parents, pairs = np.unique(sides, return_inverse=True)
         pools = np.full(len(parents), "", np.array(columns).dtype)
@@ -110,7 +111,7 @@ class Hybrids:
 
 
 def parent_calls(genotypes: Genotypes, parents: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """(markers, parents) in the hybrids' ploidy, in which an inbred line has 0 or 2."""
+    """The (markers, parents) calls in the hybrids' ploidy, where an inbred line has 0 or 2."""
     samples = positions(parents, genotypes.sample_id)
     markers = replace(genotypes.varying_markers(), kept=kept, samples=samples)
     calls = np.concatenate([block for _, block in markers.blocks()])
@@ -118,7 +119,7 @@ def parent_calls(genotypes: Genotypes, parents: np.ndarray, kept: np.ndarray) ->
 
 
 def kinship(calls: np.ndarray, ploidy: int, pools: np.ndarray, trained: int) -> np.ndarray:
-    """G within each pool, from the frequencies of its members among the first `trained` parents."""
+    """G within each pool, and 0 between. Frequencies are those of the first `trained` parents."""
     matrix = np.zeros((len(pools),) * 2)
     for pool in np.unique(pools):
         members = np.flatnonzero(pools == pool)

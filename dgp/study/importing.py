@@ -42,7 +42,7 @@ def import_files(
     *,
     overwrite: bool = False,
 ) -> Genotypes:
-    """One file, or several files and stores joined. `known_ids` tell a table's orientation."""
+    """Import one file, or join several. `known_ids` help to tell a table's orientation."""
     if len(paths) == 1:
         source = open_source(paths[0], reading.read_options(known_ids))
         return write_store(source, store, overwrite=overwrite)

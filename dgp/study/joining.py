@@ -89,15 +89,13 @@ class JoinedSource:
         )
 
     def _align(self, batch: SampleGroup, rows: np.ndarray) -> np.ndarray:
-        """Mark where the batch counts the other allele, and fill in absent labels from it."""
+        """Find where the batch counts the other allele, and fill in unknown labels from it."""
         joined, incoming = self._labels, {key: a[rows] for key, a in batch.labels.items()}
         files = f"{self._batches[0].name} and {batch.name}"
         _merge_places(joined, incoming, files)
         keys = "counted_allele", "other_allele"
-        if (
-            len({any((labels[key] != "").any() for key in keys) for labels in (joined, incoming)})
-            > 1
-        ):
+        named = [any((labels[key] != "").any() for key in keys) for labels in (joined, incoming)]
+        if named[0] != named[1]:
             raise InputError(
                 f"Only one of {files} names its alleles, so they may count different ones. "
                 "Export both in a format that does, such as VCF."

@@ -15,7 +15,7 @@ PARENT = re.compile(r"(parent|par|p|line)[12ab]|(fe)?male(parent)?|sire|dam|moth
 
 
 def with_header(table: Table, headings: list[str], known: np.ndarray) -> Table:
-    """A table of nothing but `known` IDs needs none."""
+    """Add `headings` to a table that has none, which shows in its starting with a `known` ID."""
     if positions(np.array(table.names[:1]), known)[0] < 0:
         return table
     if len(table.names) > len(headings):

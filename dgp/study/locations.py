@@ -21,7 +21,7 @@ def absolute(location: str, folder: Path) -> str:
 
 
 def located(given: Any) -> Input:
-    """What the readers take, for a location or a pandas table."""
+    """Turn a location or a pandas table into what the readers take."""
     if isinstance(given := with_frames(given), Frame):
         return given
     if not isinstance(given, str | os.PathLike) and not hasattr(given, "protocol"):  # of a URL

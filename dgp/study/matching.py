@@ -13,7 +13,7 @@ from dgp.notices import inform, warn
 
 from .exclusions import Exclusions
 
-FEW_CHECKS = 0.2  # for each individual; more suggest a fault in the files
+FEW_CHECKS = 0.2  # ungenotyped checks per individual; more suggest a fault in the files
 
 
 def positions(wanted: np.ndarray, among: np.ndarray) -> np.ndarray:
@@ -121,6 +121,7 @@ def _refuse_names_in_fid(alone: Mapping[str, list[str]]) -> None:
 
 
 def near_matches(alone: Mapping[str, list[str]]) -> str:
+    """A sentence on unmatched IDs that are nearly equal between sources, or "" if none are."""
     spellings: dict[str, dict[str, str]] = {}
     for source, ids in alone.items():
         for name in ids:

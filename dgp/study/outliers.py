@@ -12,7 +12,7 @@ CODES = (0, -1, 99, *NINES)
 FEWEST_VALUES = 8  # fewer show no spread to stand apart from
 FEWEST_DISTINCT = 8  # fewer are scores, which may skip steps
 MOST_STRAYS = 0.05  # a larger share of different values is a group of its own, such as dwarfs
-ABSURD = 20  # times the others' reach, from where even a quarter of the values are strays
+ABSURD = 20  # this many times beyond the rest, even a quarter of the values are strays
 TAIL = 20  # values that show how heavy a tail is
 FALSE_ALARMS = 1e-3  # where the tail follows a power law
 
@@ -50,7 +50,7 @@ def _coded(code: float, values: np.ndarray, factors: list[np.ndarray]) -> np.nda
         return holds & (_gap(code, distinct) > 5 * np.ptp(distinct))
     if code in NINES and count > (1 if code > distinct[-1] else 2 * ties.max()):
         return holds
-    # No measurement stops at exactly -1, unless in whole steps from 0.
+    # A repeated -1 below positive values is a code, unless they are whole numbers that include 0.
     if code == -1 and count > 1 and distinct[0] > 0 and ((distinct % 1).any() or 0 not in values):
         return holds
     # The more zeros there are, the likelier it is that they were measured.
@@ -67,13 +67,11 @@ def _gap(value: float, others: np.ndarray) -> float:
 
 
 def _medians(values: np.ndarray, factors: list[np.ndarray], used: np.ndarray) -> np.ndarray:
-    """Each value's fit by the medians of the `used` ones: overall, and in each level of five."""
+    """Fit each value by medians of the `used` ones: overall, then in levels of five or more."""
     fitted = np.full(len(values), np.median(values[used]))
     for levels in factors:
-        left, counts = (
-            (values - fitted)[used],
-            np.bincount(levels[used], minlength=levels.max() + 1),
-        )
+        left = (values - fitted)[used]
+        counts = np.bincount(levels[used], minlength=levels.max() + 1)
         ordered, starts = left[np.lexsort((left, levels[used]))], counts.cumsum() - counts
         middle = [ordered.take(starts + at, mode="clip") for at in (counts // 2, (counts - 1) // 2)]
         fitted += np.where(counts >= 5, np.mean(middle, axis=0), 0)[levels]
@@ -92,7 +90,10 @@ def _beyond_a_gap(deviations: np.ndarray) -> np.ndarray:
 
 
 def _is_gap(least: float, count: int, rest: np.ndarray) -> bool:
-    """Whether `count` deviations from `least` up are too far beyond the descending `rest`."""
+    """Whether the `count` largest deviations, from `least` up, are too far beyond the `rest`.
+
+    The rest are in descending order.
+    """
     reach = max(rest[0], np.quantile(np.abs(rest), 0.9))
     if least <= 3 * reach or not np.ptp(rest):
         return False
@@ -100,7 +101,8 @@ def _is_gap(least: float, count: int, rest: np.ndarray) -> bool:
         return bool(least > ABSURD * reach and np.ptp(np.quantile(rest, [0.25, 0.75])))
     if len(np.unique(rest)) < FEWEST_DISTINCT:
         return bool(least > 10 * np.ptp(rest))
-    # A light tail allows the least, though a small sample's may only look light.
+    # The lighter the tail, the smaller the gap that is allowed. A small sample's tail may only look
+    # light, so it is given more room.
     normal = np.subtract(*np.quantile(rest, [0.75, 0.25])) / 1.35 * np.sqrt(2 * np.log(len(rest)))
     if normal and least > reach * max(reach / normal, 1) ** 4 * np.clip(800 / len(rest), 4, 13):
         return True

@@ -17,7 +17,7 @@ FEWEST_CONFLICTS = 3  # on a small panel, one wrong call is a large share
 def list_parent_conflicts(
     herd: Herd, most: float | None, exclusions: Exclusions, first: int = 0
 ) -> None:
-    """List the offspring that cannot be their parent's at more than the share `most` of markers.
+    """List offspring whose calls contradict a parent's at over the share `most` of the markers.
 
     Only the samples from `first` on are tested.
     """
@@ -48,7 +48,7 @@ def list_parent_conflicts(
 
 
 def _families(herd: Herd, inbred: bool, first: int) -> tuple[np.ndarray, np.ndarray]:
-    """Samples, and a row of their genotyped parents. An inbred line is tested against both."""
+    """The offspring to test, and their genotyped parents: one each, or both for inbred lines."""
     pedigree, rows = herd.pedigree, herd.ancestry.genotyped
     sample = np.full(len(pedigree.ids) + 1, -1)
     sample[rows] = child = np.arange(len(rows))
@@ -61,7 +61,11 @@ def _families(herd: Herd, inbred: bool, first: int) -> tuple[np.ndarray, np.ndar
 
 
 def _count_conflicts(markers: Markers, child: np.ndarray, parents: np.ndarray) -> np.ndarray:
-    """And the markers that all of a family have. A parent gives half of its offspring's copies."""
+    """For each family, the markers that conflict, and those at which all have a call.
+
+    A parent gives half of its offspring's copies, so their dosages differ by at most half the
+    ploidy.
+    """
     assert markers.ploidy
     counts, too_far = np.zeros((2, len(child)), np.int64), markers.ploidy / 2 + 0.499
     for _, block in markers.blocks():

@@ -31,17 +31,17 @@ class Pedigree:
 
     @cached_property
     def numerator(self) -> Numerator:
-        """A, with the inbreeding."""
+        """The numerator relationship matrix A, which also has the inbreeding coefficients."""
         return Numerator.of(self.sire, self.dam, self.ploidy)
 
     def with_founders(self, ids: Sequence[str]) -> "Pedigree":
-        """With further individuals, who are related to no one."""
+        """Add individuals who are related to no one."""
         unknown = np.full(len(ids), -1)
         sire, dam = (np.append(side, unknown) for side in (self.sire, self.dam))
         return _in_order([*self.ids.tolist(), *ids], sire, dam, self.ploidy) if len(ids) else self
 
     def extended(self, rows: Parents) -> "Pedigree":
-        """With descendants. Those that it has must keep their parents, or be given none."""
+        """Add descendants. A row for a known individual must give the same parents, or none."""
         names = np.array([*self.ids.tolist(), ""])
         ids, sires, dams = (spelt_like(np.array(side), names) for side in rows[1:])
         new = (sires != "") | (dams != "") | ~np.isin(ids, names)
@@ -52,12 +52,12 @@ class Pedigree:
 
 
 def read_pedigree(given: Input, options: ReadOptions = NO_OPTIONS, ploidy: int = 2) -> Pedigree:
-    """Inbred lines that are coded 0 and 1 have a `ploidy` of 1, and count as diploid."""
+    """Read a pedigree. A `ploidy` of 1, for inbred lines coded 0 and 1, counts as diploid."""
     return pedigree_of(read_parents(given, options), max(ploidy, 2))
 
 
 def pedigree_of(rows: Parents, ploidy: int = 2) -> Pedigree:
-    """A parent that has no row is a founder."""
+    """Check and order a pedigree's rows. A parent that has no row is a founder."""
     names = list(rows.ids)
     if len(place := _numbered(names)) <= len(names):
         place = _numbered(names := list(dict.fromkeys(names)))
@@ -73,7 +73,7 @@ def pedigree_of(rows: Parents, ploidy: int = 2) -> Pedigree:
     sire, dam = np.full((2, len(names)), -1, np.int32)
     sire[child], dam[child] = given
     _check_repeats(rows, child, given, [sire[child], dam[child]])
-    swapped = child[given[0] != sire[child]]  # in another of its rows, so that neither may decide
+    swapped = child[given[0] != sire[child]]  # repeated rows that give the parents in another order
     for k in swapped.tolist():
         sire[k], dam[k] = sorted((sire[k], dam[k]), key=lambda at: names[at] if at >= 0 else "")
     return _in_order(names, sire, dam, ploidy, rows.path)
@@ -123,7 +123,7 @@ def _in_order(
 
 
 def _cycle(sire: np.ndarray, dam: np.ndarray, stuck: np.ndarray) -> list[int]:
-    """From offspring to parent. Each of the `stuck` has offspring among them."""
+    """A cycle of ancestors, from offspring to parent. Each `stuck` one has a stuck offspring."""
     offspring = {int(side[k]): k for side in (sire, dam) for k in np.flatnonzero(stuck).tolist()}
     line, at = dict[int, int](), int(stuck.argmax())
     while at not in line:

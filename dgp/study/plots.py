@@ -36,7 +36,7 @@ class PlotTable(Dataset):
 
 @dataclass(frozen=True)
 class Plots:
-    """Of one trial, with only the parts of the design that it has."""
+    """One trial's plots, with only those parts of the design that it has."""
 
     entry: np.ndarray  # IDs
     responses: Columns  # by trait; NaN where missing, or where a covariate is
@@ -49,7 +49,7 @@ class Plots:
 
 
 class Trials:
-    """A table's records. A fault in one trial's layout shows only when its plots are asked for."""
+    """A table of plots by trial. A fault in a trial's layout is raised only by `plots`."""
 
     def __init__(self, dataset: Dataset) -> None:
         source, options = located(dataset.phenotypes), dataset.read_options()
@@ -69,7 +69,7 @@ class Trials:
         self.trial_columns = columns_of(table, dataset.environment) if dataset.environment else []
 
     def _joined(self, fixed: Sequence[str]) -> Joined:
-        """The traits' values. Of the design, only what may explain an outlier is passed on."""
+        """Read the traits. Only the factors that may explain an outlier are used for that."""
         dataset, ids = self.dataset, record_ids(self.table, self.dataset)
         in_use = columns_in_use(self.table, dataset)
         table = self.table.blanked(set(self.table.names) - in_use, dataset.phenotype_missing)
@@ -136,7 +136,7 @@ class Trials:
 
 
 def _id_column(table: Table, dataset: Dataset) -> str:
-    """With no genotypes to match, only the headings can show that the first column is not it."""
+    """The column of entries. With no genotypes to match, only headings can show a wrong one."""
     column = dataset.id or table.names[0]
     factors = [*dataset.fixed_columns, *dataset.random]
     design = [*(c for name in factors for c in columns_of(table, name)), *(dataset.spatial or ())]

@@ -19,14 +19,11 @@ def folds_by_id(table: Table, phenotypes: Table, row_ids: np.ndarray) -> Table:
     if not (of_dataset := table.text("DataSet") == name).any():
         error = unknown("data set", name, table.text("DataSet").tolist())
         raise InputError(f"{path} gives folds by row, for the files that it names. {error}")
-    repeats, folds, rows = (
-        table.text("Rep")[of_dataset],
-        table.text("Fold")[of_dataset],
-        table.numbers("Pos_tst"),
-    )
+    repeats, folds = table.text("Rep")[of_dataset], table.text("Fold")[of_dataset]
+    rows = table.numbers("Pos_tst")[of_dataset]
     columns = {"id": row_ids}
     for repeat in dict.fromkeys(repeats.tolist()):
-        listed = rows[of_dataset][repeats == repeat]
+        listed = rows[repeats == repeat]
         if not np.array_equal(np.sort(listed), np.arange(len(row_ids)) + 1):
             raise InputError(
                 f"{path} lists {len(listed):,} rows of {name}, and should list each of the "

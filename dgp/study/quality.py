@@ -21,7 +21,7 @@ SUSPICIOUS_SHARE = 0.5
 
 
 def markers_in_use(genotypes: Genotypes) -> Markers:
-    """Those that vary, for all samples. The calls are not read."""
+    """The markers that vary, for all samples. The calls are not read."""
     markers = genotypes.varying_markers()
     if dropped := genotypes.n_markers - markers.n_markers:
         inform(f"Dropped {dropped:,} markers that are constant or empty.")
@@ -31,7 +31,7 @@ def markers_in_use(genotypes: Genotypes) -> Markers:
 def screen(
     genotypes: Genotypes, ids: np.ndarray, qc: QualityControl | None, exclusions: Exclusions
 ) -> Markers:
-    """What passes `qc`, from a store whose samples are called `ids`."""
+    """Apply quality control to a store whose samples are called `ids`, and return what passes."""
     samples, statistics = np.arange(genotypes.n_samples), genotypes.statistics
     if qc and qc.sample_call_rate:
         samples = _well_called(genotypes, ids, qc.sample_call_rate, exclusions)
@@ -59,7 +59,7 @@ def screen(
 
 
 def refuse_traits_among_markers(trial: Trial, genotypes: Genotypes, markers: Markers) -> None:
-    """In a table of both, a 0/1 trait passes for a marker, and would then predict itself."""
+    """Refuse a trait that is also a marker, as a 0/1 trait in a table of both can be."""
     for trait, response in zip(trial.traits.tolist(), trial.responses, strict=True):
         if np.nanmax(np.abs(response)) > genotypes.ploidy:
             continue
@@ -77,11 +77,7 @@ def refuse_traits_among_markers(trial: Trial, genotypes: Genotypes, markers: Mar
 def chosen_markers(
     genotypes: Genotypes, statistics: MarkerStatistics, kept: np.ndarray, samples: np.ndarray
 ) -> Markers:
-    """`statistics` are those of every marker, over `samples`."""
-    n = len(samples)
-    mean, sd = statistics.mean[kept], np.sqrt(statistics.squares[kept] / n)
-    missing = 1 - statistics.called[kept].sum() / (n * len(kept))
-    return Markers(genotypes.calls, kept, samples, mean, sd, genotypes.ploidy, float(missing))
+    return Markers.from_statistics(genotypes.calls, statistics, kept, samples, genotypes.ploidy)
 
 
 def _unfiltered(genotypes: Genotypes) -> Markers:

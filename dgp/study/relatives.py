@@ -61,7 +61,7 @@ def _close_pairs(loaded: Loaded, threshold: float) -> Iterator[tuple[np.ndarray,
 
 
 def _relationships(loaded: Loaded, rows: np.ndarray, columns: np.ndarray | None) -> np.ndarray:
-    """A tile of ZZ', A or the supplied matrix. Without `columns`, it lies on the diagonal."""
+    """A tile of ZZ', A or the supplied matrix. Without `columns`, it is among the `rows`."""
     both = rows if columns is None else np.concatenate([rows, columns])
     others = slice(0 if columns is None else len(rows), None)
     if loaded.herd:

@@ -7,6 +7,7 @@ import numpy as np
 
 from dgp.errors import InputError, first_few, unknown
 from dgp.formats import Table
+from dgp.formats.labels import plain
 from dgp.formats.text import NUMBER, with_point
 from dgp.notices import inform
 
@@ -29,12 +30,13 @@ _ENVIRONMENT = re.compile(f"{_OPENING}({_PLACE_OR_TIME}){_ENDING}")
 _IN_FIELD = re.compile(f"{_OPENING}({_PART_OF_FIELD}){_ENDING}")
 _DESIGN = re.compile(f"{_OPENING}({_PLACE_OR_TIME}|{_LAYOUT}){_ENDING}")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
-# By a word of the heading. A spreadsheet counts days, here from 1954 to 2064.
+# Values that mark a column as dates, if its heading has this word. A spreadsheet counts days: these
+# are 1954 to 2064.
 CALENDARS = {"year": (1900, 2100), "yr": (1900, 2100), "date": (20_000, 60_000)}
 
 
 def columns_in_use(table: Table, dataset: Dataset) -> set[str]:
-    """Those that the data set gives a role other than that of a trait."""
+    """The columns that the data set gives a role other than that of a trait."""
     precisions = dataset.weights, dataset.standard_errors
     weights = [c for by in precisions for c in (by.values() if isinstance(by, dict) else [by]) if c]
     design = *dataset.fixed_columns, *dataset.random
@@ -44,12 +46,12 @@ def columns_in_use(table: Table, dataset: Dataset) -> set[str]:
 
 
 def columns_of(table: Table, factor: str) -> list[str]:
-    """`env:block` crosses two columns, unless one has that very name."""
+    """The columns of a factor. `env:block` is two, unless one column has that very name."""
     return [factor] if factor in table.names else [part.strip() for part in factor.split(":")]
 
 
 def trait_names(table: Table, dataset: Dataset, groups: Sequence[str]) -> list[str]:
-    """Those that are named, or else every numeric column that has no other role."""
+    """The traits that the data set names, or else every numeric column with no other role."""
     taken = columns_in_use(table, dataset)
     numeric = [name for name in table.names if name not in taken and table.kind(name) == "numbers"]
     traits = list(dict.fromkeys(dataset.traits or ()))
@@ -68,11 +70,8 @@ def trait_names(table: Table, dataset: Dataset, groups: Sequence[str]) -> list[s
             "Name one with `traits` (--trait)."
         )
     keyed = dataset.weights, dataset.standard_errors, dataset.transform
-    for name in [
-        *traits,
-        *dataset.secondary,
-        *(key for by in keyed if isinstance(by, dict) for key in by),
-    ]:
+    in_mappings = [key for by in keyed if isinstance(by, dict) for key in by]
+    for name in *traits, *dataset.secondary, *in_mappings:
         if name not in table.names:
             raise InputError(f"{table.path}: {unknown('trait', name, numeric)}")
     for name in dataset.ignore:
@@ -83,18 +82,15 @@ def trait_names(table: Table, dataset: Dataset, groups: Sequence[str]) -> list[s
             f"{first_few(twice)} cannot be a trait and also an ID, a covariate, a part of the "
             "design, a weight or an ignored column."
         )
-    if stray := set(dataset.categorical) - {
-        *dataset.covariates,
-        *dataset.random,
-        dataset.environment,
-    }:
+    factors = {*dataset.covariates, *dataset.random, dataset.environment}
+    if stray := set(dataset.categorical) - factors:
         raise InputError(f"{first_few(stray)} is under `categorical`, but not under `covariates`.")
     return traits
 
 
 def describes_design(table: Table, column: str, ids: np.ndarray) -> bool:
     """Whether a numeric column holds labels, dates or a count of the rows, whose IDs are `ids`."""
-    given, heading = ~table.missing(column), _plain(column)
+    given, heading = ~table.missing(column), plain(column)
     written = table.text(column)[given]
     is_named_so = _DESIGN.fullmatch(heading) or any(word in heading for word in CALENDARS)
     if not is_named_so and any(map(_has_fraction, written[:100].tolist())):
@@ -120,7 +116,7 @@ def _has_fraction(cell: str) -> bool:
 
 
 def _is_crossed(level: np.ndarray, ids: np.ndarray) -> bool:
-    """Whether individuals are dealt evenly to a few levels, as no measurement would have them."""
+    """Whether individuals are spread evenly over a few levels, as no measurement would be."""
     _, individual, records = np.unique(ids, return_inverse=True, return_counts=True)
     cells, sizes = np.unique(individual * (level.max() + 1) + level, return_counts=True)
     few = level.max() < 2 * records.max()
@@ -128,13 +124,9 @@ def _is_crossed(level: np.ndarray, ids: np.ndarray) -> bool:
 
 
 def names_environment(column: str) -> bool:
-    return bool(_ENVIRONMENT.fullmatch(_plain(column)))
+    return bool(_ENVIRONMENT.fullmatch(plain(column)))
 
 
 def names_layout(column: str) -> bool:
     """Whether it is a part of a field, whose labels usually start again in each trial."""
-    return bool(_IN_FIELD.fullmatch(_plain(column)))
-
-
-def _plain(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.lower())
+    return bool(_IN_FIELD.fullmatch(plain(column)))

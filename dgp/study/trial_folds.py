@@ -31,7 +31,7 @@ def by_cell(
 
 
 def by_parent(trial: Trial, folds: int, rng: np.random.Generator) -> np.ndarray:
-    """The folds of each record's two parents. A pool of fewer parents, as of testers, has none."""
+    """The folds of each record's two parents. A pool with fewer parents than folds has none."""
     if trial.pools is None or trial.pairs is None:
         raise InputError(
             "The scheme 'parents' needs the two columns of parents. Name them with `parents` "

@@ -172,5 +172,5 @@ def make_sweep(source: Source) -> Sweep:
         return source
     if isinstance(source, Mapping):
         return validated(Sweep, dict(source), "the sweep")
-    path = Path(source)
+    path = Path(source).expanduser()
     return validated(Sweep, read_yaml(path), str(path), {"folder": path.parent})

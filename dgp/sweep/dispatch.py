@@ -28,7 +28,8 @@ class ClusterDispatcher(Dispatcher):
     def map(self, function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
         from distributed import Future, worker_client
 
-        # It frees this task's core while it waits. Scattered data go from worker to worker.
+        # `worker_client` frees this task's core while it waits. Scattered data go straight from
+        # worker to worker.
         with worker_client() as client:
             given = {id(a): a for call in calls for a in call if not isinstance(a, Future)}
             placed = dict(zip(given, client.scatter(list(given.values()), hash=False), strict=True))

@@ -41,7 +41,7 @@ class Estimate:
 
 
 def estimate(plans: Sequence[DatasetPlan], graph: SweepGraph) -> Estimate:
-    """Also warns of the traits that the run would list under `failures`."""
+    """Add up what the plans would take, and warn of the traits that would fail."""
     for plan in plans:
         for trait, reason in plan.entry["refused"].items():
             warn(f"{trait!r} would fail. {reason}")
@@ -51,7 +51,7 @@ def estimate(plans: Sequence[DatasetPlan], graph: SweepGraph) -> Estimate:
 
 
 def _memory(plan: DatasetPlan) -> int:
-    """A worker may still hold, beside a task's own matrices, those that other tasks wait for."""
+    """The largest task's peak, with the matrices that its worker may hold for other tasks."""
     routes = all_routes(plan.work)
     held = {base for route in routes if not route.is_streamed for base in route.bases}
 

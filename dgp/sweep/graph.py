@@ -25,14 +25,20 @@ Item = TypeVar("Item")
 
 
 def cut(items: Sequence[Item], width: int, multiple: int = 1) -> list[list[Item]]:
-    """Even runs of at most `width`. Their number is a multiple of `multiple`, where it can be."""
+    """Cut into even runs of at most `width`.
+
+    If possible, their number is a multiple of `multiple`.
+    """
     count = min(-(-len(items) // (width * multiple)) * multiple, len(items))
     runs = np.array_split(np.arange(len(items)), count) if items else []
     return [[items[k] for k in run] for run in runs]
 
 
 def cut_between_folds(units: Sequence[Unit], width: int, multiple: int) -> list[list[Unit]]:
-    """A fold's units share factorisations, so they stay together unless that wastes batches."""
+    """Like `cut`, but keep each fold's units together, since they share factorisations.
+
+    It falls back on `cut` if that would take over 10% more batches.
+    """
     folds = [list(run) for _, run in groupby(units, lambda unit: (unit[0].repeat, unit[0].fold))]
     anywhere, widest = cut(units, width, multiple), max(map(len, folds), default=1)
     runs = cut(folds, width // widest, multiple) if widest <= width else []
@@ -48,7 +54,7 @@ def _batches_left(plan: DatasetPlan, work: Work) -> int:
 
 
 class SweepGraph:
-    """`outputs` maps each task that writes something to the units of work that it fits."""
+    """The graph of a sweep. `outputs` maps each task that writes to the units that it fits."""
 
     def __init__(self, plans: Sequence[DatasetPlan], seed: int, resources: Resources) -> None:
         self.graph: Graph = {}
@@ -106,7 +112,10 @@ class SweepGraph:
         return not (route.self_contained and self._is_busy)
 
     def _context(self, route: Route) -> Task:
-        """Made inside each task, so that workers exchange plain arrays whose size Dask knows."""
+        """The task that builds a `Context`, to be nested in each fitting task.
+
+        Workers then exchange only plain arrays, whose sizes Dask knows.
+        """
         prepared, holding = self._prepared, route.holding
         records = self._shared(f"records-{prepared.trial}", prepared.records)
         inputs = prepared, self._seed, self._device.name, route, self._markers(), records
@@ -148,7 +157,8 @@ class SweepGraph:
         key = f"{function.__name__}-{name_of(work.method)}-{self._run}", len(self.graph)
         # Wrapped, so that Dask does not search lists of cells for references to other tasks.
         wrapped = (a if isinstance(a, TaskRef) else DataNode(None, a) for a in arguments)
-        # Its tiles stay on the device between products, so it keeps the device throughout.
+        # A streamed task's tiles stay on the device between products, so it holds the device
+        # throughout.
         call = partial(self._device.call, function) if streamed else function
         self.graph[key] = Task(key, call, context, work.method, *wrapped)
         self._producer |= {cell.key: key for cell in cells}

@@ -14,10 +14,10 @@ from .fold import Fold
 
 
 def scored_on_genotyped(trial: Trial, fold: Fold, part: Fold, prediction: Prediction) -> Scored:
-    """The genotyped ones' predictions, against the values by which `part` scores any method."""
+    """Score the genotyped records alone, exactly as `part` scores a method that needs markers."""
     kept = trial.genotyped[trial.individual[fold.rows]]
     sides = {name: getattr(prediction, name)[kept] for name in ("predicted", "lower", "upper")}
-    if fold.transform and part.transform:  # each has learnt its own
+    if fold.transform and part.transform:  # each fold has learnt its own transform
         sides = {name: part.transform.apply(fold.transform.undo(v)) for name, v in sides.items()}
     return part.scored(replace(prediction, **sides))
 
@@ -25,7 +25,10 @@ def scored_on_genotyped(trial: Trial, fold: Fold, part: Fold, prediction: Predic
 def stability(
     batch: Batch, method: Method, fold: Fold, whole: Fold, prediction: Prediction
 ) -> dict[str, float]:
-    """Of the held-out individuals' breeding values, once `whole` trains on their records too."""
+    """Legarra and Reverter's statistics: how held-out breeding values change once trained on.
+
+    `whole` is the fold that also trains on their records.
+    """
     [(_, fit)] = method.fit(replace(batch, sets=[whole.training]))
     held_out = fold.unaveraged.held_out
     blank = replace(held_out, design=np.zeros((len(held_out), len(whole.columns))))

@@ -62,20 +62,20 @@ def fit_sweep(
         _check_workers_and_cache(permitted, executor, progress)
         planned = _plan(sweep, permitted, executor, resources, progress)
         lease.confirm()
-        record(sweep, planned, permitted)
+        record_sweep(sweep, planned, permitted)
         plans = [dataset.plan for dataset in planned if dataset.plan]
         with explained(f"fitting {first_few(plan.prepared.name for plan in plans)}"):
             graph = SweepGraph(plans, sweep.seed, resources)
             any_lost = _fit(graph, permitted, lease, executor, progress)
         lease.confirm()
-        account(planned, executor, any_lost)
+        check_cells(planned, executor, any_lost)
         remove(permitted.running)
 
 
 def plan_sweep(
     sweep: Sweep, folder: RunFolder, lease: Lease, executor: Executor, resources: Resources
 ) -> list[Planned]:
-    """Plans for tasks that run after the lease has ended, and so have no permit."""
+    """Plan tasks that will run after the lease has ended. They have no permit to check."""
     with _permitted(folder, lease) as permitted:
         _check_workers_and_cache(permitted, executor, _quiet)
         return _plan(sweep, folder, executor, resources, _quiet)
@@ -87,7 +87,7 @@ def _quiet(*progress: Any) -> None:
 
 @contextmanager
 def _permitted(folder: RunFolder, lease: Lease) -> Iterator[RunFolder]:
-    """The folder for tasks that stop when this block ends, or when another run takes over."""
+    """Yield the folder with a permit. Tasks stop when this block ends, or another run starts."""
     permitted = replace(folder, run=uuid.uuid4().hex)
     lease.confirm()
     write_text(permitted.permit, "")
@@ -116,14 +116,14 @@ def _check_workers_and_cache(folder: RunFolder, executor: Executor, progress: Pr
 
 
 def _counter(progress: Progress, stage: str, total: int) -> Callable[[Hashable], None]:
-    """Shows a stage, and returns what moves it on by one."""
+    """Show a stage, and return a function that moves it on by one."""
     finished = iter(range(1, total + 1))
     progress(stage, 0, total)
     return lambda key: progress(stage, next(finished, total), total)
 
 
-def record(sweep: Sweep, planned: Sequence[Planned], folder: RunFolder) -> None:
-    # From here on, the tables of an earlier sweep would answer another question.
+def record_sweep(sweep: Sweep, planned: Sequence[Planned], folder: RunFolder) -> None:
+    """Write the sweep's manifest, and remove the results of any earlier sweep."""
     _remove_results(folder)
     folder.write_manifest(
         sweep=sweep.model_dump(mode="json", exclude_none=True),
@@ -160,7 +160,7 @@ def _plan(
     done = _counter(progress, "Reading data", len(sweep.datasets))
     shared = sweep.methods, validation, sweep.seed, resources
     importers = -(-executor.workers // len(sweep.datasets))
-    calls = (partial(_plan_or_excuse, folder, d, importers, *shared) for d in sweep.datasets)
+    calls = (partial(_plan_or_error, folder, d, importers, *shared) for d in sweep.datasets)
     results = each(executor, "plan", calls, done=done, lost=done)
     planned: list[Planned] = [
         result or Planned(dataset.name, error=f"{dataset.name} cannot be read. {KILLS_WORKERS}")
@@ -179,7 +179,7 @@ def _plan(
     return planned
 
 
-def _plan_or_excuse(folder: RunFolder, dataset: Dataset, workers: int, *shared: Any) -> Planned:
+def _plan_or_error(folder: RunFolder, dataset: Dataset, workers: int, *shared: Any) -> Planned:
     try:
         with explained(f"reading {dataset.name}"), imports_split_by(dispatcher_for(workers).map):
             planned = plan_dataset(folder, dataset, *shared)
@@ -202,7 +202,7 @@ def _manifest_entry(planned: Planned) -> dict[str, Any]:
 def _fit(
     graph: SweepGraph, folder: RunFolder, lease: Lease, executor: Executor, progress: Progress
 ) -> bool:
-    """Returns whether any task was given up for killing its workers."""
+    """Compute the graph. Returns whether any task was given up for killing its workers."""
     outputs, tiles, lost = graph.outputs, graph.tiles, list[Hashable]()
     total, tiles_done, units_done = sum(map(len, outputs.values())), set(), set()
 
@@ -220,25 +220,29 @@ def _fit(
     compute = partial(executor.compute, done=done, on_gpu=graph.on_gpu, lost=lost.append)
     with repeating(show, heartbeat_seconds(folder) / 2):
         if len(tiles) > executor.workers:
-            # Apart, or a worker that left later on would have its tiles computed again.
+            # Tiles go first, in a graph of their own. Otherwise those of a worker that left would
+            # be computed again.
             compute(graph.graph, [key for key in outputs if key in tiles])
         written = {key: DataNode(key, None) for key in tiles_done}
         compute(graph.graph | written, [key for key in outputs if key not in written])
     return bool(lost)
 
 
-def account(planned: Sequence[Planned], executor: Executor, any_lost: bool = False) -> None:
+def check_cells(planned: Sequence[Planned], executor: Executor, any_lost: bool = False) -> None:
+    """Check that every planned cell now has results or a reason for failing."""
     plans = (dataset.plan for dataset in planned if dataset.plan)
-    each(executor, "account", (partial(_account, *_left(plan), any_lost) for plan in plans))
+    each(
+        executor, "account", (partial(_check_cells, *_cells_left(plan), any_lost) for plan in plans)
+    )
 
 
-def _left(plan: DatasetPlan) -> tuple[RunFolder, str, set[str]]:
+def _cells_left(plan: DatasetPlan) -> tuple[RunFolder, str, set[str]]:
     cells = {cell.key for work in plan.work for cell in work.cells}
     return plan.prepared.folder, plan.prepared.name, cells - plan.done
 
 
-def _account(folder: RunFolder, dataset: str, cells: set[str], any_lost: bool) -> None:
-    """See that each cell has rows or a reason, so that none goes missing unnoticed."""
+def _check_cells(folder: RunFolder, dataset: str, cells: set[str], any_lost: bool) -> None:
+    """Record the cells of lost tasks as failures. Any other missing cell is an error."""
     if not (missing := sorted(cells - set(tables.outcomes(folder, dataset, cells)))):
         return
     if not any_lost:
@@ -250,7 +254,7 @@ def _account(folder: RunFolder, dataset: str, cells: set[str], any_lost: bool) -
 
 
 def _remove_results(folder: RunFolder) -> None:
-    """The summary goes first, since it says that the rest is there."""
+    """Delete the tables and the report. The summary goes first, since it marks a finished run."""
     for name in (SUMMARY, "summary.csv", REPORT, *tables.COLUMNS):
         remove(folder.root / name)
 

@@ -16,7 +16,10 @@ from dgp.study.trial import Trial
 def setting_of(
     trial: Trial, trait: int, method: Method, train: np.ndarray, held_out: np.ndarray
 ) -> Setting:
-    """`train` and `held_out` are rows of `trial.with_checks`, whether or not they have values."""
+    """The setting of one trait's fit. `train` and `held_out` are rows of `trial.with_checks`.
+
+    They include the rows in which this trait has no value.
+    """
     whole, setting = trial.with_checks, Setting(str(trial.traits[trait]), trial.environment)
     if trial.environment:
         labels = (
@@ -37,7 +40,7 @@ def setting_of(
 def _other_traits(
     whole: Trial, trait: str, train: np.ndarray, both: np.ndarray
 ) -> Iterator[tuple[str, TrainingSet]]:
-    """Only a secondary trait has the held-out records, and never the one that is predicted."""
+    """A training set for each other trait. Only a secondary one includes held-out records."""
     traits = {
         name: (response, weight, train)
         for name, response, weight in zip(

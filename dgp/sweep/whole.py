@@ -44,15 +44,8 @@ class WholeRun:
 def _rows(plan: DatasetPlan) -> Iterator[list[Any]]:
     routes = {cell.key: work.routes[cell.training] for work in plan.work for cell in work.cells}
     for key, *labels in plan.prepared.folder.read_plan(plan.entry["plan"]):
-        route = routes[key]
-        yield [
-            plan.prepared.name,
-            *labels,
-            key in plan.done,
-            route.solver,
-            route.holding,
-            route.bytes,
-        ]
+        route, is_done = routes[key], key in plan.done
+        yield [plan.prepared.name, *labels, is_done, route.solver, route.holding, route.bytes]
 
 
 def whole_run(
@@ -63,10 +56,10 @@ def whole_run(
     resources: Resources,
     finish: Finish,
 ) -> WholeRun:
-    """Plan on `executor`. The graph's last task writes the tables, and gives what `finish` does.
+    """Plan a sweep on `executor`, as a graph whose last task writes the tables and calls `finish`.
 
-    No process outlasts a graph to hold the folder for it. So its first task looks for another
-    run, the fits write only to the cache, and the last task takes the lease for the tables.
+    No process outlasts a graph to hold the folder for it. So its first task looks for another run,
+    the fits write only to the cache, and the last task takes the lease for the tables.
     """
     planned = runner.plan_sweep(sweep, folder, lease, executor, resources)
     plans = [dataset.plan for dataset in planned if dataset.plan]
@@ -93,7 +86,7 @@ def _conclude(
     sweep: Sweep, planned: Sequence[Planned], folder: RunFolder, finish: Finish, *written: None
 ) -> Any:
     with folder.claimed() as lease, Threads(1) as here:
-        runner.record(sweep, planned, folder)
-        runner.account(planned, here)
+        runner.record_sweep(sweep, planned, folder)
+        runner.check_cells(planned, here)
         runner.write_results(folder, here, confirm=lease.confirm)
         return finish(folder, here)
