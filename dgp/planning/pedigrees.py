@@ -8,6 +8,7 @@ from .shape import Shape
 
 ANCESTOR_BYTES = 400  # of each in the pedigree: its ID, its rows of A⁻¹ and of their factor
 COPIES_OF_BLOCK = 6  # in a product with H
+ENTRIES_OF_G_IN_A_STEP = 256  # that take as long in a product as one of the pedigree
 
 
 def suits_memory(shape: Shape, limits: Limits) -> bool:
@@ -15,6 +16,14 @@ def suits_memory(shape: Shape, limits: Limits) -> bool:
     assert shape.pedigree
     entries = (shape.individuals + shape.pedigree.genotyped) * shape.pedigree.size
     return shape.individuals <= limits.most_in_pedigree and entries <= limits.most_pedigree_entries
+
+
+def affords_exactness(shape: Shape, limits: Limits) -> bool:
+    """Whether a final fit by products can solve once for each record, for traces and errors."""
+    if not (shape.final and (pedigree := shape.pedigree)):
+        return False
+    product = pedigree.size + pedigree.genotyped**2 // ENTRIES_OF_G_IN_A_STEP
+    return (shape.records + pedigree.genotyped) * product <= limits.most_exact_entries
 
 
 def pedigree_bytes(shape: Shape, *, streamed: bool) -> int:

@@ -51,6 +51,8 @@ class Limits:
     probe_length: int = 128_000  # probes × individuals
     most_probe_entries: int = 2**22  # probes × records
     fewest_probes: int = 12
+    ample_probe_length: int = 1_000_000  # at which fewer than that will do
+    most_exact_entries: int = 25_000_000  # records × pedigree, for exact traces and errors
     sketch_rank: int = 512
     most_sketch_entries: int = 2**25  # rank × individuals
     error_draws: int = 384  # so that a reliability's standard error is at most 0.026

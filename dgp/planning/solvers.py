@@ -14,6 +14,7 @@ from dgp.relationships.genomic.kinds import is_coding
 from dgp.solvers.neural.layers import training_bytes
 
 from . import across
+from .pedigrees import affords_exactness
 from .resources import Resources
 from .shape import Shape
 from .terms import solver_for_terms
@@ -113,7 +114,9 @@ def _eigenbasis(route: Route, method: Method, shape: Shape, resources: Resources
 
 def _reml(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
     route, limits = _by_products(route, method, shape, resources), resources.limits
-    if method.needs().terms > 1 or shape.repeats or shape.levels:  # its sets share only a sketch
+    is_general = method.needs().terms > 1 or shape.repeats or shape.levels
+    if is_general or (route.is_streamed and affords_exactness(shape, limits)):
+        # Its sets share only a sketch.
         return replace(route, solver="reml_terms", width=8 if route.is_streamed else CELLS)
     if not route.may_factorise:
         return replace(route, solver="reml_streamed", width=64)

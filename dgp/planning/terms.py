@@ -6,6 +6,7 @@ from dgp.models.batch import TrainingSet
 from dgp.models.terms import count_levels
 from dgp.solvers.terms.choice import Solver
 
+from .pedigrees import affords_exactness
 from .resources import LIMITS, Limits
 from .shape import Shape
 
@@ -20,8 +21,12 @@ def solver_for_terms(shape: Shape, units: int, limits: Limits, *, streamed: bool
     effects_first = _effects_first(units, shape.random_levels)
     work = min(units_first, effects_first)
     if streamed or (work > max(limits.most_dense_work, 3 * units**3) and not shape.final):
-        probes, rank = _probes(shape.records, units, limits), _rank(shape, units, limits)
-        return Solver("krylov", precise=False, probes=probes, rank=rank)
+        exact = affords_exactness(shape, limits)
+        probes = shape.records if exact else _probes(shape.records, units, limits)
+        # A sketch pays for many products or dear ones, which those through a pedigree are not.
+        rank = _rank(shape, units, limits) if exact or not shape.pedigree else 0
+        errors = exact and shape.reliabilities
+        return Solver("krylov", precise=False, probes=probes, rank=rank, unit_errors=errors)
     pilots = _pilots(units, limits.fewest_for_pilot)
     name = "units first" if units_first <= effects_first else "effects first"
     return Solver(name, precise=shape.final or not pilots, pilots=pilots)  # type: ignore[arg-type]
@@ -54,9 +59,8 @@ def _effects_first(units: int, random_levels: int) -> float:
 
 
 def _rank(shape: Shape, units: int, limits: Limits) -> int:
-    """The rank of Krylov's sketch. Products through a pedigree are too cheap to need one."""
     most = min(limits.sketch_rank, limits.most_sketch_entries // max(units, shape.individuals))
-    return 0 if shape.pedigree else min(most, shape.training // 8) // 16 * 16
+    return min(most, shape.training // 8) // 16 * 16
 
 
 def _pilots(units: int, fewest: int) -> int:
@@ -67,4 +71,5 @@ def _pilots(units: int, fewest: int) -> int:
 def _probes(records: int, units: int, limits: Limits) -> int:
     """How many probes to use. Their error falls with their total length, and memory caps them."""
     count = min(limits.probe_length // max(units, 1), limits.most_probe_entries // records)
-    return max(count, limits.fewest_probes)
+    fewest = min(limits.fewest_probes, max(limits.ample_probe_length // max(units, 1), 3))
+    return max(count, fewest)

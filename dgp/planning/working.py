@@ -249,7 +249,8 @@ def _system(shape: Shape, solver: choice.Solver, units: int, *, diagonal: bool =
     """The system at one point of the search. U is `diagonal` where there is no dense kernel."""
     effects = shape.effects + shape.levels
     if solver.name == "krylov":
-        return 8 * PROBE_VECTORS * solver.probes * (shape.records + shape.levels + units)
+        probes = solver.probes if solver.probes < shape.records else choice.AT_ONCE
+        return 8 * PROBE_VECTORS * probes * (shape.records + shape.levels + units)
     if solver.name == "effects first":  # R, K, the whitener, S, and a temporary
         return 8 * 5 * units**2
     return 8 * (2 * units**2 * (not diagonal) + 5 * units * effects + 5 * effects**2)

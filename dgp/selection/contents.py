@@ -62,6 +62,8 @@ class OnPedigree:
     # Or else what approximates them: the precision of each member's records, times `var_g`.
     var_g: float
     precision: np.ndarray | None
+    # If the fit could afford them: for all its pedigree, the exact PEV and the variance before it.
+    errors: np.ndarray | None = None
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from dgp.errors import first_few
-from dgp.methods.mixed.predictors import Blups
+from dgp.methods.mixed.predictors import Blups, ProductPredictor
 from dgp.methods.registry import name_of
 from dgp.models.batch import Fit
 from dgp.models.method import Method
@@ -70,7 +70,9 @@ def on_pedigree(job: TraitFit, fit: Fit, size: int, is_exact: bool) -> OnPedigre
     var_g = fit.parameters.get("var_g")
     if is_exact or var_g is None:
         return OnPedigree(kernel, is_exact, 0, None)
-    return OnPedigree(kernel, is_exact, var_g, var_g * _precision(job.fold, fit.parameters, size))
+    precision = var_g * _precision(job.fold, fit.parameters, size)
+    errors = fit.predictor.pedigree_errors if isinstance(fit.predictor, ProductPredictor) else None
+    return OnPedigree(kernel, is_exact, var_g, precision, errors)
 
 
 def _precision(fold: Fold, parameters: Mapping[str, float], size: int) -> np.ndarray:

@@ -56,7 +56,7 @@ KINDS = {
         "study.ancestry.Ancestry", "numerator members genotyped blending tune constant slope"
     ),
     "numerator": Kind("solvers.pedigree.numerator.Numerator", "sire dam inbreeding ploidy"),
-    "on_pedigree": Kind("selection.contents.OnPedigree", "kernel is_exact var_g precision"),
+    "on_pedigree": Kind("selection.contents.OnPedigree", "kernel is_exact var_g precision errors"),
     "individuals": Kind("selection.contents.Individuals", "ids called squares"),
     "trait": Kind(
         "selection.contents.TraitModel",

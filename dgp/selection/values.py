@@ -52,7 +52,12 @@ def relatives_values(trait: TraitModel, targets: Relatives, wanted: Wanted = ALL
     values = predicted_values(trait, targets, np.arange(len(targets.places)))
     if fitted.precision is not None and not wanted.scores_only:
         reliability, diagonal = targets.reliabilities(fitted.kernel, fitted.precision)
-        values |= {"pev": fitted.var_g * diagonal * (1 - reliability), "reliability": reliability}
+        pev = fitted.var_g * diagonal * (1 - reliability)
+        if fitted.errors is not None:
+            known, places = targets.as_fitted()
+            pev[known], prior = fitted.errors[:, places]
+            reliability[known] = 1 - pev[known] / prior
+        values |= {"pev": pev, "reliability": reliability}
     return values
 
 

@@ -8,7 +8,6 @@ DATA holds a folder for each public data set, and has the programs' answers besi
 
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,28 +21,21 @@ from bed_reader import open_bed
 import dgp
 from dgp.evaluation.stability import legarra_reverter
 from dgp.planning.resources import Limits
-from dgp.planning.routes import choose_route
 from dgp.selection.fitting import fit_model
 
 ROUTES = "dense", "Krylov"
+LIMITS = {
+    "dense": Limits(),
+    "Krylov": Limits(most_in_pedigree=0),
+    "probed": Limits(most_in_pedigree=0, most_exact_entries=0),  # as on large data
+}
 MODELS = {"pedigree": {"genotypes": None}, "single_step": {}, "untuned": {"tune": False}}
 REPLICATES = 30
 
 
-def _exact_traces(method: Any, shape: Any, resources: Any) -> Any:
-    route = choose_route(method, shape, resources)
-    terms = replace(route.terms, precise=True, probes=shape.records)
-    return replace(route, solver="reml_terms", terms=terms)
-
-
-def fitted(route: str, exact_traces: bool = False, **keys: Any) -> tuple[dict, pd.DataFrame]:
-    """Its parameters and its list. Krylov's traces are exact with as many probes as records."""
-    limits = Limits() if route == "dense" else Limits(most_in_pedigree=0)
-    choose = _exact_traces if exact_traces and route != "dense" else choose_route
-    with (
-        patch("dgp.api.selection.fit_model", partial(fit_model, limits=limits)),
-        patch("dgp.selection.final_fits.choose_route", choose),
-    ):
+def fitted(route: str, **keys: Any) -> tuple[dict, pd.DataFrame]:
+    """Its parameters and its list."""
+    with patch("dgp.api.selection.fit_model", partial(fit_model, limits=LIMITS[route])):
         model = dgp.fit(**keys, outliers="keep", workers=1)
     return model.traits[0].parameters, model.predict().set_index("id")
 
@@ -64,7 +56,7 @@ def _variances(what: str, parameters: dict, expected: Any) -> tuple[str, bool]:
 
 def _tell_of_defaults(keys: dict, expected: Any, dense: pd.DataFrame) -> None:
     """What the few probes and the approximate reliabilities of large data cost."""
-    parameters, found = fitted("Krylov", **keys)
+    parameters, found = fitted("probed", **keys)
     gaps = (found[["gebv", "reliability"]] - dense[["gebv", "reliability"]]).abs()
     print(
         f"With few probes: var_g is off by {parameters['var_g'] / expected.va - 1:.2%}, values by "
@@ -88,7 +80,7 @@ def pigs(data: Path, output: Path) -> Claims:
         "method": {"method": "gblup", "variances": {"g": 1, "level": 0.05, "e": 1}},
     }
     for route in ROUTES:
-        parameters, found = fitted(route, exact_traces=True, **keys)
+        parameters, found = fitted(route, **keys)
         found = found.loc[expected["id"]]
         yield within(f"{route}, inbreeding", found["inbreeding"], expected["F"], 1e-7)
         yield _variances(route, parameters, variances.iloc[0])
@@ -119,7 +111,7 @@ def salmon(data: Path, output: Path) -> Claims:
         keys = files | MODELS[row.model] | {"phenotypes": records, "trait": row.trait}
         column = f"{row.trait}_{row.model}"
         for route in ROUTES:
-            parameters, found = fitted(route, exact_traces=True, **keys)
+            parameters, found = fitted(route, **keys)
             name, found = f"{column}, {route}", found.loc[expected.index]
             yield _variances(name, parameters, row)
             for ours, theirs in ("gebv", column), ("pev", f"{column}_pev"):
@@ -128,7 +120,7 @@ def salmon(data: Path, output: Path) -> Claims:
                     yield within(f"{name}, {ours}", found[ours], expected[theirs], most)
             if route == "dense":
                 _tell_of_defaults(keys, row, found)
-            ours = _validation(route, keys, row, folds, seen, found)
+            ours = _validation(route.replace("Krylov", "probed"), keys, row, folds, seen, found)
             yield within(f"{name}, scores", ours, scores.loc[row.trait, row.model], 1e-3)
 
 
@@ -167,7 +159,7 @@ def _replicate(folder: Path, seed: int) -> Iterator[tuple[str, str, float, float
     young, drawn = records["year"] == 6, np.random.default_rng(seed).random(len(records)) < 0.3
     designs = {"30% of each generation": young | drawn, "the last two": records["year"] > 4}
     truth = truth[young].set_index("id")["trait1"]
-    fit = partial(fitted, "Krylov", phenotypes=records[~young], trait="trait1")
+    fit = partial(fitted, "probed", phenotypes=records[~young], trait="trait1")
     found = {"pedigree": fit(pedigree=folder / "pedigree.csv")[1]}
     for design, chosen in designs.items():
         genotypes = calls[chosen.to_numpy()]

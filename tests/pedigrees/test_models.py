@@ -13,7 +13,8 @@ from tests.pedigrees.herd import fit_within
 from tests.support import random_population
 
 GIVEN = {"method": "gblup", "variances": {"g": 1.0, "e": 1.5}}
-ROUTES = {"dense": Limits(), "krylov": Limits(most_in_pedigree=0)}
+ROUTES = {"dense": Limits(), "krylov": Limits(most_in_pedigree=0, most_exact_entries=0)}
+EXACT_KRYLOV = Limits(most_in_pedigree=0)
 
 
 def by_id(ranked, ids):
@@ -36,6 +37,25 @@ def test_everyone_is_ranked_as_the_textbook_has_it(herd, tmp_path, kernel, route
     else:  # in so small and inbred a herd, much of a value is lost in the mean
         assert np.corrcoef(found["reliability"], reliability)[0, 1] > 0.85
         assert np.abs(found["reliability"] - reliability).mean() < 0.12
+
+
+@pytest.mark.parametrize("kernel", ["pedigree", "single_step"])
+def test_a_small_fit_by_products_has_the_dense_variances_and_errors(herd, tmp_path, kernel):
+    again = herd.phenotypes[::2].assign(y=lambda t: t["y"] + np.sin(np.arange(len(t))))
+    keys = herd.keys(phenotypes=pd.concat([herd.phenotypes, again]), covariates=None, random="herd")
+    method = {"method": "gblup", "kernel": kernel}
+    dense = dgp.fit(**keys, method=method).traits[0].parameters
+    found = fit_within(EXACT_KRYLOV, **keys, method=method).traits[0].parameters
+    for name in "var_g", "var_individual", "var_herd", "var_e", "log_likelihood":
+        assert found[name] == pytest.approx(dense[name], abs=1e-3)
+
+    fit_within(EXACT_KRYLOV, **herd.keys(), method=method | GIVEN, output=tmp_path / "m")
+    K = herd.A if kernel == "pedigree" else herd.H()
+    errors, own = herd.blup(K, 1, 1.5)[1], by_id(dgp.predict(tmp_path / "m"), herd.ids)
+    assert_allclose(own[["pev", "reliability"]].T, [errors, 1 - errors / K.diagonal()], atol=1e-4)
+    rows = pd.DataFrame({"id": ["A00", "A150"], "sire": ["A1", ""], "dam": ["A2", ""]})
+    among_new = by_id(dgp.predict(tmp_path / "m", pedigree=rows), "A150")
+    assert among_new["pev"] == pytest.approx(own["pev"]["A150"])
 
 
 @pytest.mark.parametrize("route", ROUTES)

@@ -13,6 +13,7 @@ from dgp.models.predictors import ResidualInterval
 from dgp.models.terms import INDIVIDUAL, OWN_EFFECT, LevelTerm, Term, factors_of
 from dgp.relationships.relations import Genomic
 from dgp.solvers.linear.mixed import ErrorModel
+from dgp.solvers.pedigree.numerator import spread
 from dgp.solvers.terms.deflation import Sketch
 from dgp.solvers.terms.krylov import Krylov
 from dgp.solvers.terms.model import Covariance, Prior
@@ -127,7 +128,8 @@ class TermsFit:
         fixed, levels = self.design.effects(point)
         blups = fixed, self.terms, point.parameters[:count], self.units, point.solved.dual[:, 0]
         if self.solver.name == "krylov":
-            return ProductPredictor(*blups, self._interval(point), levels=levels)
+            interval, errors = self._interval(point), self._pedigree_errors(point)
+            return ProductPredictor(*blups, interval, levels=levels, pedigree_errors=errors)
         at = self.search.cautious(point.parameters, optimum.covariance) or point
         return MixedPredictor(
             *blups,
@@ -139,6 +141,19 @@ class TermsFit:
             else None,
             levels=levels,
         )
+
+    def _pedigree_errors(self, point: Point) -> np.ndarray | None:
+        """If the route affords them: the variances of everyone's errors, and of their values."""
+        system, kinship = point.system, self.batch.population.kinship
+        assert isinstance(system, Krylov)
+        first = self.terms[0].relations[INDIVIDUAL]
+        if not (kinship and isinstance(first, Genomic) and self.solver.unit_errors):
+            return None
+        whole, variance = kinship.whole(kinship.base_of(first.kernel)), point.parameters[0]
+        places = kinship.ancestry.members[self.units[INDIVIDUAL]]
+        explained = system.explained(lambda v: whole.times(spread(v.T, places, whole.size)).T)
+        prior = variance * whole.diagonal(np.arange(whole.size))
+        return np.array([np.maximum(prior - variance**2 * explained, 0), prior])
 
     def errors_at(self, point: Point) -> tuple[ErrorModel, np.ndarray]:
         """For records at average levels, with the variances of the terms and of e there."""

@@ -113,6 +113,8 @@ class ProductPredictor(Blups):
     """From products with the kernels alone, so its interval comes from inner folds."""
 
     interval: ResidualInterval
+    # As `OnPedigree.errors`, in which a saved model keeps them.
+    pedigree_errors: np.ndarray | None = field(default=None, kw_only=True)
 
     def predict(self, targets: Targets, records: Records) -> Prediction:
         rows, owner = self._distinct(records)

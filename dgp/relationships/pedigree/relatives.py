@@ -57,6 +57,15 @@ class Relatives:
         member[ancestry.members] = np.arange(len(ancestry.members))
         return member[self.places[rows]]
 
+    def as_fitted(self) -> tuple[np.ndarray, np.ndarray]:
+        """The targets of whom nothing is new, and their places in the fit's pedigree."""
+        if self.is_new is None:
+            return np.arange(len(self.places)), self.places
+        genotyped = self.kinship.ancestry.genotyped
+        newly = np.isin(self.places, genotyped[len(genotyped) - self.newly_genotyped :])
+        known = np.flatnonzero(~(self.is_new[self.places] | newly))
+        return known, np.cumsum(~self.is_new)[self.places[known]] - 1
+
     def reliabilities(self, kernel: Kernel, precision: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Approximate reliabilities, and the kernel's diagonal. `precision` is by member."""
         from dgp.solvers.pedigree import reliability

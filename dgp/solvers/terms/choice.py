@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+AT_ONCE = 64  # vectors that are solved together
+
 
 @dataclass(frozen=True)
 class Solver:
@@ -10,8 +12,9 @@ class Solver:
     # Or else it may use single precision, and stops within 0.1 standard errors.
     precise: bool = True
     pilots: int = 0  # nested fits, each to a third of the units of the last, that give its start
-    probes: int = 0  # of Krylov's traces
+    probes: int = 0  # of Krylov's traces, which are exact with as many as there are records
     rank: int = 0  # of the sketch that deflates Krylov's equations
+    unit_errors: bool = False  # whether Krylov solves for each unit, for a pedigree's exact errors
 
 
 EXACT = Solver()

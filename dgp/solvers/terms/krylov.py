@@ -3,11 +3,13 @@
 The notation is that of `effects_first`. I + MK is symmetric in the inner product of K, so nothing
 is inverted and K may be singular. For random signs z, tr(P dV) is the mean of
 (P W^-½ z)' dV (W^½ z). The signs stay the same throughout a search, which can then converge.
+Unit vectors in their place give exact traces, for a solution each.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import starmap
 
 import numpy as np
 from scipy import sparse
@@ -16,32 +18,43 @@ from scipy.linalg import eigh_tridiagonal
 from dgp.solvers.linear.mixed import NotConverged
 from dgp.solvers.linear.operators import Operator
 
-from .deflation import Deflation
+from .choice import AT_ONCE, Solver
+from .deflation import Deflation, Product
 from .effects_first import Absorbed
 from .model import Equations, Prior
 
 MOST_STEPS = 10_000
 PROBE_TOLERANCE = 1e-3  # far below the probes' own error
+UNIT_TOLERANCE = 1e-5  # of the solutions for unit vectors
 Step = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]  # active, K r, r'K r and the length
 
 
 @dataclass
 class Probes:
-    signs: np.ndarray  # (records, probes), with a mean outer product of I
-    dual: np.ndarray  # the last system's solutions, from which the next one starts
+    """What the systems of one search share."""
+
+    signs: np.ndarray | None  # (records, probes); None for all unit vectors, whose traces are exact
+    tolerance: float = PROBE_TOLERANCE  # of their solutions; 0 for the system's own
+    # The last system's solutions by their purpose, from which the next one starts.
+    starts: dict[tuple[str, int], np.ndarray] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, equations: Equations, count: int, seed: int) -> "Probes":
-        """As many probes as records make the traces exact."""
-        records, units = equations.Z.shape
-        if count >= records:
-            return cls(np.sqrt(records) * np.eye(records), np.zeros((units, records)))
-        signs = np.random.default_rng(seed).choice([-1.0, 1.0], (records, count))
-        return cls(signs, np.zeros((units, count)))
+    def of(cls, equations: Equations, solver: Solver, seed: int) -> "Probes":
+        records = len(equations.weight)
+        if solver.probes >= records:
+            return cls(None, 0 if solver.precise else UNIT_TOLERANCE)
+        return cls(np.random.default_rng(seed).choice([-1.0, 1.0], (records, solver.probes)))
 
-    @property
-    def are_exact(self) -> bool:
-        return self.signs.shape[0] == self.signs.shape[1]
+    def blocks(self, records: int) -> Iterator[np.ndarray]:
+        """Their outer products sum to I, exactly or on average."""
+        if self.signs is None:
+            return unit_blocks(records)
+        return iter([self.signs / np.sqrt(self.signs.shape[1])])
+
+
+def unit_blocks(size: int) -> Iterator[np.ndarray]:
+    """The columns of the identity matrix, a few at a time."""
+    return (np.eye(size, min(AT_ONCE, size - top), -top) for top in range(0, size, AT_ONCE))
 
 
 class Krylov(Absorbed):
@@ -99,38 +112,59 @@ class Krylov(Absorbed):
             residual = residual - length * change
         raise NotConverged(f"conjugate gradients did not converge in {MOST_STEPS:,} steps")
 
-    def dual(self, right: np.ndarray, tolerance: float = 0) -> tuple[np.ndarray, np.ndarray]:
+    def _solution(
+        self, right: np.ndarray, tolerance: float = 0, purpose: str = ""
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The dual and K times it. The search starts from the last one that had this `purpose`."""
         dual, values = np.zeros((2, *right.shape))
+        if (key := (purpose, right.shape[1])) in self.probes.starts:
+            dual = self.probes.starts[key].copy()
+            values = self.prior.kernel_times(dual)
         for _ in self._steps(right, dual, values, tolerance or self.tolerance, self._deflation):
             pass
+        if purpose:
+            self.probes.starts[key] = dual
         return dual, values
 
-    def roughly(self, vectors: np.ndarray, tolerance: float) -> tuple[np.ndarray, np.ndarray]:
+    def dual(self, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self._solution(right, purpose="response")
+
+    def roughly(
+        self, vectors: np.ndarray, tolerance: float, purpose: str = ""
+    ) -> tuple[np.ndarray, np.ndarray]:
         """The dual and the genetic values of (records, vectors) responses."""
-        return self.dual(self.equations.Z.T @ self.without(vectors)[1], tolerance)
+        return self._solution(self.equations.Z.T @ self.without(vectors)[1], tolerance, purpose)
 
-    @property
-    def _probe_tolerance(self) -> float:
-        return self.tolerance if self.probes.are_exact else PROBE_TOLERANCE
+    def projected(self, vectors: np.ndarray, purpose: str = "") -> np.ndarray:
+        """P vectors, as closely as the probes' are solved."""
+        values = self.roughly(vectors, self.probes.tolerance, purpose)[1]
+        return self.without(vectors - self.equations.Z @ values)[1]
 
-    def _sides(self) -> tuple[np.ndarray, np.ndarray]:
+    def _sides(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """W^-½ z, and W^½ z without the fixed effects, which would only add noise."""
         root = np.sqrt(self.equations.weight)[:, None]
-        left = self.equations.without_fixed(self.probes.signs / root)
-        return left, left * root**2
+        for signs in self.probes.blocks(len(root)):
+            left = self.equations.without_fixed(signs / root)
+            yield left, left * root**2
 
     def traces(self) -> np.ndarray:
-        prior, Z, (left, right) = self.prior, self.equations.Z, self._sides()
-        dual = self.probes.dual
-        values = prior.kernel_times(dual)
-        start = Z.T @ self.without(left)[1]
-        for _ in self._steps(start, dual, values, self._probe_tolerance, self._deflation):
-            pass
-        projected = self.without(left - Z @ values)[1]
-        traces = [
-            np.vdot(right, prior.slope_times(k, projected)) for k in range(len(prior.parameters))
-        ]
-        return np.array(traces) * self.equations.degrees / np.vdot(left, right)
+        prior, traces, total = self.prior, np.zeros(len(self.prior.parameters)), 0.0
+        for left, right in self._sides():
+            projected = self.projected(left, "" if self.probes.signs is None else "probes")
+            traces += [np.vdot(right, prior.slope_times(k, projected)) for k in range(len(traces))]
+            total += np.vdot(left, right)
+        return traces * self.equations.degrees / total
+
+    def explained(self, covariance_times: Product) -> np.ndarray:
+        """What the records explain of the variance of some values: the diagonal of C Z'PZ C'.
+
+        C is their covariance with the units' g. This takes a solution for each unit.
+        """
+        total = np.zeros(1)
+        for units in unit_blocks(len(self.diagonal)):
+            dual = self._solution(self.precision_times(units), self.probes.tolerance)[0]
+            total = total + np.vecdot(covariance_times(dual), covariance_times(units))
+        return total
 
     def of_kernel(self) -> None:
         return None
@@ -143,18 +177,22 @@ class Krylov(Absorbed):
     @cached_property
     def log_determinant(self) -> float:
         """log |I + MK| = tr(K h(MK) M) for h(x) = log(1 + x) / x, by Lanczos quadrature."""
-        Z, (left, right) = self.equations.Z, self._sides()
+        return self.log_determinant_without + sum(starmap(self._log_determinant, self._sides()))
+
+    def _log_determinant(self, left: np.ndarray, right: np.ndarray) -> float:
+        """The share of one block of probes."""
+        Z = self.equations.Z
         start, other = Z.T @ self.without(left)[1], Z.T @ right
         history: list[list[tuple[float, ...]]] = [[] for _ in start.T]
         dual, values = np.zeros((2, *start.shape))
         # A quadrature's error is the square of its run's, and deflation would spoil its nodes.
-        steps = self._steps(start, dual, values, 10 * self._probe_tolerance, None)
+        tolerance = 10 * (PROBE_TOLERANCE if self.probes.tolerance else self.tolerance)
+        steps = self._steps(start, dual, values, tolerance, None)
         for active, smoothed, squares, lengths in steps:
             products = _dots(other[:, active], smoothed)
             for k, *step in zip(active, products, squares, lengths, strict=True):
                 history[k].append(tuple(step))
-        total = sum(_quadrature(*np.transpose(steps)) for steps in history if steps)
-        return self.log_determinant_without + total / len(history)
+        return sum(_quadrature(*np.transpose(steps)) for steps in history if steps)
 
 
 def _dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:

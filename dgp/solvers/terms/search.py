@@ -27,6 +27,7 @@ MOST_CORRELATION = 0.995
 CORRELATION_STEP = 0.25
 MOST_ITERATIONS = 100
 START_STEPS = 60  # of the Lanczos run that gives a start
+PILOT_PROBES = 64  # random ones, which bring the search near before it pays for exact traces
 # A step that promises less is within 0.03 standard errors of the optimum. On a ridge, as between a
 # rough trend and the residual, that ends a search which gains nothing or has long crept.
 FLAT, PATIENCE = 1e-3, 25
@@ -35,7 +36,7 @@ Slopes = tuple[np.ndarray, np.ndarray, np.ndarray]  # shares, with the slope and
 
 def _systems(solver: Solver, equations: Equations, seed: int) -> Callable[[Prior], System]:
     if solver.name == "krylov":
-        return partial(Krylov, probes=Probes.of(equations, solver.probes, seed))
+        return partial(Krylov, probes=Probes.of(equations, solver, seed))
     if solver.name == "units first":
         return partial(UnitsFirst, precise=solver.precise)
     return EffectsFirst
@@ -70,7 +71,10 @@ class Point:
 
     @cached_property
     def curvature(self) -> np.ndarray:
-        curvature = self._working.T @ self.system.solve(self._working).projected
+        if isinstance(self.system, Krylov):
+            curvature = self._working.T @ self.system.projected(self._working, "curvature")
+        else:
+            curvature = self._working.T @ self.system.solve(self._working).projected
         return (curvature + curvature.T) / 2
 
     @cached_property
@@ -115,7 +119,14 @@ class Search:
             if _is_implied(effect, self.equations):  # any variance would fit as well as none
                 self.ceilings[k] = 1.5 * self.floors[k]
 
+    @property
+    def _has_unit_probes(self) -> bool:
+        return self.solver.name == "krylov" and self.solver.probes >= len(self.model.weight)
+
     def _start(self) -> np.ndarray:
+        if self._has_unit_probes and not self.solver.precise:
+            rough = replace(self.solver, probes=min(PILOT_PROBES, len(self.model.weight) - 1))
+            return Search(self.model, rough).optimum().point.parameters / self.units
         if self.solver.pilots:
             is_lone = [kernel.is_diagonal for kernel in self.model.kernels] == [False, True]
             by_probes = is_lone and self.solver.name == "units first"
@@ -154,6 +165,7 @@ class Search:
         """From the parameters `start`, if given, with a `tick` at each step. May not converge."""
         # The deviance that a step promises to gain, and the rounding in what it does gain.
         negligible, rounding = (1e-6, 1e-7) if self.solver.precise else (1e-2, 5e-2)
+        negligible = min(negligible, 1e-4) if self._has_unit_probes else negligible
         shares = self._start() if start is None else start / self.units
         shares = np.clip(shares, self.floors, self.ceilings)
         point: Point | None = Point(self, shares)
