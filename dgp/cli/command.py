@@ -25,7 +25,8 @@ class Command(click.Command):
         super().__init__(*arguments, **settings)
         self.usual = usual.split()
         if usual:
-            click.help_option(HELP_ALL, callback=_show_all_help, hidden=True)(self)
+            flag: dict[str, Any] = {"is_flag": True, "is_eager": True, "expose_value": False}
+            click.option(HELP_ALL, callback=_show_all_help, hidden=True, **flag)(self)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """click keeps the last of a repeated option, which would drop a file or a method unseen."""
