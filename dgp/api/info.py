@@ -14,6 +14,7 @@ from dgp.formats import ReadOptions, Table, format_of, read_matrix, read_table
 from dgp.formats.calls.gridsource import named_like_markers
 from dgp.formats.calls.letters import alleles_of
 from dgp.formats.files import HDF5_SUFFIXES, R_SUFFIXES, NoSuchPart, suffix
+from dgp.formats.labels import DAM_HEADING, SIRE_HEADING, headed, names_parents
 from dgp.formats.lines import TextFile
 from dgp.formats.readers import delimited, sheet, triangles
 from dgp.formats.text import MISSING_WORDS, NUMBER, TextTable
@@ -26,10 +27,12 @@ from dgp.runs.folder import RunFolder
 from dgp.selection import describe_model
 from dgp.study.catalog import catalog
 from dgp.study.dataset import FILE_KEYS, LAYOUT_KEYS, Dataset, QualityControl, Reading
+from dgp.study.declared import id_column_of
 from dgp.study.exclusions import Exclusions
 from dgp.study.loading import paired_by_position
 from dgp.study.locations import CACHED, local_path
 from dgp.study.matching import shared_ids, spelt_like
+from dgp.study.pedigree import read_pedigree
 from dgp.study.quality import screen
 from dgp.study.records import check_first_column_has_the_ids
 
@@ -59,7 +62,7 @@ def describe(
     reading = validated(Reading, options, "the options")
     layout = reading.read_options()
     table = read_table(local_path(phenotypes), phenotype_table, layout) if phenotypes else None
-    row_ids = np.array([]) if table is None else table.text(id or table.names[0])
+    row_ids = np.array([]) if table is None else table.text(id or id_column_of(table))
     sources: dict[str, np.ndarray] = {}
     if location and (entry := _entry(location)):
         yield from _of_entry(entry)
@@ -67,7 +70,7 @@ def describe(
         yield from _of_file(location, reading, qc, set(row_ids.tolist()), sources)
     if table is not None:
         yield from _of_table(without_secrets(phenotypes or ""), table, id)
-        if sources and not (id or reading.by_position):
+        if sources and not (id or reading.by_position) and id_column_of(table) == table.names[0]:
             check_first_column_has_the_ids(table, next(iter(sources.values())))
         if sources:
             yield from _of_match(sources, table, row_ids, reading.by_position)
@@ -142,8 +145,8 @@ def _of_other_kind(
         rows = _top_of_plain_table(path, options)
     if _is_like_matrix(rows):
         return [_of_matrix(name, path, options, sources)]
-    if _is_like_phenotypes(rows):
-        return list(_of_table(name, read_table(path, None, options), None))
+    if _is_like_phenotypes(rows) or (rows and names_parents(rows[0])):
+        return list(_of_table_or_pedigree(name, path, options))
     return []
 
 
@@ -161,7 +164,7 @@ def _of_r_objects(
             yield _of_matrix(name, path, ReadOptions(), sources)
     if "phenotypes" in roles:
         with suppress(InputError):
-            yield from _of_table(name, read_table(path), None)
+            yield from _of_table_or_pedigree(name, path, ReadOptions())
 
 
 def _of_matrix(name: str, path: Path, options: ReadOptions, sources: dict[str, np.ndarray]) -> str:
@@ -218,8 +221,17 @@ def _of_genotypes(name: str, genotypes: Genotypes, qc: QualityControl | None) ->
         yield f"{markers.n_individuals:,} samples and {markers.n_markers:,} markers pass."
 
 
+def _of_table_or_pedigree(name: str, path: Path, options: ReadOptions) -> Iterator[str]:
+    yield from _of_table(name, table := read_table(path, None, options), None)
+    if names_parents(table.names):
+        try:
+            yield read_pedigree(path, options).describe()
+        except InputError as error:
+            yield f"It cannot serve as a pedigree. {error}"
+
+
 def _of_table(name: str, table: Table, id_column: str | None) -> Iterator[str]:
-    ids = Counter(table.text(id_column := id_column or table.names[0]).tolist())
+    ids = Counter(table.text(id_column := id_column or id_column_of(table)).tolist())
     yield f"{name}: a table of {len(table):,} rows × {len(table.names):,} columns"
     width = min(max(map(len, table.names)), 30)
     yield f"  {id_column:{width}}  {len(ids):,} IDs: {first_few(ids)}"
@@ -235,7 +247,8 @@ def _of_column(table: Table, column: str) -> str:
     if missing.all():
         return "empty"
     absent = f"; {missing.sum():,} missing" if missing.any() else ""
-    if table.kind(column) == "text":
+    is_parent = headed([column], SIRE_HEADING) or headed([column], DAM_HEADING)
+    if is_parent or table.kind(column) == "text":
         levels = np.unique(table.text(column)[~missing])
         return f"text, {len(levels):,} value{'s' * (len(levels) > 1)}: {first_few(levels)}{absent}"
     try:

@@ -13,7 +13,7 @@ from dgp.breeding.crosses import CrossChoices
 from dgp.breeding.mating import MateChoices
 
 from .command import Command
-from .display import MOST_CANDIDATES, print_table
+from .display import MOST_CANDIDATES, measurement, print_table
 from .goals import index_option, report_option, tell_of_page
 from .options import cluster_options, given, options_from, reading_options
 
@@ -112,7 +112,11 @@ def choose_command(genotypes: tuple[str, ...], output: str, **options: Any) -> N
 def _show(rows: pd.DataFrame) -> None:
     texts, numbers = ["trait", "parent1", "parent2"], list(rows.columns[3:])
     cells = [
-        [*row[:3], *(f"{value:#.4g}".replace("nan", "–") for value in row[3:-1]), f"{row[-1]:.3f}"]
+        [
+            *row[:3],
+            *(measurement(value).replace("nan", "–") for value in row[3:-1]),
+            f"{row[-1]:.3f}",
+        ]
         for row in rows[texts + numbers].itertuples(index=False)
     ]
     print_table(texts + numbers, cells, len(texts))

@@ -56,9 +56,12 @@ USUAL = """--output --dataset --method --folds --repeats --dry-run --genotypes -
 )
 @click.option(
     "--scheme",
-    type=click.Choice(["kfold", "relatives", "cv1", "cv2", "cv0", "cv00", "parents"]),
+    type=click.Choice(
+        ["kfold", "group", "forward", "relatives", "cv1", "cv2", "cv0", "cv00", "parents"]
+    ),
     help="What is held out. cv2 takes cells, and cv0 whole trials.  [default: kfold]",
 )
+@click.option("--by", metavar="COLUMN", help="The families for group, or the years for forward.")
 @click.option("--folds", metavar="NUMBER|FILE", help="How many, or a table of them.  [default: 5]")
 @click.option("--repeats", type=int, help="Times to draw the folds.  [default: 1]")
 @click.option("--seed", type=int, help="Fixes every random draw.  [default: 1]")
@@ -139,6 +142,7 @@ def _sweep_from(
     folds: str | None = None,
     repeats: int | None = None,
     scheme: str | None = None,
+    by: str | None = None,
     seed: int | None = None,
     **keys: Any,
 ) -> dict[str, Any]:
@@ -150,14 +154,14 @@ def _sweep_from(
     if folds and not folds.lstrip("-").isdigit():
         if repeats:
             raise dgp.InputError("A file of folds has a column per repeat: leave --repeats out.")
-        if scheme:
+        if scheme or by:
             raise dgp.InputError("A file of folds says what is held out: leave --scheme out.")
         keys["folds"], folds = folds, None
     return given(
         {
             "datasets": [{"name": name, **keys} for name in datasets] or [keys],
             "methods": methods,
-            "validation": given({"scheme": scheme, "folds": folds, "repeats": repeats}),
+            "validation": given({"scheme": scheme, "by": by, "folds": folds, "repeats": repeats}),
             "seed": seed,
         }
     )

@@ -18,7 +18,7 @@ from .summary import KEYS, TRAIT, is_tiny, with_constants_at_zero
 FOLD = [*TRAIT, "repeat", "fold"]
 LEVEL = 0.05
 WITH_RELIABILITIES = (
-    *("auto", "gblup", "gdblup", "geblup", "bayesian_gblup"),
+    *("auto", "gblup", "gdblup", "geblup", "gxe", "multitrait", "gca_sca", "bayesian_gblup"),
     *("bayesa", "bayesb", "bayesc", "bayesr", "bayesian_lasso", "spike_slab", "bslmm"),
 )
 BETTER = {"cor": 1, "spearman": 1, "top_overlap": 1, "cor_tested": 1, "cor_untested": 1}

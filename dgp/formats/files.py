@@ -94,6 +94,7 @@ def choose(
     if not names:
         raise InputError(f"{path} holds no {kind} that is a table or a matrix.")
     raise InputError(
-        f"Name the {kind} to read from {path}, which holds {first_few(names, 12)}. "
-        "Set phenotype_table for phenotypes, or matrix for genotypes."
+        f"Name the {kind} to read from {path}: it could be {first_few(likely or names, 12)}. "
+        "Set `phenotype_table` (--phenotype-table) for phenotypes, or `matrix` (--matrix) for "
+        "genotypes."
     )

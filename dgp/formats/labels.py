@@ -70,6 +70,10 @@ def headed(names: Sequence[str], heading: re.Pattern[str]) -> list[str]:
     return [name for name in names if heading.fullmatch(plain(name))]
 
 
+def names_parents(names: Sequence[str]) -> bool:
+    return bool(headed(names, SIRE_HEADING) and headed(names, DAM_HEADING))
+
+
 def is_dart_header(names: Sequence[str]) -> bool:
     headings = list(map(plain, names[:40]))
     silico = headings[0] == "cloneid" and {"callrate", "reproducibility"} & set(headings)

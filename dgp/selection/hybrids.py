@@ -110,8 +110,9 @@ def _untested(parents: HybridParents, own: HybridParents) -> HybridParents:
 def _listed(
     parents: HybridParents, own: HybridParents, table: Table, model: Contents
 ) -> HybridParents:
-    table = with_header(table, PAIR, parents.ids)
-    pairs = pairs_in(table, parents.ids, model.provenance["dataset"]["parents"])
+    columns = model.provenance["dataset"]["parents"]
+    table = with_header(table, PAIR, parents.ids).spelt_as(columns)
+    pairs = pairs_in(table, parents.ids, columns)
     pools, sides = parents.pools.copy(), own.pools[own.pairs[0]]
     if sides[0]:  # a known parent says which way round its cross is, and so its mate's pool
         turned = (pools[pairs] == sides[::-1]).any(axis=1) & (pools[pairs] != sides).all(axis=1)

@@ -13,7 +13,7 @@ from dgp.methods.across.predictor import Known
 from dgp.notices import inform, warn
 from dgp.study.design import labels_of
 from dgp.study.environments import trial_columns
-from dgp.study.matching import positions
+from dgp.study.matching import positions, spelt_like, warn_of_near_levels
 
 from .across import core_of
 from .contents import Contents, TraitModel
@@ -38,6 +38,8 @@ def known_records(model: Contents, table: Table, ids: np.ndarray) -> dict[str, K
             "`secondary` (--secondary) naming the traits that candidates have."
         )
     records = _read(table, keys, ids)
+    if factor := keys.get("environment"):
+        _tell_of_new_environments(factor, records.environment, traits)
     if design := [*keys.get("covariates", ()), *keys.get("random", ()), *keys.get("spatial", ())]:
         warn(
             f"The candidates' records are not adjusted for {first_few(design)}. `dgp means` gives "
@@ -48,6 +50,7 @@ def known_records(model: Contents, table: Table, ids: np.ndarray) -> dict[str, K
 
 
 def _read(table: Table, keys: dict, ids: np.ndarray) -> _Records:
+    table = table.spelt_as([*keys["secondary"], *(keys.get("environment") or "").split(":")])
     names = [name for name in keys["secondary"] if name in table.names]
     if not names:
         raise InputError(
@@ -81,6 +84,17 @@ def _read(table: Table, keys: dict, ids: np.ndarray) -> _Records:
         f"{first_few(names, 8)}."
     )
     return _Records(candidate[used], environment[used], {n: table.numbers(n)[used] for n in names})
+
+
+def _tell_of_new_environments(factor: str, labels: np.ndarray, traits: list[TraitModel]) -> None:
+    """A slip in a name would make a new environment, in which a lone record says nothing."""
+    known = np.unique([name for trait in traits for name in trait.environments or ()])
+    if len(new := np.setdiff1d(spelt_like(labels, known), known)):
+        warn(
+            f"The model does not know the {factor} {first_few(new)}. The records there count as "
+            "differences from the candidates' mean there."
+        )
+        warn_of_near_levels(factor, np.append(known, new))
 
 
 def _known(trait: TraitModel, records: _Records, count: int) -> Known | None:

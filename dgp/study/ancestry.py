@@ -84,7 +84,7 @@ def herd_of(
         places = {source: positions(ids, pedigree.ids) for source, ids in sources.items()}
     members = np.unique(places["phenotypes"])
     ancestry = Ancestry(pedigree.numerator, members, places["genotypes"], blending, tune)
-    _tell_of(ancestry)
+    _tell_of(pedigree, ancestry)
     return Herd(pedigree, ancestry, markers)
 
 
@@ -105,12 +105,8 @@ def _absent(pedigree: Pedigree, source: str, ids: np.ndarray, lacking: np.ndarra
     return absent
 
 
-def _tell_of(ancestry: Ancestry) -> None:
-    pedigree, seen = ancestry.numerator, len(ancestry.genotyped)
-    founders = np.count_nonzero((pedigree.sire < 0) & (pedigree.dam < 0))
+def _tell_of(pedigree: Pedigree, ancestry: Ancestry) -> None:
+    seen = len(ancestry.genotyped)
     both = np.isin(ancestry.genotyped, ancestry.members).sum()
     recorded = f", and {both:,} of those have records" * bool(len(ancestry.members))
-    inform(
-        f"A pedigree of {pedigree.size:,}, with {founders:,} founders and a mean inbreeding of "
-        f"{pedigree.inbreeding.mean():.2%}." + f" {seen:,} have genotypes{recorded}." * bool(seen)
-    )
+    inform(pedigree.describe() + f" {seen:,} have genotypes{recorded}." * bool(seen))

@@ -42,6 +42,6 @@ def pairs_in(table: Table, known: np.ndarray, columns: Sequence[str] = ()) -> np
         raise InputError(
             f"{table.path} names parents that have no genotypes, first in line {line}: "
             f"{first_few(dict.fromkeys(ids[pairs < 0].tolist()))}. The parents are read from "
-            f"{names[0]!r} and {names[1]!r}."
+            f"{names[0]!r} and {names[1]!r}. Give the parents' genotypes after the model."
         )
     return pairs[np.sort(np.unique(pairs @ [len(known), 1], return_index=True)[1])]

@@ -34,6 +34,13 @@ class Pedigree:
         """The numerator relationship matrix A, which also has the inbreeding coefficients."""
         return Numerator.of(self.sire, self.dam, self.ploidy)
 
+    def describe(self) -> str:
+        founders = np.count_nonzero((self.sire < 0) & (self.dam < 0))
+        return (
+            f"A pedigree of {len(self.ids):,}, with {founders:,} founders and a mean inbreeding "
+            f"of {self.numerator.inbreeding.mean():.2%}."
+        )
+
     def with_founders(self, ids: Sequence[str]) -> "Pedigree":
         """Add individuals who are related to no one."""
         unknown = np.full(len(ids), -1)

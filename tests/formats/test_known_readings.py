@@ -195,9 +195,7 @@ def test_r_objects(formats, read):
     assert found.ids[:2] == ["1", "2"]
     assert read_matrix(wheat)[1].shape == (599, 599)
     assert read_table(wheat).names == ["id", "1", "2", "4", "5"]
-    with pytest.raises(InputError, match=r"Name the R object.*MP_cpdata"):
-        read_table(sommer)
-    records = read_table(sommer, "DT_cpdata")
+    records = read_table(sommer)  # and not its map
     assert (len(records), len(records.names)) == (363, 10)
     found = read(sommer, matrix="GT_cpdata", known_ids=records.text("id").tolist())
     assert found.dosage.shape == (363, 2889)

@@ -1,5 +1,6 @@
 """R's RData and RDS files, which may hold genotypes, phenotypes and a matrix side by side."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -39,9 +40,19 @@ def roles(path: Path) -> list[str]:
     return list(map(_role, _filled_tables(path).values()))
 
 
-def _load(path: Path, name: str | None, role: str) -> tuple[str, Columns]:
+def _may_be_phenotypes(names: list[str]) -> bool:
+    """Whether these are the headings of neither a map nor a bare pedigree."""
+    is_map = any(map(labels.is_marker_heading, names[:1]))
+    return not is_map and not (labels.names_parents(names) and len(names) <= 3)
+
+
+def _load(
+    path: Path, name: str | None, role: str, prefer: Callable[[list[str]], bool] | None = None
+) -> tuple[str, Columns]:
+    """Among several objects in the `role`, those whose headings satisfy `prefer` come first."""
     tables = _filled_tables(path)
     likely = [key for key, table in tables.items() if len(tables) == 1 or _role(table) == role]
+    likely = [key for key in likely if prefer and prefer(tables[key].names or [])] or likely
     if tables and not likely and name is None:
         raise NoSuchPart(
             f"None of {first_few(tables, 12)} in {path} looks like {role}. If one is, name it."
@@ -57,9 +68,11 @@ def open_source(path: Path, options: ReadOptions) -> GenotypeSource:
     return source_of(table, path, kind, options)
 
 
-def read_columns(path: Path, name: str | None) -> tuple[list[str], list[list[str]]]:
+def read_columns(
+    path: Path, name: str | None, prefer: Callable[[list[str]], bool] = _may_be_phenotypes
+) -> tuple[list[str], list[list[str]]]:
     """The names and the cells of a table of phenotypes, with the IDs among its columns."""
-    _, table = _load(path, name, "phenotypes")
+    _, table = _load(path, name, "phenotypes", prefer)
     names = table.names or [f"V{at + 1}" for at in range(len(table.columns))]
     cells = [labels.texts(column) for column in table.columns]
     rows = table.rows or [str(row + 1) for row in range(len(cells[0]))]

@@ -65,9 +65,14 @@ def _meanings(path: Path, without_row: set[str]) -> dict[str, str]:
 
 
 def _table(given: Input, options: ReadOptions) -> Table:
-    if isinstance(given, Frame) or suffix(Path(given)) in R_SUFFIXES:
-        return read_table(given, options=options)
+    if isinstance(given, Frame):
+        return read_table(given)
     require(path := Path(given))
+    if suffix(path) in R_SUFFIXES:
+        from dgp.formats.readers import rfile
+
+        names, columns = rfile.read_columns(path, None, labels.names_parents)
+        return Table(path, names, columns, range(1, len(columns[0]) + 1))
     if suffix(path) in SHEET_SUFFIXES:
         from dgp.formats.readers import sheet
 
