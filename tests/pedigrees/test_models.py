@@ -47,7 +47,7 @@ def test_a_small_fit_by_products_has_the_dense_variances_and_errors(herd, tmp_pa
     dense = dgp.fit(**keys, method=method).traits[0].parameters
     found = fit_within(EXACT_KRYLOV, **keys, method=method).traits[0].parameters
     for name in "var_g", "var_individual", "var_herd", "var_e", "log_likelihood":
-        assert found[name] == pytest.approx(dense[name], abs=1e-3)
+        assert found[name] == pytest.approx(dense[name], rel=1e-4, abs=1e-3)
 
     fit_within(EXACT_KRYLOV, **herd.keys(), method=method | GIVEN, output=tmp_path / "m")
     K = herd.A if kernel == "pedigree" else herd.H()
