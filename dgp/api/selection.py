@@ -69,29 +69,46 @@ def fit(
 
     Parameters
     ----------
-    genotypes, phenotypes : files or pandas tables, which are joined by ID.
-    trait : one or several; by default, every numeric column that has no other role.
-    method : a name, a mapping as in a sweep's `methods`, or an estimator; "gblup" by default.
-    relationship : a labelled relationship matrix, beside the genotypes or in their place. A method
-        reads it as in `dgp.run`, and its model then ranks everyone in the matrix and no one else.
-    pedigree : a table of ID, sire and dam, beside the genotypes or in their place. gblup then uses
-        the records of individuals without genotypes too, and ranks everyone in it.
-    dataset : a name from the catalog, in place of the files.
-    from_run : a finished run, to refit each trait's best method. `dataset` and `method` then
-        choose among the run's own.
-    output : a folder to save the model in.
-    seed : fixes every random draw; by default 1, or the run's.
-    reliabilities : False spares a mixed model of over 8,192 individuals the simulation that gives
-        them, which is most of its time.
-    client, cluster, workers : where to run, as for `dgp.run`.
-    memory : each worker's limit, such as "8GB"; by default its share of the machine's.
-    device : "cuda" trains networks on a GPU.
-    keys : any other key of a data set, such as `covariates`, `weights`, `transform` or `qc`.
+    genotypes, phenotypes : str, Path or pandas.DataFrame
+        They are joined by ID.
+    trait : str or list of str, optional
+        By default, every numeric column that has no other role.
+    method : str, mapping or estimator, default="gblup"
+        A name, or an entry as in a sweep's `methods`.
+    relationship : str, Path or pandas.DataFrame, optional
+        A labelled relationship matrix, beside the genotypes or in their place. A method reads it
+        as in `dgp.run`, and its model then ranks everyone in the matrix and no one else.
+    pedigree : str, Path or pandas.DataFrame, optional
+        A table of ID, sire and dam, beside the genotypes or in their place. gblup then uses the
+        records of individuals without genotypes too, and ranks everyone in it.
+    dataset : str, optional
+        A name from the catalog, in place of the files.
+    from_run : Results, str or Path, optional
+        A finished run, to refit each trait's best method. `dataset` and `method` then choose among
+        the run's own.
+    output : str or Path, optional
+        A folder to save the model in.
+    seed : int, optional
+        Fixes every random draw; by default 1, or the run's.
+    reliabilities : bool
+        False spares a mixed model of over 8,192 individuals the simulation that gives them, which
+        is most of its time.
+    client, cluster, workers, memory
+        Where to run, as for `dgp.run`.
+    device : str
+        "cuda" trains networks on a GPU.
+    **keys
+        Any other key of a data set, such as `covariates`, `weights`, `transform` or `qc`.
 
     Returns
     -------
-    A `Model`, with `predict`, `effects`, `describe` and `save`. A trait that cannot be fitted is
-    left out with a warning. Bad input raises `InputError`.
+    Model
+        A trait that cannot be fitted is left out of it, with a warning.
+
+    Raises
+    ------
+    InputError
+        For bad input.
 
     Examples
     --------
