@@ -1,7 +1,36 @@
+import gc
 import os
+import sys
 from pathlib import Path
 
 import pytest
+
+START_METHOD = "distributed.worker.multiprocessing-method"
+
+
+def pytest_collection_finish():
+    """All that the imports made lives on, so the garbage collector need not visit it again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+@pytest.fixture(scope="session")
+def fork_server():
+    import dask
+
+    from dgp.cluster.forking import forked_workers
+
+    with forked_workers("dgp.cli._preload"), dask.config.set({START_METHOD: "spawn"}):
+        yield
+
+
+@pytest.fixture
+def forked(fork_server):
+    """Local workers are forked, as on the command line, so they start and restart at once."""
+    import dask
+
+    with dask.config.set({START_METHOD: "forkserver" if sys.platform == "linux" else "spawn"}):
+        yield
 
 
 @pytest.fixture(scope="session")

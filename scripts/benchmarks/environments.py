@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .harness import Bench, Row, Timing, fastest
+from .harness import Bench, Row, Timing, fastest, without_peer
 
 FOLDS = 5
 RECORDED = "peer recorded earlier"
@@ -99,7 +99,7 @@ def gxe_large(bench: Bench) -> Iterator[str]:
         work = (
             f"`dgp fit`, `gxe`, {lines:,} lines × {environments} environments, {filled:.0%} filled"
         )
-        yield f"| {work} | | | {timing.seconds:.3g} | | {target} | {timing.gigabytes:.2f} GB |"
+        yield without_peer(work, timing.seconds, f"{timing.gigabytes:.2f} GB", target)
 
 
 BENCHMARKS = [gxe_exact, gxe_default, gxe_large]

@@ -47,6 +47,12 @@ class Row:
         return f"| {' | '.join(cells)} | {ratio:.1f}× | {verdict} | {self.note} |"
 
 
+def without_peer(work: str, seconds: float | str, note: str = "", target: str = "") -> str:
+    """A row of the same table, for work that has no peer."""
+    shown = seconds if isinstance(seconds, str) else f"{seconds:.3g}"
+    return f"| {work} | | | {shown} | | {target} | {note} |"
+
+
 @dataclass(frozen=True)
 class Bench:
     folder: Path  # holds simulated inputs, which later runs reuse

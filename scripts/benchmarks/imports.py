@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from .harness import Bench, Row, Timing, fastest
+from .harness import Bench, Row, Timing, fastest, without_peer
 
 PANEL = 5024, 42551
 WIDE = 1400, 78000
@@ -106,7 +106,7 @@ def import_memory(bench: Bench) -> Iterator[str]:
         work = f"Import of {kind}, {n:,} × {p:,} and {10 * p:,}"
         seconds = f"{few.seconds:.3g} and {many.seconds:.3g}"
         note = f"{few.gigabytes:.2f} and {many.gigabytes:.2f} GB"
-        yield f"| {work} | | | {seconds} | | Flat memory | {note} |"
+        yield without_peer(work, seconds, note, "Flat memory")
 
 
 BENCHMARKS = [import_formats, import_csv, import_final_report, import_memory]

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 import dgp
 from dgp.methods.registry import ESTIMATORS
 
-from .harness import Bench
+from .harness import Bench, without_peer
 from .untuned import SHORT
 
 # `deepgs` has a benchmark of its own, and `sklearn` takes the time of its regressor.
@@ -44,7 +44,7 @@ def lone_fits(bench: Bench) -> Iterator[str]:
         ranked = bench.dgp("predict", model, bed, "-o", bench.scratch(".csv")).seconds
         own = seconds(partial(estimator.fit, X, y)), seconds(partial(estimator.predict, X))
         note = f"`dgp predict` {ranked:.2g}; `{kind}.fit` {own[0]:.2g}, `predict` {own[1]:.2g}"
-        yield f"| `dgp fit`, `{name}` on the mice | | | {fit:.3g} | | | {note} |"
+        yield without_peer(f"`dgp fit`, `{name}` on the mice", fit, note)
 
 
 def interfaces(bench: Bench) -> Iterator[str]:
@@ -57,7 +57,7 @@ def interfaces(bench: Bench) -> Iterator[str]:
         "`dgp.run`, one thread": lambda: dgp.run(sweep, bench.scratch(), workers=1, report=False),
     }
     for way, work in ways.items():
-        yield f"| {len(methods)} methods on wheat, {way} | | | {seconds(work):.3g} | | | |"
+        yield without_peer(f"{len(methods)} methods on wheat, {way}", seconds(work))
 
 
 def commands(bench: Bench) -> Iterator[str]:
@@ -76,7 +76,7 @@ def commands(bench: Bench) -> Iterator[str]:
         ("methods",),
     ):
         name, timing = command[0] + " --dry-run" * ("--dry-run" in command), bench.dgp(*command)
-        yield f"| `dgp {name}`, 3,000 × 20,000 | | | {timing.seconds:.3g} | | | |"
+        yield without_peer(f"`dgp {name}`, 3,000 × 20,000", timing.seconds)
 
 
 BENCHMARKS = [lone_fits, interfaces, commands]

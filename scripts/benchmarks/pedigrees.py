@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from .harness import Bench, Row, Timing, fastest
+from .harness import Bench, Row, Timing, fastest, without_peer
 
 PEDIGREE_TOOLS, HIBAYES = 13.7, 164  # seconds
 INBREEDING = """
@@ -72,7 +72,7 @@ def large_single_step(
     work = (
         f"Single-step REML, {animals:,} animals, {genotyped:,} × {markers:,} genotyped, two cores"
     )
-    yield f"| {work} | | | {timing.seconds:.3g} | | 900 s, 4 GB | {note} |"
+    yield without_peer(work, timing.seconds, note, "900 s, 4 GB")
 
 
 BENCHMARKS = [inbreeding, single_step, large_single_step]

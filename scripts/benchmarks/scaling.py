@@ -7,7 +7,7 @@ from typing import Any
 
 import dgp
 
-from .harness import Bench, Row, fastest
+from .harness import Bench, Row, fastest, without_peer
 from .linear import dataset
 
 TWO_SMALL_WORKERS = "--cluster", "local", "--memory", "3GB"
@@ -57,10 +57,10 @@ def routes(bench: Bench) -> Iterator[str]:
         least = min(own.predicted_x.corr(own.predicted_y) for _, own in both)
         for timing, output in runs:
             note = f"{timing.gigabytes:.2f} GB. {by_method(output)}. Least r {least:.6f}"
-            yield f"| Dense, then streamed, {folder.name} | | | {timing.seconds:.3g} | | | {note} |"
+            yield without_peer(f"Dense, then streamed, {folder.name}", timing.seconds, note)
     timing, output = bench.sweep(linear_sweep(folder, ["gdblup", "geblup"]))
     note = f"{timing.gigabytes:.2f} GB. {by_method(output)}"
-    yield f"| Several kernels, 5,024 × 42,551, 5 folds | | | {timing.seconds:.3g} | | | {note} |"
+    yield without_peer("Several kernels, 5,024 × 42,551, 5 folds", timing.seconds, note)
 
 
 def on_small_workers(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from .harness import Bench, fastest
+from .harness import Bench, fastest, without_peer
 
 SIDE = 25  # columns of a field, whose blocks are its rows
 
@@ -41,7 +41,7 @@ def _row(bench: Bench, work: str, folder: Path, table: Path, method: str, **keys
     timings = [bench.sweep(sweep)[0]]
     timings += [bench.sweep(sweep)[0]] if time.perf_counter() - start < 20 else []
     best = fastest(timings)
-    return f"| `{method}`, 5 folds, {work} | | | {best.seconds:.3g} | | | {best.gigabytes:.2f} GB |"
+    return without_peer(f"`{method}`, 5 folds, {work}", best.seconds, f"{best.gigabytes:.2f} GB")
 
 
 def many_levels(bench: Bench) -> Iterator[str]:

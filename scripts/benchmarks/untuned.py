@@ -8,7 +8,7 @@ import pandas as pd
 
 import dgp
 
-from .harness import Bench
+from .harness import Bench, without_peer
 from .kernel_and_sparse import WHEAT
 
 SHORT = {"iterations": 500, "burn_in": 100}
@@ -58,7 +58,7 @@ def untuned(bench: Bench) -> Iterator[str]:
         timing, output = bench.sweep(sweep)
         seconds = dgp.load_results(output).summary().groupby("method", sort=False).seconds.sum()
         note = ", ".join(f"`{method}` {own:.2g}" for method, own in seconds.items())
-        yield f"| {work} | | | {timing.seconds:.3g} | | | {timing.gigabytes:.2f} GB. {note} |"
+        yield without_peer(work, timing.seconds, f"{timing.gigabytes:.2f} GB. {note}")
 
 
 BENCHMARKS = [untuned]

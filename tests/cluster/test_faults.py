@@ -32,6 +32,7 @@ def test_a_killed_worker_is_replaced_and_all_listen_on_loopback(study):
 
 
 @pytest.mark.parametrize(("n_markers", "route"), [(4400, "tiles"), (300, "markers")])
+@pytest.mark.usefixtures("forked")
 def test_workers_killed_during_a_streamed_batch_change_nothing(tmp_path, n_markers, route):
     from dgp.cluster.distributed import local_client
 
@@ -91,6 +92,7 @@ def test_ctrl_c_does_not_wait_for_a_fit(study, stop):
     assert not list(study.folder.glob("out/.*.lease"))
 
 
+@pytest.mark.usefixtures("forked")
 def test_a_task_that_kills_its_workers_fails_only_its_own_cells(study, monkeypatch):
     import dask
 

@@ -49,8 +49,8 @@ class Killer(WorkerPlugin):
             os.kill(os.getpid(), signal.SIGKILL)
 
 
-@pytest.fixture(scope="module")
-def client():
+@pytest.fixture
+def client(forked):
     with local_client(2, 2 * 10**9) as client:
         yield client
 

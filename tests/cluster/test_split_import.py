@@ -111,6 +111,7 @@ class DiesWriting(WorkerPlugin):
         writing._write = dying
 
 
+@pytest.mark.usefixtures("forked")
 def test_a_worker_killed_while_importing_changes_nothing(tmp_path, small_parts):
     sweep = dgp.simulate(tmp_path / "data", samples=103, markers=150)
     files = tmp_path / "data/genotypes.bed", tmp_path / "data/phenotypes.csv"

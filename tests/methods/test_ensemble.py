@@ -76,7 +76,7 @@ def test_a_member_that_cannot_apply_is_named():
 def test_a_sweep_blends_the_fits_that_it_already_has(tmp_path, monkeypatch):
     sweep = make_sweep(dgp.simulate(tmp_path / "data", samples=60, markers=40))
     sweep = {"datasets": sweep.datasets, "methods": ["gblup", "ols"]}
-    dgp.run(sweep, tmp_path / "out", workers=1)
+    dgp.run(sweep, tmp_path / "out", workers=1, report=False)
     for name in ("gblup", "ols"):
         monkeypatch.setattr(method_class(name), "fit", None)  # a second fit would fail its cell
     sweep["methods"].append({"method": "ensemble", "members": ["gblup", "ols"], "weights": [3, 1]})

@@ -128,6 +128,7 @@ def test_a_pickle_outlives_the_temporary_store(tmp_path, monkeypatch):
     assert_allclose(pickle.loads(pickle.dumps(pickle.loads(saved))).predict(CALLS), expected)
 
 
+@pytest.mark.usefixtures("forked")
 def test_workers_elsewhere_serve_a_fit_and_a_prediction():
     from dgp.cluster.distributed import local_client
 

@@ -154,5 +154,5 @@ def test_the_end_of_a_grid_is_reported(tmp_path):
         "datasets": [write_dataset(tmp_path, "plain", *variants()["plain"])],
         "methods": methods,
     }
-    notes = dgp.run(sweep, tmp_path / "out", workers=1).read("notes")
+    notes = dgp.run(sweep, tmp_path / "out", workers=1, report=False).read("notes")
     assert set(notes.method[notes.kind == "grid_end"]) == {*too_strong, "spvr"}

@@ -139,6 +139,7 @@ def test_blocks_do_not_matter(model, ranked, tmp_path, monkeypatch, scores_only)
     assert_same_list(found[found.id.isin(ranked.id)].drop(columns="rank"), ranked, atol=1e-5)
 
 
+@pytest.mark.usefixtures("forked")
 def test_a_cluster_gives_the_same_list(model, ranked, candidates, tmp_path):
     from dgp.cluster.distributed import local_client
 

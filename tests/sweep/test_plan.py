@@ -45,6 +45,7 @@ def test_a_plan_fits_nothing_in_a_folder_that_a_run_holds(study):
     assert not (plan.path / "cache/kernels").exists()
 
 
+@pytest.mark.usefixtures("forked")
 def test_a_plan_is_made_for_the_current_client_and_runs_there(study):
     with local_client(1, 10**9) as client:
         with client.as_current():

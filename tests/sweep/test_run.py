@@ -171,9 +171,9 @@ def test_nothing_stale_is_reused(study, change):
     elif change == "seed":
         sweep["seed"] = 2
     study.save()
-    again = dgp.run(sweep, study.folder / "out")
+    again = dgp.run(sweep, study.folder / "out", report=False)
     assert not again.read("predictions").equals(before)
-    assert_same_results(again, dgp.run(sweep, study.folder / "fresh"))
+    assert_same_results(again, dgp.run(sweep, study.folder / "fresh", report=False))
 
 
 def test_a_failed_cell_is_recorded_spares_the_rest_and_is_tried_again(study, monkeypatch):
@@ -198,7 +198,7 @@ def test_a_failed_cell_is_recorded_spares_the_rest_and_is_tried_again(study, mon
 def test_one_unreadable_data_set_does_not_stop_the_rest(study):
     sweep = study.sweep()
     sweep["datasets"].append(study.dataset(name="lost", phenotypes="nowhere.csv"))
-    results = dgp.run(sweep, study.folder / "out")
+    results = dgp.run(sweep, study.folder / "out", report=False)
     [failure] = results.read("failures").to_dict("records")
     assert failure["dataset"] == "lost" and "nowhere.csv" in failure["reason"]
     assert set(results.summary()["dataset"]) == {"study"}
@@ -261,7 +261,7 @@ def test_users_text_survives(study):
 
 def test_estimators_and_typed_sweeps_are_accepted(study):
     sweep = dgp.Sweep(datasets=[study.dataset()], methods=[dgp.Ridge(grid=[1, 10]), "gblup"])
-    tuning = dgp.run(sweep, study.folder / "out").read("tuning")
+    tuning = dgp.run(sweep, study.folder / "out", report=False).read("tuning")
     assert set(tuning["lambda"]) == {1, 10}
 
 
