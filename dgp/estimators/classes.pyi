@@ -348,7 +348,7 @@ class Ridge(Estimator):
 
     P are the `predictors`, by default Z with each column scaled to variance 1, and β their effects.
     The heritability grid is λ = (1 − R²) / R² × the mean of a sample's ‖P‖², for R² log-spaced from
-    0.00001 to 0.9999.
+    0.00001 to 0.9999. For a class or a count, the deviance takes the place of the sum of squares.
 
     X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
@@ -431,7 +431,8 @@ class Lasso(Estimator):
 
         minimise  mean of w (y − F b − S β)² / 2 + λ ‖β‖₁
 
-    S is Z with each column scaled to variance 1, and β are its effects.
+    S is Z with each column scaled to variance 1, and β are its effects. For a class or a count, the
+    mean deviance takes the place of the mean square.
 
     X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
@@ -453,7 +454,7 @@ class Lasso(Estimator):
     inner_folds : default=10
         Folds of the training set that choose the penalty.
     whole_path : default=False
-        Go on past 600 markers even when the inner error has clearly passed its minimum.
+        Score every penalty, even when the inner error has clearly passed its minimum.
     ploidy : default=None
         Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data.
     outliers : default='refuse'
@@ -514,7 +515,8 @@ class ElasticNet(Estimator):
         minimise  mean of w (y − F b − S β)² / 2 + λ (a ‖β‖₁ + (1 − a) ‖β‖² / (2 s))
 
     S is Z with each column scaled to variance 1, β are its effects, a is `l1_ratio`, and s is the
-    standard deviation of y about F b. λ is chosen by inner cross-validation.
+    standard deviation of y about F b. λ is chosen by inner cross-validation. For a class or a
+    count, the mean deviance takes the place of the mean square, and s is 1.
 
     X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
     dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
@@ -536,7 +538,7 @@ class ElasticNet(Estimator):
     inner_folds : default=10
         Folds of the training set that choose the penalty.
     whole_path : default=False
-        Go on past 600 markers even when the inner error has clearly passed its minimum.
+        Score every penalty, even when the inner error has clearly passed its minimum.
     l1_ratio : default=0.5
         The lasso's share of the penalty: glmnet's alpha. For 0, use ridge.
     ploidy : default=None

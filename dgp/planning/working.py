@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from dgp.genotypes.markers import BLOCK_CALLS
 from dgp.methods.auto.background import Background, StreamedBackground
-from dgp.methods.penalised.paths import ENOUGH_RECORDS, MOST_TO_FACTORISE
+from dgp.methods.penalised.paths import ENOUGH_RECORDS, LINKED_AT_ONCE, MOST_TO_FACTORISE
 from dgp.methods.registry import ESTIMATORS
 from dgp.models.route import Family, Solver
 from dgp.models.wholes import FEWEST_SHARING, MOST_ABSENT
@@ -33,6 +33,7 @@ LEVEL_BYTES = 2000  # of a level, in the blocks of 64 vectors that a sparse fact
 PLACE_BYTES = 4000  # of a plot: its precisions, their slopes, and three sparse factors
 FILL_BYTES = 20  # of a pair of crossed levels: half an entry in two factors and an inverse
 PROBE_VECTORS = 8  # for each probe, as long as the records
+REWEIGHTING_VECTORS = 44  # of each problem: its points, their slopes, and a step's least squares
 ERROR_ENTRIES, ERROR_ARRAYS = 2**21, 7  # in which `LevelErrors` takes the held-out records
 
 
@@ -61,9 +62,17 @@ def _whole_spectrum(work: Workload) -> int:
     return int(8 * EIGEN_MATRICES * size**2)
 
 
+def _reweighting_bytes(shape: Shape) -> int:
+    """For one problem of a class or a count."""
+    return 8 * shape.training * (REWEIGHTING_VECTORS + 3 * shape.effects)
+
+
 def _inner_vectors(work: Workload) -> int:
     t, p = work.shape.training, work.shape.markers
-    return 8 * (p + t) * (work.setting("inner_folds") + 1) * (8 + 2 * work.shape.effects)
+    each = 8 * (p + t) * (8 + 2 * work.shape.effects)
+    if work.shape.linked:
+        each += 8 * 4 * p + _reweighting_bytes(work.shape)
+    return (work.setting("inner_folds") + 1) * each
 
 
 def _general(work: Workload) -> int:
@@ -342,8 +351,16 @@ WORKING_BYTES: dict[Solver, Formula] = {
 }
 
 
+def _reweighting(work: Workload) -> int:
+    """What ridge needs for classes or counts, whatever its solver for continuous traits."""
+    folds = work.inner_folds or work.method.needs().inner_folds
+    problems = min(work.cells, LINKED_AT_ONCE) * (1 + folds)
+    return lanczos_bytes(work, problems) + problems * _reweighting_bytes(work.shape)
+
+
 def working_bytes(work: Workload) -> int:
-    return WORKING_BYTES[work.route.solver](work)
+    is_reweighted = work.shape.linked and work.method.needs().family == "ridge"
+    return max(WORKING_BYTES[work.route.solver](work), _reweighting(work) if is_reweighted else 0)
 
 
 def model_bytes(work: Workload) -> int:

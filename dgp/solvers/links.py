@@ -16,6 +16,7 @@ from dgp.solvers.linear.mixed import NotConverged
 Variance = np.ndarray | float
 LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
 LEAST_DISPERSION = 1e-6
+LEAST_EXCESS = 1e-9
 MOST_LOG_RATE = 35.0  # whole numbers are still exact
 LEAST_SLOPE = 1e-3  # of the usual one; it keeps the order of predictions that have no skill
 MOST_STEPS = 500
@@ -152,6 +153,32 @@ class Log:
             enough = suffices(middle := np.ceil((low + high) / 2))
             low, high = np.where(enough, low, middle), np.where(enough, middle, high)
         return high
+
+
+@dataclass(frozen=True)
+class NegativeBinomial:
+    """Counts with the mean exp(η) and the variance of a `Log`: mean + excess × mean².
+
+    A penalised fit takes this likelihood. It needs no quadrature, and its means are right even
+    where the log rate is far from normal.
+    """
+
+    excess: float
+
+    @classmethod
+    def of(cls, y: np.ndarray, linear: np.ndarray) -> Self:
+        """By the moments of the counts around exp(`linear`)."""
+        mean = np.exp(linear)
+        return cls(max(float(np.sum((y - mean) ** 2 - y) / np.sum(mean**2)), LEAST_EXCESS))
+
+    def slopes(self, y: np.ndarray, linear: np.ndarray) -> Slopes:
+        """The log-likelihood is less that of a mean equal to y, and so minus half the deviance."""
+        linear = np.minimum(linear, MOST_LOG_RATE)
+        mean, own = np.exp(linear), 1 + self.excess * y
+        spread = 1 + self.excess * mean
+        log_likelihood = y * (linear - np.log(np.maximum(y, 1)))
+        log_likelihood -= own / self.excess * np.log1p(self.excess * (mean - y) / own)
+        return Slopes(log_likelihood, (y - mean) / spread, mean * own / spread**2)
 
 
 Link = Probit | Log

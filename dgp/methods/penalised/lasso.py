@@ -4,7 +4,7 @@ The quadratic penalty is divided by the response's SD, which makes the fit the s
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 import numpy as np
@@ -16,6 +16,7 @@ from dgp.models.method import Fits, Method
 from dgp.models.predictors import MarkerPredictor, ResidualInterval, grid_end_notes
 from dgp.models.response import Standardized, inner_weights, mean_square
 from dgp.solvers.linear.spectral import fixed_effects
+from dgp.study.families import LINKED, Kind
 
 if TYPE_CHECKING:
     from dgp.solvers.sparse.descent import Problems
@@ -62,6 +63,7 @@ class SparseMethod(Method):
     """
 
     needs_markers: ClassVar[bool] = True
+    families: ClassVar[tuple[Kind, ...]] = LINKED
 
     grid: (
         Literal["glmnet", "heritability"]
@@ -73,7 +75,7 @@ class SparseMethod(Method):
     inner_folds: int = Field(default=10, ge=2)
     """Folds of the training set that choose the penalty."""
     whole_path: bool = False
-    """Go on past 600 markers even when the inner error has clearly passed its minimum."""
+    """Score every penalty, even when the inner error has clearly passed its minimum."""
 
     @property
     def l1_share(self) -> float:
@@ -92,14 +94,45 @@ class SparseMethod(Method):
             first = batch.sets[group[0]]
             markers = batch.population.markers.select(first.records.individual)
             weights, held_out_row = inner_weights(first, self.inner_folds)
-            problems = Problems.of(_standardized(markers), first.records.design, weights)
+            X, problems = _standardized(markers), None
             for position in group:
-                training = batch.sets[position]
-                response = Standardized.of(training)
-                search = self._search(problems, held_out_row, training, response, advance)
-                yield position, self._refit(problems, markers, training, response, search)
+                if (training := batch.sets[position]).family.is_continuous:
+                    problems = problems or Problems.of(X, first.records.design, weights)
+                    response = Standardized.of(training)
+                    search = self._search(problems, held_out_row, training, response, advance)
+                    yield position, self._refit(problems, markers, training, response, search)
+                else:
+                    yield position, self._fit_linked(X, markers, training, advance)
                 finished += 1
-            del problems  # or two copies of the markers would be in memory at once
+            del X, problems  # or two copies of the markers would be in memory at once
+
+    def _fit_linked(
+        self,
+        X: "Predictors",
+        markers: Markers,
+        training: TrainingSet,
+        advance: Callable[[float], None],
+    ) -> Fit | FitError:
+        from dgp.solvers.reweighting.newton import alone
+        from dgp.solvers.sparse.reweighted import ElasticSteps
+
+        from .linked import UNTUNED, LinkedPath, stratified_folds
+
+        try:
+            path = LinkedPath(training, stratified_folds(training, self.inner_folds))
+        except FitError as error:
+            return error
+        steps, [gradient] = ElasticSteps(X, self.l1_share), path.null.gradient
+        ceiling, sd = steps.ceiling(gradient), float(np.sqrt(path.null.weight.mean()))
+        penalties = self._penalties(ceiling / sd, len(gradient), X.n_markers, sd) * sd
+        start, whole = ceiling / self.l1_share, self.whole_path
+        fitting = path.fit(penalties, start, X.n_markers, steps.cost, advance, whole)
+        if isinstance(found := alone(fitting, steps.solve), FitError):
+            return found
+        search = Search(penalties, found.scores, found.sizes, found.chosen, stalled=found.stalled)
+        predictor = MarkerPredictor(found.fixed, found.coefficients / markers.sd, found.interval)
+        fit = _fit(predictor, search, 1, "reweighted coordinate descent")
+        return replace(fit, link=found.link, notes=fit.notes if path.can_tune else [UNTUNED])
 
     def _penalties(self, ceiling: float, n: int, n_markers: int, sd: float) -> np.ndarray:
         """Descending, for a response of variance 1. At l1 = `ceiling` every effect is 0."""
@@ -167,20 +200,8 @@ class SparseMethod(Method):
         fixed = fixed_effects(records.design, records.weight, training.response - genetic)
         interval = ResidualInterval.of(search.residuals * sd, records.weight)
         search.sizes[search.best] = len(used)
-        return Fit(
-            MarkerPredictor(fixed, effects / markers.sd, interval),
-            route="coordinate descent",
-            parameters={"lambda": float(penalty * sd)},
-            tuning={
-                "lambda": search.penalties * sd,
-                "model_size": search.sizes,
-                "score": search.scores * sd**2,
-                "chosen": np.arange(len(search.scores)) == search.best,
-            },
-            effects={"marker": used, "effect": effects[used] / markers.sd[used]},
-            model_size=len(used),
-            notes=_notes(search),
-        )
+        predictor = MarkerPredictor(fixed, effects / markers.sd, interval)
+        return _fit(predictor, search, sd, "coordinate descent")
 
 
 class Lasso(SparseMethod):
@@ -188,7 +209,8 @@ class Lasso(SparseMethod):
 
         minimise  mean of w (y − F b − S β)² / 2 + λ ‖β‖₁
 
-    S is Z with each column scaled to variance 1, and β are its effects.
+    S is Z with each column scaled to variance 1, and β are its effects. For a class or a count, the
+    mean deviance takes the place of the mean square.
 
     References
     ----------
@@ -208,7 +230,8 @@ class ElasticNet(SparseMethod):
         minimise  mean of w (y − F b − S β)² / 2 + λ (a ‖β‖₁ + (1 − a) ‖β‖² / (2 s))
 
     S is Z with each column scaled to variance 1, β are its effects, a is `l1_ratio`, and s is the
-    standard deviation of y about F b. λ is chosen by inner cross-validation.
+    standard deviation of y about F b. λ is chosen by inner cross-validation. For a class or a
+    count, the mean deviance takes the place of the mean square, and s is 1.
 
     References
     ----------
@@ -250,6 +273,25 @@ def _standardized(markers: Markers) -> "Predictors":
         return Predictors.of_calls(markers.blocks(), n, markers.mean, markers.sd, markers.ploidy)
     blocks = markers.centred_blocks(standardized=True, dtype=np.float32)
     return Predictors.of_values(blocks, markers.n_markers, n)
+
+
+def _fit(predictor: MarkerPredictor, search: Search, sd: float, route: str) -> Fit:
+    """`sd` is the unit of the response that was searched."""
+    used = np.flatnonzero(predictor.effects)
+    return Fit(
+        predictor,
+        route,
+        parameters={"lambda": float(search.penalties[search.best] * sd)},
+        tuning={
+            "lambda": search.penalties * sd,
+            "model_size": search.sizes,
+            "score": search.scores * sd**2,
+            "chosen": np.arange(len(search.scores)) == search.best,
+        },
+        effects={"marker": used, "effect": predictor.effects[used]},
+        model_size=len(used),
+        notes=_notes(search),
+    )
 
 
 def _notes(search: Search) -> list[Note]:

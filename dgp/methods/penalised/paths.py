@@ -23,6 +23,7 @@ from dgp.solvers.linear.subsets import Subset
 MOST_TO_FACTORISE = 6  # stalled penalties; for more, one eigendecomposition is cheaper
 LOOK_STEPS = 10  # between looks at whether a path is past its best
 ENOUGH_RECORDS = 8000  # left-out errors that rank the penalties as well as more would
+LINKED_AT_ONCE = 8  # sets of classes or counts that share each product
 CUT_SHORT = Note("grid_end", "the smallest λ that the solver reached was chosen; try more memory")
 
 
@@ -132,11 +133,17 @@ def fit_paths(
         batch.monitor.advance(done / len(groups))
 
 
-def _inner(training: TrainingSet, penalties: np.ndarray, n_folds: int) -> _Inner:
-    folds = estimable_folds(training.records.design, training.inner_folds(n_folds))
+def enough_folds(folds: np.ndarray, n_folds: int) -> np.ndarray:
+    """`folds`, with -1 for the records beyond those that are enough to rank the penalties."""
     folds = np.where(folds * len(folds) / n_folds < ENOUGH_RECORDS, folds, -1)
     if len(first := np.flatnonzero(folds == 0)) >= 2 * ENOUGH_RECORDS:
         folds[np.delete(first, np.s_[:: len(first) // ENOUGH_RECORDS])] = -1
+    return folds
+
+
+def _inner(training: TrainingSet, penalties: np.ndarray, n_folds: int) -> _Inner:
+    folds = estimable_folds(training.records.design, training.inner_folds(n_folds))
+    folds = enough_folds(folds, n_folds)
     errors = np.zeros((len(penalties), np.count_nonzero(folds >= 0)))
     return _Inner(training, penalties, folds, errors, np.zeros(len(penalties), bool))
 

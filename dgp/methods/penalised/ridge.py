@@ -1,11 +1,13 @@
 """Ridge regression: minimise RSS + λ |β|², with λ chosen on inner folds."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from dataclasses import replace
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, PositiveFloat
 
+from dgp.methods.products import RidgeFit
 from dgp.models.batch import Batch, Fit, FitError, Note
 from dgp.models.method import Fits, Method
 from dgp.models.predictors import grid_end_notes
@@ -13,14 +15,17 @@ from dgp.models.route import Needs
 from dgp.relationships.genomic.kinds import Kernel, Kind
 from dgp.relationships.population import Population
 from dgp.solvers.linear.spectral import fixed_effects
+from dgp.study.families import LINKED
+from dgp.study.families import Kind as FamilyKind
 
-from .paths import CUT_SHORT, TunedPath, fit_paths
+from .paths import CUT_SHORT, LINKED_AT_ONCE, TunedPath, enough_folds, fit_paths
 
 KINDS: dict[str, Kind] = {
     "standardized": "standardized",
     "centered": "additive",
     "relationship": "squared",
 }
+CLOSEST = 1.5  # the least ratio between two penalties of a named grid, for a class or a count
 
 
 def heritability_grid(size: int) -> np.ndarray:
@@ -35,7 +40,7 @@ class Ridge(Method):
 
     P are the `predictors`, by default Z with each column scaled to variance 1, and β their effects.
     The heritability grid is λ = (1 − R²) / R² × the mean of a sample's ‖P‖², for R² log-spaced from
-    0.00001 to 0.9999.
+    0.00001 to 0.9999. For a class or a count, the deviance takes the place of the sum of squares.
 
     Attributes
     ----------
@@ -57,6 +62,8 @@ class Ridge(Method):
     >>> sorted(np.argsort(-model.coef_)[:3].tolist())  # the largest effects
     [0, 1, 2]
     """
+
+    families: ClassVar[tuple[FamilyKind, ...]] = LINKED
 
     predictors: Literal["standardized", "centered", "relationship"] = "standardized"
     """Scaled markers, centred markers, or U·D of the relationship matrix, whose kernel is G²."""
@@ -86,12 +93,62 @@ class Ridge(Method):
         [kernel] = self.kernels()
         # The kernel is the predictors' cross-product over this, and so its penalties are too.
         unit = 1.0 if kernel.kind == "squared" else batch.population.divisor(kernel)
+        linked = [k for k, s in enumerate(batch.sets) if not s.family.is_continuous]
+        plain = [k for k, s in enumerate(batch.sets) if s.family.is_continuous]
+        groups = [(plain, self._fit_plain)] if plain else []
+        for first in range(0, len(linked), LINKED_AT_ONCE):
+            groups.append((linked[first : first + LINKED_AT_ONCE], self._fit_linked))
+        for group, fit in groups:
+            for k, outcome in fit(
+                replace(batch, sets=[batch.sets[k] for k in group]), kernel, unit
+            ):
+                yield group[k], outcome
+
+    def _fit_plain(self, batch: Batch, kernel: Kernel, unit: float) -> Fits:
         grids = self._grids(batch, kernel, unit)
         for k, path in fit_paths(batch, kernel, grids / unit, self.inner_folds, whole=True):
             if isinstance(path, FitError):
                 yield k, path
             else:
                 yield k, _fit(batch, k, kernel, grids[k], path, self._notes(grids[k], path))
+
+    def _fit_linked(self, batch: Batch, kernel: Kernel, unit: float) -> Fits:
+        from dgp.solvers.reweighting.newton import together
+        from dgp.solvers.reweighting.ridge import RidgeSteps
+
+        from .linked import UNTUNED, LinkedPath, stratified_folds
+
+        population, n_folds, paths = batch.population, self.inner_folds, {}
+        for k, training in enumerate(batch.sets):
+            try:
+                folds = enough_folds(stratified_folds(training, n_folds), n_folds)
+                paths[k] = LinkedPath(training, folds)
+            except FitError as error:
+                yield k, error
+        working = replace(batch, sets=[path.working_set() for path in paths.values()])
+        grids = dict(zip(paths, self._linked_grids(working, kernel, unit), strict=True))
+        dtype = np.float32 if batch.route.solver == "path_lanczos" else np.float64
+        operator = batch.monitor.watching(population.operator(kernel, dtype))
+        steps = RidgeSteps(operator, population.size, [s.records.individual for s in batch.sets])
+        fittings = {
+            k: paths[k].fit(grid / unit, grid[0] / unit, len(batch.sets[k].records), steps.cost)
+            for k, grid in grids.items()
+        }
+        route = f"reweighted lanczos{replace(batch.route, side='individuals').place}"
+        for k, found in together(fittings, steps.solve):
+            if isinstance(found, FitError):
+                yield k, found
+                continue
+            settled = not (found.stalled and np.isnan(found.scores[found.chosen + 1]))
+            ridge = RidgeFit(found.fixed, found.coefficients)
+            path = TunedPath(found.scores, found.chosen, found.interval, ridge, route, settled)
+            notes = self._notes(grids[k], path) if paths[k].can_tune else [UNTUNED]
+            yield k, replace(_fit(batch, k, kernel, grids[k], path, notes), link=found.link)
+
+    def _linked_grids(self, working: Batch, kernel: Kernel, unit: float) -> list[np.ndarray]:
+        """Descending. Each penalty takes a fit of its own, so a named grid is thinned."""
+        grids = list(self._grids(working, kernel, unit)) if working.sets else []
+        return [np.unique(g)[::-1] if isinstance(self.grid, tuple) else _spaced(g) for g in grids]
 
     def _notes(self, grid: np.ndarray, path: TunedPath) -> list[Note]:
         notes = grid_end_notes("lambda", grid, grid[path.chosen])
@@ -109,6 +166,15 @@ class Ridge(Method):
             squares = [unit * s.mean_diagonal(batch.population, kernel) for s in batch.sets]
             return np.outer(squares, (1 - share) / share)
         return np.tile(self.grid, (len(batch.sets), 1))
+
+
+def _spaced(grid: np.ndarray) -> np.ndarray:
+    """Those of a descending grid that are at least `CLOSEST` apart."""
+    kept = [grid[0]]
+    for penalty in grid[1:]:
+        if penalty * CLOSEST <= kept[-1]:
+            kept.append(penalty)
+    return np.array(kept)
 
 
 def _glmnet_grids(batch: Batch, kernel: Kernel, size: int) -> np.ndarray:

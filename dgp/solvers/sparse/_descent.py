@@ -30,6 +30,14 @@ def _weighted_dot(x: np.ndarray, weight: np.ndarray, residual: np.ndarray) -> fl
 
 
 @innermost
+def _double_dot(x: np.ndarray, weight: np.ndarray, other: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(other)):
+        total += np.float64(x[i]) * weight[i] * other[i]
+    return total
+
+
+@innermost
 def _move(
     step: float, x: np.ndarray, loadings: np.ndarray, residual: np.ndarray, fixed: np.ndarray
 ) -> None:
@@ -111,6 +119,20 @@ def _leap(
             if effects[j] != 0:
                 effects[j] += step
                 _move(step, _values(X, j, scratch), loadings[j], residual, fixed)
+
+
+@compiled
+def measure(X: Predictors, problem: tuple, markers: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Fill in the loadings and curvatures of `markers`, and return their weighted squares."""
+    weight, loadings, curvature, _, _, _, scratch = problem
+    squares = np.empty(len(markers))
+    for place, j in enumerate(markers):
+        x = _values(X, j, scratch)
+        squares[place] = curvature[j] = _double_dot(x, weight, x)
+        for k in range(len(basis)):
+            loadings[j, k] = _double_dot(x, weight, basis[k])
+            curvature[j] -= loadings[j, k] ** 2
+    return squares
 
 
 @compiled

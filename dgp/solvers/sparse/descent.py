@@ -27,10 +27,27 @@ LONGEST_STEP = 1.3  # the largest ratio between one penalty and the next
 LEAST_CURVATURE = 1e-8  # below this share of its square, the design explains all of a marker
 
 
-def _padded(values: np.ndarray, dtype: type) -> np.ndarray:
+def padded(values: np.ndarray, dtype: type) -> np.ndarray:
     out = padded_zeros(len(values), values.shape[1], dtype)
     out[:, : values.shape[1]] = values
     return out
+
+
+def product_sizes(X: Predictors, rows: np.ndarray) -> np.ndarray:
+    """|row · marker| as (rows, markers), in single precision."""
+    sizes = np.empty((len(rows), X.n_markers))
+    vectors, image = lane_array(rows.shape[1]), lane_array(X.n_markers)
+    for top in range(0, len(rows), LANES):
+        group = rows[top : top + LANES]
+        vectors[:, : len(group)] = group.T
+        for span, block in X.blocks():
+            multiply_rows(block, vectors, image[span])
+        sizes[top : top + LANES] = np.abs(image[:, : len(group)].T)
+    return sizes
+
+
+def rough_tolerance(records: int) -> float:
+    return TOLERANCE * min(max(records / FEW_RECORDS, 0.1), 1) ** 2
 
 
 @dataclass(frozen=True)
@@ -75,13 +92,13 @@ class Path:
     """The solutions of all problems for one response, at the penalty last solved for."""
 
     def __init__(self, problems: Problems, y: np.ndarray, *, fine: bool = False) -> None:
-        rough = TOLERANCE * min(max(len(y) / FEW_RECORDS, 0.1), 1) ** 2
+        rough = rough_tolerance(len(y))
         dtype, self._tolerance = (np.float64, FINE_TOLERANCE) if fine else (np.float32, rough)
         self._problems, self.converged = problems, True
         self.effects = np.zeros(problems.curvature.shape)
         self._slope = np.zeros_like(self.effects)  # per unit of l1, over the last step
-        self._weight = _padded(problems.weight, dtype)
-        self._residual = _padded(np.tile(y, (len(self.effects), 1)), dtype)  # y - X beta
+        self._weight = padded(problems.weight, dtype)
+        self._residual = padded(np.tile(y, (len(self.effects), 1)), dtype)  # y - X beta
         self._fixed = np.einsum("kqn,kn,n->kq", problems.basis, problems.weight, y)
         [self._scratch] = padded_zeros(1, len(y))
         self._usable = problems.curvature > 0
@@ -97,15 +114,8 @@ class Path:
         return self._residual[:, : fitted.shape[1]] - fitted
 
     def _gradient_sizes(self) -> np.ndarray:
-        weighted, sizes = self.residuals * self._problems.weight, np.empty(self._usable.shape)
-        vectors, image = lane_array(weighted.shape[1]), lane_array(self._problems.X.n_markers)
-        for top in range(0, len(weighted), LANES):
-            group = weighted[top : top + LANES]
-            vectors[:, : len(group)] = group.T
-            for span, block in self._problems.X.blocks():
-                multiply_rows(block, vectors, image[span])
-            sizes[top : top + LANES] = image[:, : len(group)].T
-        return np.abs(sizes) * self._usable
+        weighted = self.residuals * self._problems.weight
+        return product_sizes(self._problems.X, weighted) * self._usable
 
     def advance(self, l1: float, l2: float) -> None:
         """Solve at a lower penalty, by way of others if it is far: descent is slow from afar."""

@@ -1,0 +1,1 @@
+"""Penalised likelihoods of classes and counts, around the solvers of least squares."""
