@@ -222,7 +222,7 @@ def test_holdout_and_folds_from_a_file(study):
         [2, 60, 20],
     ]
     folds = pd.DataFrame(
-        {"a": [3, 7] * 40, "b": ["x", "y", None, "y"] * 20}, study.phenotypes.index
+        {"a": [3, 7] * 40, "fold2": ["x", "y", None, "y"] * 20}, study.phenotypes.index
     )
     folds[::-1].to_csv(study.folder / "folds.csv")
     results = study.run("b", ["gblup"], traits="height", folds=study.folder / "folds.csv")
