@@ -14,6 +14,7 @@ from dgp.solvers.gibbs.chains import Chains, Lane
 from dgp.solvers.gibbs.design import pattern_design
 from dgp.solvers.gibbs.engine import REFRESH
 from dgp.solvers.gibbs.priors import CLASSES, LAPLACE, NORMAL, POLYGENIC, STUDENT, Prior
+from dgp.solvers.gibbs.state import FAR
 from dgp.solvers.simd.lanes import LANES
 
 N, P = 24, 12
@@ -24,6 +25,7 @@ PRIORS = {
     "bayesc": Prior(NORMAL, 2, 0.4, 6.0, 4.0, inclusion=(2.0, 3.0)),
     # As if of 600 markers, so that the classes differ by enough for the data to tell.
     "bayesr": BayesR(explained=0.4, residual_df=6.0, df=4.0, pi_prior=CLASS_SHAPES).prior(600),
+    "components": Prior(NORMAL, 1, 0.4, 6.0, 4.0),  # `bayesian_gblup` of classes
     "bayesian_lasso": Prior(LAPLACE, 1, 0.4, 6.0, shape=3.0),
     "spike_slab": Prior(STUDENT, 2, 0.4, 6.0, 4.0, 2.0, 0.02, (1.0, 3.0)),
     "bslmm": Prior(POLYGENIC, 3, 0.4, 6.0, inclusion=(1 / P, 1.0), heritability=(2.0, 3.0)),
@@ -51,6 +53,13 @@ def make_lane(rng, rows, response, chain):
     design = np.column_stack([np.ones(len(rows)), rng.normal(size=len(rows))])
     basis = np.linalg.qr(design * root)[0] / root
     return Lane(rows, response, root[:, 0] ** 2, basis, rows[:1], int(rng.integers(2**31)), chain)
+
+
+def lane_of_classes(rng, rows, chain, n_cuts, n_fixed):
+    n, precision = len(rows), rng.uniform(0.1, 1, n_fixed)
+    basis = np.linalg.qr(rng.normal(size=(n, n_fixed)))[0]
+    response, seed = rng.integers(n_cuts + 1, size=n).astype(float), int(rng.integers(2**31))
+    return Lane(rows, response, np.ones(n), basis, rows[:1], seed, chain, n_cuts, precision)
 
 
 def scaled_inverse_chi_square(df, mode):
@@ -113,8 +122,14 @@ class Joint:
     def mean_scale(self, rho, tau):
         return CLASS_SCALES @ class_shares(rho, tau) if self.prior.family == CLASSES else 1
 
+    def lane(self, rng, rows, chain):
+        return make_lane(rng, rows, np.zeros(len(rows)), chain)
+
+    def draw(self, rng):
+        return {name: law.rvs(LANES, random_state=rng) for name, law in self.laws.items()}
+
     def enter(self, chains, markers, rng):
-        drawn = {name: law.rvs(LANES, random_state=rng) for name, law in self.laws.items()}
+        drawn = self.draw(rng)
         (pi, slab, spike), effects = self.variances(drawn), chains.effects
         shares = [drawn.get(name, np.full(LANES, 0.5)) for name in ("pi", "rho", "tau")]
         chains.scalars.hyper[0] = np.log(
@@ -144,7 +159,7 @@ class Joint:
         values |= {"h": total / (total + var_e), "rho": rho, "tau": tau, "odds": slab / var_e}
         drawn = {name: values[name] for name in self.laws}
         out = {name: law.cdf(drawn[name]) for name, law in self.laws.items()}
-        pi, slab, spike = self.variances(drawn)
+        pi, slab, spike = self.variances(drawn | {"var_e": var_e})
         size = effects.included.sum(axis=0).astype(int)
         out["size"] = binomial_transform(size, P, pi, rng)
         if self.prior.family == CLASSES:
@@ -173,11 +188,55 @@ class Joint:
         return out
 
 
-def joint_test(prior, rounds, iterations=24, seed=0, tamper=None):
+class JointOfClasses(Joint):
+    """The threshold model: σe² is 1, and the cuts and the fixed effects have laws too."""
+
+    def __init__(self, prior):
+        super().__init__(prior)
+        del self.laws["var_e"]
+
+    def lane(self, rng, rows, chain):
+        return lane_of_classes(rng, rows, chain, n_cuts=1 + chain % 4, n_fixed=chain % 3)
+
+    def draw(self, rng):
+        return super().draw(rng) | {"var_e": np.ones(LANES)}
+
+    def enter(self, chains, markers, rng):
+        super().enter(chains, markers, rng)
+        latent, scalars = chains.latent, chains.scalars
+        sd = np.sqrt(1 + np.exp(scalars.hyper[0]))
+        for k, (n_cuts, q) in enumerate(zip(latent.n_cuts, self.n_fixed(chains), strict=True)):
+            chains.cuts[:n_cuts, k] = np.sort(rng.normal(0, sd[k], n_cuts))
+            scalars.fixed[:q, k] = rng.normal(0, sd[k] / np.sqrt(latent.precision[:q, k]))
+        liability = chains.data.response + np.einsum("kil,kl->il", chains.data.basis, scalars.fixed)
+        latent.classes[:] = np.sum(liability > chains.cuts[:, None], axis=0)
+        latent.strides[:], latent.cut_strides[:] = 0.8, 0.6
+
+    def n_fixed(self, chains):
+        return chains.data.n_fixed.astype(int)
+
+    def transforms(self, chains, markers, rng):
+        latent, scalars, q = chains.latent, chains.scalars, self.n_fixed(chains)
+        sd, n_cuts = np.sqrt(1 + np.exp(scalars.hyper[0])), latent.n_cuts
+        out, below = super().transforms(chains, markers, rng), stats.norm.cdf(chains.cuts / sd)
+        shares = np.diff(below, axis=0, prepend=0, append=1)  # uniform on the simplex
+        out["lowest class"] = stats.beta.cdf(shares[0], 1, n_cuts)
+        out["second class"] = stats.beta.cdf(shares[1], 1, n_cuts)
+        out["highest class"] = stats.beta.cdf(shares[n_cuts, np.arange(LANES)], 1, n_cuts)
+        squares = np.sum(np.where(chains.cuts < FAR, chains.cuts / sd, 0) ** 2, axis=0)
+        out["cuts"] = stats.chi2.cdf(squares, n_cuts)
+        squares = np.sum(latent.precision * (scalars.fixed / sd) ** 2, axis=0)
+        out["fixed effects"] = stats.chi2.cdf(squares, q)[q > 0]
+        return out
+
+
+def joint_test(prior, rounds, iterations=24, seed=0, tamper=None, classes=False):
     """The Kolmogorov-Smirnov p-value of each transform, from `rounds` × LANES replicates."""
-    rng, joint, results = np.random.default_rng(seed), Joint(prior), []
+    rng, results = np.random.default_rng(seed), []
+    prior = prior._replace(explained=0.9) if classes else prior  # so that 1 + T varies
+    joint = JointOfClasses(prior) if classes else Joint(prior)
     calls, mean, markers = linked_calls(rng, N, P)
-    lanes = [make_lane(rng, rng.permutation(N)[4:], np.zeros(N - 4), k) for k in range(LANES)]
+    lanes = [joint.lane(rng, rng.permutation(N)[4:], k) for k in range(LANES)]
     chains = Chains(prior, pattern_design([calls], mean, np.arange(N)), N, lanes)
     if tamper:
         tamper(chains)

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
@@ -11,11 +11,18 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 from dgp.models.batch import Arrays, Batch, FitError, Records, TrainingSet
 from dgp.models.method import FannedMethod, Parts
 from dgp.models.response import Standardized
+from dgp.relationships.genomic.kinds import Kernel
 from dgp.solvers.gibbs.schedule import Sampler, Schedule
+from dgp.solvers.linear.mixed import INDEFINITE
+from dgp.study.families import Kind
 
 Proportion = Annotated[float, Field(gt=0, lt=1)]
 ALIKE = "the training individuals do not differ genetically"
 WATCHED = 200  # training records that stand in for held-out ones in the diagnostics
+KERNEL = Kernel("relationship")
+ROUNDING = 1e-6  # eigenvalues below this share of the largest count as 0
+MOST_NEGATIVE = 1e-2
+COVARIATE_SD = 1.5  # of an effect on the liability a priori, in SDs of the rest of the liability
 
 
 class Bayesian(FannedMethod):
@@ -55,6 +62,7 @@ class Bayesian(FannedMethod):
     residual_df: PositiveFloat = 5.0
     """Degrees of freedom of BGLR's prior on the residual variance."""
 
+    families: ClassVar[tuple[Kind, ...]] = ("binary", "ordinal")
     variance_parameters: ClassVar[tuple[str, ...]] = ("residual_df",)
 
     @model_validator(mode="after")
@@ -139,9 +147,13 @@ class SamplerSet:
     least_squares: np.ndarray
     sd: float
     mean_weight: float
+    n_cuts: int = 0  # for classes, whose response is their position
+    precision: np.ndarray = field(default_factory=lambda: np.empty(0))  # of their prior on Q's
 
     @classmethod
     def of(cls, training: TrainingSet) -> "SamplerSet":
+        if training.family.classes:
+            return cls._of_classes(training)
         with np.errstate(all="ignore"):
             plain = Standardized.of(training)
         if not np.isfinite(plain.sd):
@@ -157,6 +169,23 @@ class SamplerSet:
         unbiased = (n / max(n - effects, 1)) ** 0.5  # the priors are set by the unbiased variance
         response, sd = plain.values / unbiased, plain.sd * unbiased
         return cls(response, weight, basis, to_fixed, plain.fixed, sd, mean_weight)
+
+    @classmethod
+    def _of_classes(cls, training: TrainingSet) -> "SamplerSet":
+        """The cuts take the intercept's place. A covariate can separate classes, so has a prior.
+
+        That is on the contrast of its two values, or else of two SDs (Gelman and others 2008).
+        """
+        y, covariates = training.response, training.records.design[:, 1:]
+        mean, span = covariates.mean(axis=0), np.ptp(covariates, axis=0)
+        inside = (covariates > covariates.min(axis=0)) & (covariates < covariates.max(axis=0))
+        spread = COVARIATE_SD / np.where(inside.any(axis=0), 2 * covariates.std(axis=0), span)
+        basis, sizes, rotation = np.linalg.svd((covariates - mean) * spread, full_matrices=False)
+        slopes = spread[:, None] * rotation.T / sizes
+        start = np.zeros(len(mean) + 1)
+        to_fixed = np.eye(len(start))[:, ::-1].copy()  # its last column is for the cuts' error
+        to_fixed[:, :-1] = np.vstack([-mean @ slopes, slopes])
+        return cls(y, np.ones(len(y)), basis, to_fixed, start, 1.0, 1.0, int(y.max()), sizes**-2)
 
     def fixed(self, coefficients: np.ndarray) -> np.ndarray:
         """(..., effects) in the trait's units, from coefficients of `basis`."""
@@ -178,3 +207,12 @@ def watched(training: TrainingSet) -> Records:
     """The records whose predictions are checked for convergence."""
     step = -(-len(training.records) // WATCHED)
     return training.held_out if len(training.held_out) else training.records[::step]
+
+
+def without_rounding(values: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
+    """A kernel's ascending eigenvalues, with those that are only rounding set to 0."""
+    if values[-1] <= ROUNDING * np.abs(diagonal).max():
+        raise FitError(ALIKE)
+    if values[0] < -MOST_NEGATIVE * values[-1]:
+        raise FitError(INDEFINITE)
+    return np.where(values > ROUNDING * values[-1], values, 0)

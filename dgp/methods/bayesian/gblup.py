@@ -18,19 +18,15 @@ from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.population import Population, Targets
 from dgp.solvers.gibbs.diagnostics import from_draws
 from dgp.solvers.gibbs.eigenbasis import EigenSampler, Rotated
-from dgp.solvers.gibbs.priors import WEAK_RESIDUAL_SCALE
+from dgp.solvers.gibbs.priors import NORMAL, WEAK_RESIDUAL_SCALE, Prior
 from dgp.solvers.linear.downdate import without_one
-from dgp.solvers.linear.mixed import INDEFINITE
 from dgp.solvers.linear.reml_single import Likelihood
 from dgp.solvers.linear.spectral import Spectrum
 
-from .base import ALIKE, Bayesian, SamplerSet, sampler_sets, watched
+from . import factored
+from .base import KERNEL, Bayesian, SamplerSet, sampler_sets, watched, without_rounding
 from .probed import ProbedCells, fit_of_part
 from .summary import certainty, predictive_interval, summarise
-
-KERNEL = Kernel("relationship")
-ROUNDING = 1e-6  # eigenvalues below this share of the largest count as 0
-MOST_NEGATIVE = 1e-2
 
 
 @dataclass(frozen=True)
@@ -129,23 +125,32 @@ class BayesianGBLUP(Bayesian):
         return Needs("eigenbasis", products_suffice=True)
 
     def fit_parts(self, batch: Batch) -> Parts:
-        (usable, failed), before = sampler_sets(batch), 0
+        usable, failed = sampler_sets(batch)
         yield from failed.items()
+        classes = {k: usable.pop(k) for k in list(usable) if usable[k].n_cuts}
+        yield from factored.sample(self, self._liability_prior(), batch, classes)
+        before = len(classes)
         if not batch.route.may_factorise:
             yield from self._fit_by_products(batch, usable) if usable else ()
             return
-        for layout, spectrum in _spectra(batch):
-            if scaled := {k: usable[k] for k in layout if k in usable}:
-                yield from self._fit_alike(batch, spectrum, scaled, before)
+        positions = list(usable)
+        for layout, spectrum in _spectra(replace(batch, sets=[batch.sets[k] for k in positions])):
+            scaled = {positions[k]: usable[positions[k]] for k in layout}
+            yield from self._fit_alike(batch, spectrum, scaled, before)
             before += len(layout)
+
+    def _liability_prior(self) -> Prior:
+        prior = Prior(NORMAL, 1, self.prior_share or 0.5, self.residual_df, self.df)
+        return (prior if self.prior_share else prior.weakened()).for_liabilities()
 
     def _fit_alike(
         self, batch: Batch, spectrum: Spectrum, scaled: dict[int, SamplerSet], before: int
     ) -> Parts:
         """Sets that differ only in response and chain share one eigendecomposition."""
         positions = list(scaled)
+        diagonal = batch.population.diagonal(KERNEL, batch.sets[positions[0]].records.individual)
         try:
-            spectrum = _checked(batch, batch.sets[positions[0]].records, spectrum)
+            spectrum = Spectrum(without_rounding(spectrum.values, diagonal), spectrum.vectors)
         except FitError as error:
             yield from dict.fromkeys(positions, error).items()
             return
@@ -184,6 +189,8 @@ class BayesianGBLUP(Bayesian):
 
     def combine(self, batch: Batch, parts: Sequence[Arrays]) -> Fit:
         population, training = batch.population, batch.sets[0]
+        if training.family.classes:
+            return factored.combine(self, batch, parts)
         scaled, individuals = SamplerSet.of(training), training.records.individual
         var_e = np.stack([part["residual_variance"] for part in parts]) * scaled.sd**2
         var_g = var_e / np.stack([part["ratio"] for part in parts])
@@ -241,13 +248,3 @@ def _spectra(batch: Batch) -> Iterator[tuple[list[int], Spectrum]]:
                 unit = weight.mean() / training.records.weight.mean()
                 own = Spectrum(own.values * unit, own.vectors * unit**0.5)
             yield layout, own
-
-
-def _checked(batch: Batch, records: Records, spectrum: Spectrum) -> Spectrum:
-    """With the eigenvalues that are only rounding set to 0."""
-    values, diagonal = spectrum.values, batch.population.diagonal(KERNEL, records.individual)
-    if values[-1] <= ROUNDING * np.abs(diagonal).max():
-        raise FitError(ALIKE)
-    if values[0] < -MOST_NEGATIVE * values[-1]:
-        raise FitError(INDEFINITE)
-    return Spectrum(np.where(values > ROUNDING * values[-1], values, 0), spectrum.vectors)

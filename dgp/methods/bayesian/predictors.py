@@ -17,11 +17,14 @@ class Posterior:
     fixed_draws: np.ndarray  # (draws, fixed effects)
     var_e: np.ndarray  # (draws,)
 
-    def around(self, genetic: np.ndarray, draws: np.ndarray, records: Records) -> Prediction:
+    def around(
+        self, genetic: np.ndarray, draws: np.ndarray, records: Records, more: np.ndarray | float = 0
+    ) -> Prediction:
+        """`more` is any variance of the genetic values that their `draws` lack."""
         predicted = records.design @ self.fixed + genetic
         means = self.fixed_draws @ records.design.T + draws
         means += predicted - means.mean(axis=0)
-        lower, upper = predictive_interval(means, self.var_e[:, None] / records.weight)
+        lower, upper = predictive_interval(means, self.var_e[:, None] / records.weight + more)
         return Prediction(predicted, lower, upper, genetic, gebv=genetic)
 
     def marker_effects(self, population: Population) -> np.ndarray | None:

@@ -12,7 +12,6 @@ from dgp.models.batch import Arrays, Batch, Columns, Fit, FitError, Predictor, T
 from dgp.models.heritability import heritability_draws
 from dgp.models.method import Parts
 from dgp.models.route import Needs
-from dgp.solvers.gibbs.chains import Lane
 from dgp.solvers.gibbs.design import Design, dense_design, pattern_design
 from dgp.solvers.gibbs.diagnostics import from_draws, from_moments
 from dgp.solvers.gibbs.priors import Prior, class_shares, mixture
@@ -22,8 +21,10 @@ from dgp.solvers.gibbs.windows import Windows
 from dgp.solvers.simd.lanes import LANES
 
 from .base import ALIKE, Bayesian, SamplerSet, sampler_sets, watched
+from .lanes import lanes_of, prediction_draws, ranks_of, stacked
 from .predictors import EffectsPredictor, HeldOutPredictor
 from .summary import certainty, summarise
+from .thresholds import on_one_scale, threshold_draws, with_link
 from .windows import cut_windows, window_regions
 
 SAVED_DRAWS = 200  # of all effects, over all chains, in a model for new candidates
@@ -86,31 +87,33 @@ class MarkerRegression(Bayesian):
         return cut_windows(*batch.population.places(), self.window_markers, self.window_bp)
 
     def fit_parts(self, batch: Batch) -> Parts:
-        population, (usable, failed) = batch.population, sampler_sets(batch)
+        (usable, failed), before = sampler_sets(batch), 0
         yield from failed.items()
-        for first in range(0, len(usable), LANES):
-            positions = list(usable)[first : first + LANES]
-            sets = [batch.sets[position] for position in positions]
-            needed = np.concatenate([r.individual for s in sets for r in (s.records, watched(s))])
-            ranks = np.flatnonzero(np.isin(population.order, needed))
-            row_of = np.zeros(population.size, int)
-            row_of[population.order[ranks]] = np.arange(len(ranks))
-            lanes = [_lane(batch.sets[k], usable[k], row_of) for k in positions]
-            design = _design(batch, ranks)
-            prior = self.prior(int(design.starts[-1]))
-            kept = self._schedule(batch), self._windows(batch)
-            sampler = MarkerSampler(prior, design, len(ranks), lanes, *kept)
-            spread = dict(zip(positions, sampler.chains.data.marker_variance, strict=False))
-            for k, part in self.run(sampler, batch, positions, first):
-                yield k, part if spread[k] else FitError(ALIKE)
+        for has_classes in False, True:
+            alike = [k for k in usable if bool(usable[k].n_cuts) == has_classes]
+            for first in range(0, len(alike), LANES):
+                scaled = {k: usable[k] for k in alike[first : first + LANES]}
+                yield from self._sample(batch, scaled, before + first, has_classes)
+            before += len(alike)
+
+    def _sample(
+        self, batch: Batch, scaled: dict[int, SamplerSet], before: int, has_classes: bool
+    ) -> Parts:
+        positions, ranks = list(scaled), ranks_of(batch, list(scaled))
+        design, lanes = _design(batch, ranks), lanes_of(batch, scaled, ranks)
+        prior = self.prior(int(design.starts[-1]))
+        prior = prior.for_liabilities() if has_classes else prior
+        kept = self._schedule(batch), self._windows(batch)
+        sampler = MarkerSampler(prior, design, len(ranks), lanes, *kept)
+        spread = dict(zip(positions, sampler.chains.data.marker_variance, strict=False))
+        for k, part in self.run(sampler, batch, positions, before):
+            yield k, part if spread[k] else FitError(ALIKE)
 
     def combine(self, batch: Batch, parts: Sequence[Arrays]) -> Fit:
         markers, training = batch.population.markers, batch.sets[0]
         assert markers is not None
-        chains = {name: np.stack([part[name] for part in parts]) for name in parts[0]}
-        if not all(np.isfinite(array).all() for array in chains.values()):
-            raise FitError("a chain drew a value that is not finite")
-        scaled, schedule = SamplerSet.of(training), self._schedule(batch)
+        chains, scaled, schedule = stacked(parts), SamplerSet.of(training), self._schedule(batch)
+        predicting = on_one_scale(chains, schedule) if scaled.n_cuts else chains
         unit, total = scaled.sd / _marker_unit(markers), schedule.kept * len(parts)
         effects, squares = chains["sums"].sum(axis=(0, 1)) / total * [[unit], [unit**2]]
         inclusion, positive = chains["counts"].sum(axis=0) / total
@@ -118,13 +121,13 @@ class MarkerRegression(Bayesian):
         scalars = self._scalars(prior, chains, training, scaled, markers)
         lengths = np.diff(schedule.batch_edges)
         checked = {
-            "predictions": from_draws(_prediction_draws(training, scaled, chains)),
+            "predictions": from_draws(prediction_draws(training, scaled, predicting)),
             "effects": from_moments(chains["sums"], chains["batch_squares"], lengths),
         }
         sd = np.sqrt(np.maximum(squares - effects**2, 0))
         table = {"marker": np.arange(len(effects)), "effect": effects, "sd": sd}
-        return Fit(
-            _predictor(training, scaled, schedule, chains, unit, effects, squares),
+        fit = Fit(
+            _predictor(training, scaled, schedule, predicting, unit, effects, squares),
             "gibbs_patterns" if _has_patterns(markers) else "gibbs_dense",
             effects=table | ({"inclusion": inclusion} if prior.n_free > 1 else {}),
             traces=scalars | _largest_effects(chains, np.abs(effects), unit),
@@ -134,6 +137,7 @@ class MarkerRegression(Bayesian):
             ),
             **summarise(scalars, checked),
         )
+        return with_link(fit, predicting) if scaled.n_cuts else fit
 
     def _regions(
         self, batch: Batch, chains: Arrays, inclusion: np.ndarray | None, sizes: np.ndarray
@@ -171,6 +175,7 @@ class MarkerRegression(Bayesian):
             ),
             **self.hyper_parameters(drawn),
             **({"pi": pi, "n_included": chains["size"]} if prior.n_free > 1 else {}),
+            **threshold_draws(chains),
         }
 
 
@@ -201,13 +206,6 @@ def _design(batch: Batch, ranks: np.ndarray) -> Design:
     return dense_design(values, markers.n_markers, len(ranks))
 
 
-def _lane(training: TrainingSet, scaled: SamplerSet, row_of: np.ndarray) -> Lane:
-    rows, kept = row_of[training.records.individual], row_of[watched(training).individual]
-    return Lane(
-        rows, scaled.response, scaled.weight, scaled.basis, kept, training.seed, training.part
-    )
-
-
 def _predictor(
     training: TrainingSet,
     scaled: SamplerSet,
@@ -234,12 +232,6 @@ def _predictor(
     individuals, first = np.unique(watched(training).individual, return_index=True)
     genetic = np.concatenate(chains["genetic"])[:, first] * scaled.sd
     return HeldOutPredictor(*shared, individuals, genetic)
-
-
-def _prediction_draws(training: TrainingSet, scaled: SamplerSet, chains: Arrays) -> np.ndarray:
-    """(records, chains, draws), up to a shift and a scale."""
-    basis = watched(training).design @ scaled.to_fixed
-    return (chains["fixed_draws"] @ basis.T + chains["genetic"]).transpose(2, 0, 1)
 
 
 def _largest_effects(chains: Arrays, size: np.ndarray, unit: float) -> dict[str, np.ndarray]:

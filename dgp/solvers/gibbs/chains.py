@@ -1,11 +1,13 @@
 """Up to LANES chains of the marker model, set up for the engine.
 
 y = Qb + Zβ + e, with e_i ~ N(0, σe² / w_i), a flat prior on b and σe² ~ IC(df, (df + 2)(1 - r)).
+For classes, y is a liability: see `liabilities.py`.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -14,10 +16,23 @@ from dgp.solvers.simd.lanes import lane_array
 
 from .design import MOST_PATTERNS, TILE, WIDEST_BLOCK, Design, Rows
 from .engine import cross_products, iterate
+from .liabilities import FIRST_FIXED
 from .priors import POLYGENIC, Prior
 from .random import stream
 from .schedule import starting_share
-from .state import HYPER_ROWS, MIXTURE_ROWS, Data, Effects, Grams, Scalars, Scratch, Tally
+from .state import (
+    FAR,
+    FIRST_CUT,
+    HYPER_ROWS,
+    MIXTURE_ROWS,
+    Data,
+    Effects,
+    Grams,
+    Liabilities,
+    Scalars,
+    Scratch,
+    Tally,
+)
 from .widths import FEW, FOLD, chain_array, width_for
 from .windows import NO_WINDOWS, Windows, window_moments
 
@@ -33,6 +48,9 @@ class Lane:
     watched: np.ndarray  # the rows whose genetic values are kept
     seed: int
     chain: int
+    # For classes, the response is their positions, all weights are 1, and Q has no intercept.
+    n_cuts: int = 0
+    precision: np.ndarray = field(default_factory=lambda: np.empty(0))  # of the prior on b
 
 
 def _logit(share: float) -> float:
@@ -40,6 +58,8 @@ def _logit(share: float) -> float:
 
 
 class Chains:
+    """Either all of the lanes have classes, or none does."""
+
     def __init__(
         self,
         prior: Prior,
@@ -62,7 +82,7 @@ class Chains:
         self.effects = Effects(*several(3, p))
         hyper, stride = zeros(2, HYPER_ROWS, dtype=float)
         streams = lane_array(4, dtype=np.uint32), lane_array(width // FEW, 4, dtype=np.uint32)
-        self.scalars = Scalars(hyper, stride, zeros(dtype=float), zeros(q), *streams)
+        self.scalars = Scalars(hyper, stride, zeros(dtype=float), zeros(q), *streams, zeros(2))
         self.tally = Tally(several(4, p), zeros(q, dtype=float), zeros(len(windows.edges) - 1))
         self.scratch = Scratch(
             old=chain_array(MIXTURE_ROWS, width),
@@ -73,9 +93,13 @@ class Chains:
             columns=several(2, n_rows),
             noise=several(2, WIDEST_BLOCK),
             pairs=zeros(2, dtype=np.int64),
+            fixed_precision=zeros(q),
         )
+        self.latent = _liabilities(n_rows, q, max(lane.n_cuts for lane in lanes), width)
         for k, lane in enumerate(lanes):
             self._enter(k, lane)
+            if lane.n_cuts:
+                self._enter_classes(k, lane)
         self.rows = _rows(self.weights)
         self.grams, self.data.marker_variance[:] = _grams(design, self.rows, self.data.n_records)
 
@@ -97,13 +121,26 @@ class Chains:
             self._marker_streams()[:, turn, k] = stream(lane.seed, lane.chain, turn + 1)
         self.effects.scale[:, k], self.effects.included[:, k] = 1, self.prior.n_free == 1
 
+    def _enter_classes(self, k: int, lane: Lane) -> None:
+        latent, scalars, (n, q) = self.latent, self.scalars, lane.basis.shape
+        latent.classes[lane.rows, k], latent.n_cuts[k] = lane.response, lane.n_cuts
+        latent.precision[:q, k], scalars.anchors[0, k] = lane.precision, lane.n_cuts + q
+        odds = _logit(starting_share(lane.chain))
+        scalars.hyper[0, k] = min(odds, self.prior.most_log_total - 1)
+        scalars.residual_variance[k] = 1
+        counts = np.bincount(lane.response.astype(int), minlength=lane.n_cuts + 1) + 1
+        below = counts.cumsum()[:-1] / counts.sum()
+        latent.point[FIRST_CUT:, k][: lane.n_cuts] = list(map(NormalDist().inv_cdf, below))
+        latent.strides[:FIRST_FIXED, k] = latent.cut_strides[:, k] = 3 / np.sqrt(n)
+        latent.strides[FIRST_FIXED:, k] = 3
+
     def _marker_streams(self) -> np.ndarray:
         """A view of them as (4, FOLD, chains)."""
         return self.scalars.marker_streams.transpose(1, 0, 2).reshape(4, FOLD, self.width)
 
     def run(self, start: int, stop: int, burn_in: int) -> None:
         """Start at a multiple of REFRESH at first, and after writing to `state`."""
-        model = self.prior, self.design, self.rows, self.grams, self.data
+        model = self.prior, self.design, self.rows, self.grams, self.data, self.latent
         state = self.effects, self.scalars, self.scratch, self.tally
         iterate(*model, *state, self.windows, (start, stop), burn_in)
 
@@ -114,7 +151,17 @@ class Chains:
         arrays |= {"fixed": self.scalars.fixed[:q], "fixed_tally": self.tally.fixed[:q]}
         arrays |= {"marker_streams": self._marker_streams(), "occupied": self.tally.occupied}
         arrays |= {f"effects_tally{row}": sums for row, sums in enumerate(self.tally.effects)}
+        del arrays["anchors"]  # each iteration works them out
+        if n_cuts := self.latent.n_cuts[k]:
+            arrays["cuts"] = self.cuts[:n_cuts]
+            arrays["cut_strides"] = self.latent.cut_strides[:n_cuts]
+            arrays["liability_strides"] = self.latent.strides[: FIRST_FIXED + q]
         return {name: array[..., k] for name, array in arrays.items()}
+
+    @property
+    def cuts(self) -> np.ndarray:
+        """A view of them, as (cuts, chains)."""
+        return self.latent.point[FIRST_CUT:]
 
     def genetic(self) -> np.ndarray:
         """Zβ, as (rows, chains)."""
@@ -130,6 +177,16 @@ class Chains:
         window_moments(self.design, self.rows, self.windows, self.effects.value, scratch, sums)
         mean, square = sums.astype(float) / self.data.n_records
         return np.maximum(square - mean**2, 0)
+
+
+def _liabilities(n_rows: int, n_fixed: int, n_cuts: int, width: int) -> Liabilities:
+    zeros = partial(lane_array, width=width)
+    classes, *scratch = (zeros(n_rows if n_cuts else 0) for _ in range(7))
+    point, proposal = zeros(2, FIRST_CUT + n_cuts)
+    point[FIRST_CUT:] = FAR
+    strides = zeros(FIRST_FIXED + n_fixed), zeros(n_cuts)
+    counts = zeros(dtype=np.int64)
+    return Liabilities(classes, counts, zeros(n_fixed), point, *strides, proposal, *scratch)
 
 
 def _rows(weights: np.ndarray) -> Rows:

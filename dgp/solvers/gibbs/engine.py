@@ -17,6 +17,7 @@ from .hyper import (
     rescale,
     stretch,
 )
+from .liabilities import draw_liabilities, fixed_precisions
 from .priors import CLASSES, LAPLACE, STUDENT, Prior, local_scale
 from .random import normal_quantile, uniform_where
 from .state import (
@@ -24,6 +25,7 @@ from .state import (
     Data,
     Effects,
     Grams,
+    Liabilities,
     Scalars,
     Scratch,
     Tally,
@@ -101,13 +103,16 @@ def _draw_classes(effects: Effects, streams: np.ndarray, now: np.ndarray) -> Non
 
 
 @routine
-def _draw_fixed(rows: Rows, data: Data, scalars: Scalars, precision: Lanes) -> None:
+def _draw_fixed(
+    rows: Rows, data: Data, scalars: Scalars, precision: Lanes, prior_precision: np.ndarray
+) -> None:
     for k in range(len(data.basis)):
         column, present, step = data.basis[k], get(data.n_fixed, 0) > k, every(0.0)
         for i in range(len(column)):
             step += get(column, i) * get(rows.weights, rows.kind[i]) * get(rows.residual, i)
-        noise = normal_quantile(uniform_where(scalars.streams, present)) / sqrt(precision)
-        step = where(present, step + noise, 0.0)
+        pull = get(prior_precision, k)  # not 0 only where `precision` is 1
+        noise = normal_quantile(uniform_where(scalars.streams, present)) / sqrt(precision + pull)
+        step = where(present, (step - pull * get(scalars.fixed, k)) / (1.0 + pull) + noise, 0.0)
         add(scalars.fixed, k, step)
         for i in range(len(column)):
             put(rows.residual, i, get(rows.residual, i) - get(column, i) * step)
@@ -152,6 +157,7 @@ def iterate(
     rows: Rows,
     grams: Grams,
     data: Data,
+    latent: Liabilities,
     effects: Effects,
     scalars: Scalars,
     scratch: Scratch,
@@ -165,11 +171,28 @@ def iterate(
     # What a refused sweep must put back. Only classes change their scales within one.
     changing = new, effects.value, effects.included, rows.residual, effects.scale
     before = old, scratch.effects[0], scratch.effects[1], scratch.columns[0], scratch.effects[2]
-    classed = prior.family == CLASSES
+    classed, thresholded = prior.family == CLASSES, len(latent.classes) > 0
     n_changing = 5 if classed else 4
     for iteration in range(span[0], span[1]):
-        if iteration % REFRESH == 0:
+        afresh = iteration % REFRESH == 0
+        tuning = 2 / (iteration + 16) ** 0.5 if iteration < burn_in else 0.0
+        if afresh and thresholded:
+            fill(data.response, 0.0)
+        if afresh:
             _refresh(design, rows, data, scalars.fixed, effects.value)
+        if thresholded:
+            draw_liabilities(
+                prior,
+                rows,
+                data,
+                latent,
+                effects.value,
+                scalars,
+                numbers,
+                iteration,
+                tuning,
+                afresh,
+            )
         which = MOVES[prior.n_free - 1, iteration % MOVES.shape[1]]
         moving = which != NONE
         describe(prior, scalars.hyper, scalars.residual_variance, data, new)
@@ -181,7 +204,6 @@ def iterate(
         backward = moving and bool(_coin(iteration))
         gain = sweep(design, rows, grams, effects, scalars, scratch, moving, backward, classed)
         if moving:
-            tuning = 2 / (iteration + 16) ** 0.5 if iteration < burn_in else 0.0
             taken = decide(prior, scalars, scratch, which, gain, tuning)
             for k in range(n_changing):
                 _keep(taken, changing[k], before[k])
@@ -195,8 +217,11 @@ def iterate(
         if prior.n_free > 1:
             given_effects(prior, data, effects, scalars, numbers)
         stretch(prior, rows, data, effects.value, scalars, numbers)
-        _draw_fixed(rows, data, scalars, get(new, PRECISION))
-        draw_residual_variance(prior, rows, data, scalars, numbers)
+        if thresholded:
+            fixed_precisions(latent, scalars, scratch.fixed_precision)
+        _draw_fixed(rows, data, scalars, get(new, PRECISION), scratch.fixed_precision)
+        if not thresholded:
+            draw_residual_variance(prior, rows, data, scalars, numbers)
         if 2 * iteration >= burn_in:  # the second half of burn-in shows which effects are large
             _count(effects, scalars.fixed, tally)
         if iteration >= burn_in and prior.n_free > 1:

@@ -55,21 +55,30 @@ ACCEPTANCE = 0.6  # above the usual, because a refusal wastes a sweep and turns 
 
 
 @inlined
-def _of_lane(hyper: np.ndarray, lane: int) -> Hyper:
+def of_lane(hyper: np.ndarray, lane: int) -> Hyper:
     return hyper[0, lane], hyper[1, lane], hyper[2, lane], hyper[3, lane]
 
 
 @inlined
-def _total_moved(hyper: np.ndarray, lane: int, step: float) -> Hyper:
-    total, pi, rho, tau = _of_lane(hyper, lane)
+def total_moved(hyper: np.ndarray, lane: int, step: float) -> Hyper:
+    total, pi, rho, tau = of_lane(hyper, lane)
     return total + step, pi, rho, tau
+
+
+@inlined
+def _anchored(scalars: Scalars, lane: int, log_total: float) -> float:
+    """The log prior density of a threshold model's cuts and fixed effects, given log T."""
+    variance = 1 + exp(log_total)
+    return -(scalars.anchors[0, lane] * log(variance) + scalars.anchors[1, lane] / variance) / 2
 
 
 @routine
 def _metropolis(prior: Prior, scalars: Scalars, lane: int, to: Hyper, margin: float) -> bool:
     """Move a lane's hyper-parameters, unless their log density falls by more than `margin`."""
     residual = scalars.residual_variance[lane]
-    now = log_density(prior, _of_lane(scalars.hyper, lane), residual)
+    now = log_density(prior, of_lane(scalars.hyper, lane), residual)
+    if scalars.anchors[0, lane]:
+        margin += _anchored(scalars, lane, to[0]) - _anchored(scalars, lane, scalars.hyper[0, lane])
     taken = now - log_density(prior, to, residual) < margin
     if taken:
         for row in range(HYPER_ROWS):
@@ -83,12 +92,12 @@ def describe(
 ) -> None:
     """Write each lane's mixture."""
     for lane in range(out.shape[1]):
-        pi, slab, spike = mixture(prior, _of_lane(hyper, lane))
+        pi, slab, spike = mixture(prior, of_lane(hyper, lane))
         out[SLAB, lane] = slab / data.marker_variance[lane]
         out[SPIKE, lane] = spike / data.marker_variance[lane]
         out[PI, lane], out[ODDS, lane], out[PRECISION, lane] = pi, 1 / pi - 1, 1 / residual[lane]
         if prior.family == CLASSES:
-            shares = class_shares(_of_lane(hyper, lane))
+            shares = class_shares(of_lane(hyper, lane))
             out[SMALL, lane], out[MIDDLE, lane], out[LARGE, lane] = shares
 
 
@@ -112,7 +121,7 @@ def decide(
     put(numbers, 1, uniform(scalars.streams))
     for lane in range(numbers.shape[1]):
         margin = np.float64(numbers[0, lane]) - log(numbers[1, lane])
-        taken = _metropolis(prior, scalars, lane, _of_lane(scratch.proposed, lane), margin)
+        taken = _metropolis(prior, scalars, lane, of_lane(scratch.proposed, lane), margin)
         stride = scalars.stride[which, lane] * exp(tuning * (taken - ACCEPTANCE))
         scalars.stride[which, lane] = max(-2.0, min(2.0, stride if taken else -stride))
         numbers[0, lane] = taken
@@ -137,7 +146,7 @@ def stretch(
     for lane in range(numbers.shape[1]):
         sd = sqrt(scalars.residual_variance[lane] / numbers[1, lane])
         factor = numbers[0, lane] + sd * numbers[2, lane]
-        to = _total_moved(scalars.hyper, lane, 2 * log(factor))
+        to = total_moved(scalars.hyper, lane, 2 * log(factor))
         margin = -log(factor * numbers[3, lane])
         numbers[0, lane] = factor if _metropolis(prior, scalars, lane, to, margin) else 1.0
     factors = get(numbers, 0)
@@ -166,7 +175,7 @@ def rescale(
     for lane in range(numbers.shape[1]):
         step = 3 * numbers[2, lane] / sqrt(numbers[0, lane] + 1)
         gain = (numbers[1, lane] * (1 - exp(-step)) - numbers[0, lane] * step) / 2
-        to = _total_moved(scalars.hyper, lane, step)
+        to = total_moved(scalars.hyper, lane, step)
         _metropolis(prior, scalars, lane, to, gain - log(numbers[3, lane]))
 
 
@@ -187,7 +196,7 @@ def given_effects(
         for lane in range(numbers.shape[1]):
             inside = np.float64(numbers[0, lane])
             outside, logit = len(effects.value) - inside, scalars.hyper[1, lane]
-            now = _of_lane(scalars.hyper, lane)
+            now = of_lane(scalars.hyper, lane)
             _, slab, spike = mixture(prior, now)
             if turn == 0:
                 step = 2 * numbers[2, lane] * sqrt(1 / (inside + 1) + 1 / (outside + 1))
@@ -215,7 +224,7 @@ def draw_residual_variance(
     put(numbers, 0, squares / chi_square(scalars.streams, df))
     put(numbers, 1, uniform(scalars.streams))
     for lane in range(numbers.shape[1]):
-        hyper, drawn = _of_lane(scalars.hyper, lane), np.float64(numbers[0, lane])
+        hyper, drawn = of_lane(scalars.hyper, lane), np.float64(numbers[0, lane])
         ratio = log_density(prior, hyper, drawn)
         ratio -= log_density(prior, hyper, scalars.residual_variance[lane])
         if log(numbers[1, lane]) < ratio or not drawn < np.inf:  # a fault must not be hidden

@@ -28,6 +28,8 @@ STUDENT, NORMAL, LAPLACE, POLYGENIC, CLASSES = range(5)
 WEAK_SHAPES = (0.2, 1.0)
 WEAK_RESIDUAL_SCALE = 0.02
 LEAST_LOG_ODDS = -8.0  # of that share, which spares the chains a long and empty tail
+LIABILITY_SHAPES = (0.5, 1.0)  # classes say less than measurements, so the prior counts for more
+MOST_LIABILITY_TOTAL = 19.0  # a heritability of 0.95
 Pair = tuple[float, float]
 Hyper = tuple[float, float, float, float]
 
@@ -46,6 +48,7 @@ class Prior(NamedTuple):
     weak: bool = False
     middle_share: Pair = (1.0, 1.0)  # τ's
     slab_ratio: float = 1.0  # for CLASSES, the slab over the genetic variance that scales it
+    most_log_total: float = inf
 
     def weakened(self) -> "Prior":
         """With the weak prior on the variances. That of σe² has the scale (df + 2)(1 - r)."""
@@ -53,6 +56,11 @@ class Prior(NamedTuple):
         return self._replace(
             weak=True, heritability=WEAK_SHAPES, explained=explained, residual_df=0.0
         )
+
+    def for_liabilities(self) -> "Prior":
+        """With σe² = 1. Markers can separate any classes, so no data bound T from above."""
+        shapes = LIABILITY_SHAPES if self.weak else self.heritability
+        return self._replace(heritability=shapes, most_log_total=float(log(MOST_LIABILITY_TOTAL)))
 
 
 @inlined
@@ -110,6 +118,8 @@ def hyper_of(prior: Prior, now: Hyper, logit: float, slab: float, spike: float) 
 @routine
 def log_density(prior: Prior, hyper: Hyper, residual: float) -> float:
     """The log prior density of the hyper-parameters as they are stored, given σe²."""
+    if hyper[0] > prior.most_log_total:
+        return -inf
     pi, slab, _ = mixture(prior, hyper)
     a, b = prior.inclusion
     density, usual = 0.0, exp(hyper[0])  # what the markers explain where π is at its prior mean

@@ -36,6 +36,7 @@ class Record(NamedTuple):
     batch_squares: np.ndarray  # (markers,) sum over batches of length × mean²
     counts: np.ndarray  # (2, markers): iterations in the slab, and above zero
     window_variance: np.ndarray  # (windows,) sum over the schedule's `window_draws`
+    cuts: np.ndarray  # (draws, cuts)
 
 
 class MarkerSampler:
@@ -77,6 +78,7 @@ class MarkerSampler:
             batch_squares=zeros(p, dtype=float),
             counts=zeros(2, p, dtype=float),
             window_variance=zeros(len(windows.edges) - 1, dtype=float),
+            cuts=zeros(draws, len(self.chains.cuts), dtype=float),
         )
         self.stops = np.union1d(schedule.draws, schedule.batch_edges)
         self.longest = max(CALLS_BETWEEN_STOPS // (n_rows * p), 1)
@@ -112,6 +114,7 @@ class MarkerSampler:
         record.residual_variance[draw] = chains.scalars.residual_variance
         record.size[draw] = np.ones(len(value), np.float32) @ chains.effects.included
         record.hyper[draw], record.fixed_draws[draw] = chains.scalars.hyper, chains.scalars.fixed
+        record.cuts[draw] = chains.cuts
         record.genetic[draw] = genetic[self.watched, np.arange(chains.width)]
         record.tracked_draws[draw] = value[record.tracked, np.arange(chains.width)]
         record.effect_draws[self.schedule.effect_draws == draw] = value[:, : len(self.lanes)]
@@ -133,10 +136,12 @@ class MarkerSampler:
 
     def _record(self, k: int) -> dict[str, np.ndarray]:
         record, lane = Record(*(array[..., k] for array in self.record)), self.lanes[k]
-        return record._replace(
+        arrays = record._replace(
             fixed_draws=record.fixed_draws[:, : lane.basis.shape[1]],
             genetic=record.genetic[:, : len(lane.watched)],
+            cuts=record.cuts[:, : lane.n_cuts],
         )._asdict()
+        return {name: array for name, array in arrays.items() if lane.n_cuts or name != "cuts"}
 
     def state(self, k: int) -> dict[str, np.ndarray]:
         return self.chains.state(k) | {f"kept_{name}": a for name, a in self._record(k).items()}

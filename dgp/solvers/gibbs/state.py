@@ -14,6 +14,9 @@ SLAB, SPIKE, PI, ODDS, PRECISION = range(5)  # ODDS is (1 - π) / π, and PRECIS
 SMALL, MIDDLE, LARGE = range(5, 8)  # the shares of BayesR's classes within the slab
 MIXTURE_ROWS = 8
 HYPER_ROWS = 4
+# The rows of a point of the liability step: factors of Zβ, Qb and a column of Q, and then the cuts.
+GENETIC, LOCATION, STEP, FIRST_CUT = range(4)
+FAR = 1e4  # stands for infinity, and for the cuts that a lane does not have
 
 
 class Data(NamedTuple):
@@ -46,6 +49,26 @@ class Scalars(NamedTuple):
     fixed: np.ndarray  # (effects, chains) b
     streams: np.ndarray  # (4, LANES)
     marker_streams: np.ndarray  # (chains / FEW, 4, LANES), for `turn_of`
+    # (2, chains): how many quantities are N(0, 1 + T) a priori, and the sum of their squares
+    anchors: np.ndarray
+
+
+class Liabilities(NamedTuple):
+    """What a threshold model adds. For continuous traits there are no individuals and no cuts."""
+
+    classes: np.ndarray  # (individuals, chains) each one's position, as float32
+    n_cuts: np.ndarray  # (chains,)
+    precision: np.ndarray  # (effects, chains) of the prior on b, times 1 + T
+    point: np.ndarray  # (FIRST_CUT + cuts, chains)
+    strides: np.ndarray  # (2 + effects, chains): of the scale, of all cuts, and of each entry of b
+    cut_strides: np.ndarray  # (cuts, chains)
+    proposal: np.ndarray  # scratch, like `point`; the rest is scratch of (individuals, chains)
+    genetic: np.ndarray  # Zβ
+    located: np.ndarray  # Qb
+    column: np.ndarray  # of Q
+    scores: np.ndarray  # of the liabilities within their classes
+    chances: np.ndarray  # each record's log likelihood
+    proposed_chances: np.ndarray
 
 
 class Scratch(NamedTuple):
@@ -57,6 +80,7 @@ class Scratch(NamedTuple):
     columns: tuple[np.ndarray, np.ndarray]  # (individuals, chains)
     noise: tuple[np.ndarray, np.ndarray]  # (WIDEST_BLOCK, chains) normal and uniform numbers
     pairs: np.ndarray  # (2, chains) markers
+    fixed_precision: np.ndarray  # (effects, chains) of the prior on b; 0 if that is flat
 
 
 class Tally(NamedTuple):
