@@ -38,13 +38,21 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, *languages):
-    found = re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text())
+    """Of a page, or of some text."""
+    text = page if isinstance(page, str) else page.read_text()
+    found = re.findall(r"(?ms)^```(\w+)\n(.*?)^```", text)
     return [(language, text) for language, text in found if language in languages]
 
 
 def pages_with(*languages, but=()):
-    pages = [page for page in PAGES if blocks(page, *languages) and page.name not in but]
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+    """Also those of dgp 0.1.0's manual, where they have an example that today's pages lack."""
+    pages = {page.name: page for page in PAGES if page.name not in but}
+    today = {block for page in PAGES for block in blocks(page, *languages)}
+    for section in (ROOT / "tests/format1/examples.md").read_text().split("\n## ")[1:]:
+        if not today.issuperset(blocks(section, *languages)):
+            pages[f"0.1.0-{section.split()[0]}"] = section
+    pages = {name: page for name, page in pages.items() if blocks(page, *languages)}
+    return pytest.mark.parametrize("page", pages.values(), ids=list(pages))
 
 
 @pytest.fixture(scope="module")
@@ -175,3 +183,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\((docs/[^)#]*)", PAGES[0].read_text()))
+    assert {page.relative_to(ROOT).as_posix() for page in PAGES[1:]} <= linked
