@@ -4,8 +4,10 @@ from dataclasses import replace
 
 from dgp.models.method import Method
 from dgp.models.route import Route
-from dgp.solvers.across.choice import Budget
+from dgp.solvers.across.choice import NO_BUDGET, Budget
+from dgp.solvers.linear.reml_single import probe_count
 
+from .products import lanczos_bytes
 from .resources import Resources
 from .shape import Shape
 from .terms import solver_for_null
@@ -26,7 +28,9 @@ def choose(route: Route, method: Method, shape: Shape, resources: Resources) -> 
         limits.most_cells_for_errors,
         limits.most_for_own_errors,
     )
-    if shape.training > budget.block:
+    if route.is_streamed:
+        budget = NO_BUDGET
+    elif shape.training > budget.block:
         budget = replace(budget, block=limits.block_of_lines)
     effects = shape.effects + shape.levels
     terms = solver_for_null(shape.records, shape.records, effects, shape.random_levels, limits)
@@ -57,6 +61,10 @@ def working_bytes(work: Workload) -> int:
     table = CELL_BYTES * cells + ENTRY_BYTES * cells * min(2 * cells // lines, columns)
     small = 8 * (COLUMN_MATRICES * columns**2 + LINE_TABLES * lines * columns)
     kernels = len(work.method.kernels()) * 8 * lines * min(lines, budget.block) * 2
+    if work.route.is_streamed:  # a product has a vector among all individuals for each column
+        everyone = shape.pedigree.size if shape.pedigree else shape.individuals
+        products = 8 * LINE_TABLES * everyone * columns
+        return table + small + max(products, lanczos_bytes(work, probe_count(lines)))
     whole = 4 * lines**2 * (lines > budget.block)
     # Two exact systems, each with a copy and a temporary. `side` is the most that they may have.
     side = min(cells, int(budget.exact_work ** (1 / 3))) * (lines <= budget.block)

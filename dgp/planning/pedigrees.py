@@ -1,5 +1,6 @@
 """Routes for the kernels of a pedigree, and the memory that those take."""
 
+from dgp.models.method import Method
 from dgp.relationships.pedigree.kinship import MOST_DENSE
 from dgp.solvers.pedigree.numerator import BLOCK_ENTRIES
 
@@ -11,11 +12,13 @@ COPIES_OF_BLOCK = 6  # in a product with H
 ENTRIES_OF_G_IN_A_STEP = 256  # that take as long in a product as one of the pedigree
 
 
-def suits_memory(shape: Shape, limits: Limits) -> bool:
-    """Whether to form A or H. Each row of it takes a pass over the whole pedigree."""
+def most_as_matrix(method: Method, shape: Shape, limits: Limits) -> int:
+    """The most individuals whose A or H is worth forming. Each row is a pass over the pedigree."""
     assert shape.pedigree
-    entries = (shape.individuals + shape.pedigree.genotyped) * shape.pedigree.size
-    return shape.individuals <= limits.most_in_pedigree and entries <= limits.most_pedigree_entries
+    if method.needs().family == "across" and shape.final and shape.reliabilities:
+        return limits.most_for_own_errors  # its reliabilities need the matrix
+    rows = limits.most_pedigree_entries // shape.pedigree.size
+    return min(limits.most_in_pedigree, rows - shape.pedigree.genotyped)
 
 
 def affords_exactness(shape: Shape, limits: Limits) -> bool:

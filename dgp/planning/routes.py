@@ -11,7 +11,7 @@ from dgp.models.route import Holding, Route
 from dgp.relationships.population import Population
 
 from .memory import BASELINE, peak_bytes, record_bytes
-from .pedigrees import suits_memory
+from .pedigrees import most_as_matrix
 from .resources import LIMITS, Limits, Resources
 from .shape import Shape
 from .solvers import CHOOSERS
@@ -26,9 +26,6 @@ def choose_route(method: Method, shape: Shape, resources: Resources) -> Route:
     whole = _in_memory(method, shape, resources)
     if not (resources.may_stream and _can_stream(method, shape)):
         return whole
-    if shape.pedigree:
-        held = whole.bytes <= resources.memory and suits_memory(shape, resources.limits)
-        return whole if held else _streamed(method, shape, resources, "pedigree")
     holding = _fastest_stream(method, shape, resources)
     most = _most_in_memory(method, shape, resources, holding)
     if whole.bytes <= resources.memory and shape.individuals <= most:
@@ -124,9 +121,7 @@ def _both_ways(route: Route, method: Method, shape: Shape, resources: Resources)
 def _held(method: Method, shape: Shape, resources: Resources, holding: Holding) -> Route:
     """The route for this holding. Small patterns stay within one task, and are not shared out."""
     small = min(resources.limits.small_patterns, _room_for_patterns(resources))
-    alone = holding == "patterns" and shape.pattern_bytes <= small
-    if shape.pedigree:  # only the products with its genotypes can be shared
-        alone = shape.pedigree.genotyped * shape.pedigree.markers // 4 <= small
+    alone = holding in ("patterns", "pedigree") and shape.resident_bytes <= small
     return replace(_with_members(method, shape, resources, holding), self_contained=alone)
 
 
@@ -175,6 +170,8 @@ def _patterns_fit(shape: Shape, resources: Resources) -> bool:
 
 def _fastest_stream(method: Method, shape: Shape, resources: Resources) -> Holding:
     """The best way to hold the data, if the kernel is not to be in memory."""
+    if shape.pedigree:
+        return "pedigree"
     # `auto` can do with markers alone, but fits its non-linear backgrounds only on a kernel.
     curved = (
         method.needs().family == "loci" and shape.individuals <= resources.limits.most_in_memory
@@ -194,6 +191,8 @@ def _most_in_memory(method: Method, shape: Shape, resources: Resources, rival: H
     Leave-one-out stays in memory longer, since only there do its fits share a decomposition.
     """
     limits = resources.limits
+    if rival == "pedigree":
+        return most_as_matrix(method, shape, limits)
     if _on_device(shape, resources):
         return min(limits.most_in_memory, limits.fewest_for_device)
     if rival != "patterns" or shape.leave_one_out or shape.markers > 2 * shape.individuals:

@@ -124,6 +124,12 @@ class Shape:
         """At most: those that are held out may be only some of an individual's."""
         return self.records * self.held_out // self.individuals
 
+    @property
+    def resident_bytes(self) -> int:
+        """The size of the patterns that products read. A pedigree's are those of its genotyped."""
+        pedigree = self.pedigree
+        return pedigree.genotyped * pedigree.markers // 4 if pedigree else self.pattern_bytes
+
     def bases(self, kernels: Sequence[Kernel]) -> tuple[Base, ...]:
         """The matrices behind `kernels`."""
         default = self.pedigree.default if self.pedigree else None

@@ -6,6 +6,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 import dgp
+from dgp.planning.resources import Limits
+from dgp.solvers.across.systems import probed_eigenvalues, spectrum_of
+from dgp.solvers.linear.operators import Operator
+from tests.pedigrees.herd import fit_within
+from tests.routes import run_within
 
 
 @pytest.fixture(params=["gxe", "multitrait"])
@@ -55,3 +60,38 @@ def test_a_model_ranks_the_pedigree_and_its_offspring(case, herd, tmp_path):
     new = values(tmp_path / "m", herd.genotypes[-5:], pedigree=family, ambiguous="keep")
     assert_allclose(new["N"], (found["A150"] + found["A140"]) / 2, atol=1e-6)
     assert_allclose(new["A159"], found["A159"], atol=1e-6)
+
+
+BY_PRODUCTS = Limits(most_in_pedigree=0, most_for_own_errors=0)
+
+
+def test_products_through_the_pedigree_give_nearly_the_matrixs_fit(case, herd, tmp_path):
+    method, keys, _ = case
+    family = pd.DataFrame({"id": ["N"], "sire": "A150", "dam": "A140"})
+    fit_within(BY_PRODUCTS, **keys, method=method, output=tmp_path / "m")
+    dense, each = dgp.fit(**keys, method=method), {"by_environment": method == "gxe"}
+    for given in {}, {"pedigree": family, "genotypes": herd.genotypes[-9:], "ambiguous": "keep"}:
+        found, expected = (dgp.predict(m, **given, **each) for m in (tmp_path / "m", dense))
+        both = found.merge(
+            expected, on=[*found.columns.intersection(["id", "trait", "environment"])]
+        )
+        assert len(both) == len(expected)
+        assert_allclose(both["predicted_x"], both["predicted_y"], atol=0.15)
+
+    sweep = {"datasets": [{"name": "herd", **keys}], "methods": [method]}
+    sweep["validation"] = {"scheme": "holdout"}
+    found, expected = (
+        run_within(limits, sweep, tmp_path / name, workers=1)
+        for name, limits in {"products": BY_PRODUCTS, "dense": Limits()}.items()
+    )
+    assert set(found.read("metrics")["route"]) == {"iterative on the pedigree"}
+    assert_allclose(*(run.read("predictions")["predicted"] for run in (found, expected)), atol=0.15)
+
+
+def test_probed_eigenvalues_have_the_true_ones_moments(herd):
+    lines = herd.recorded
+    found = probed_eigenvalues(Operator.of(herd.A), len(herd.A), lines, 1, seed=0)
+    exact = spectrum_of(herd.A[np.ix_(lines, lines)])[0]
+    assert len(found) == len(exact)
+    for noise in 0.2, 1, 10:
+        assert np.mean(1 / (found + noise)) == pytest.approx(np.mean(1 / (exact + noise)), rel=0.03)

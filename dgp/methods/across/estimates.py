@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from dgp.methods.products import operator_of
 from dgp.models.batch import Batch
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.solvers.across.cavity import Cavity
@@ -14,8 +15,15 @@ from dgp.solvers.across.iterative import Iterative, Product
 from dgp.solvers.across.search import Optimum, minimise
 from dgp.solvers.across.shrunk import FIXED, Shrunk
 from dgp.solvers.across.structure import Structure
-from dgp.solvers.across.systems import Systems, centred, spectrum_of
+from dgp.solvers.across.systems import (
+    Systems,
+    SystemsByProducts,
+    centred,
+    probed_eigenvalues,
+    spectrum_of,
+)
 from dgp.solvers.across.table import Matrices, System
+from dgp.solvers.pedigree.numerator import spread
 
 from .columns import Columns
 from .families import MOST_FREE_TRAITS, Covariance, Families, Residual
@@ -38,16 +46,41 @@ class OnKernel:
         self.batch, self.columns, self.kernel = batch, columns, kernel
         population, lines, budget = batch.population, columns.lines, batch.route.across
         self.whole: Product | None = None
+        self.systems: Systems
+        if batch.route.is_streamed:
+            self._by_products()
+            return
         if len(lines) <= budget.block:
             matrix = population.among(kernel, lines)
             self.means, blocks = matrix.mean(axis=1), [centred(matrix)]
         else:
             self.means, blocks = self._in_blocks(-(-len(lines) // budget.block))
-        variance = population.diagonal(kernel, lines).mean() - self.means.mean()
-        self.unit = float(variance) if variance > 0 else 1.0
         blocks = [block / block.dtype.type(self.unit) for block in blocks]
         tick = partial(batch.monitor.advance, 0)
         self.systems = Systems(columns.table, blocks, budget.exact_work, tick)
+
+    @cached_property
+    def unit(self) -> float:
+        diagonal = self.batch.population.diagonal(self.kernel, self.columns.lines)
+        return max(float(diagonal.mean() - self.means.mean()), 0) or 1.0
+
+    def _by_products(self) -> None:
+        """Set `means` and `systems` from products with the whole population's kernel."""
+        batch, lines, size = self.batch, self.columns.lines, self.batch.population.size
+        operator = operator_of(batch, self.kernel)
+
+        def among_lines(table: np.ndarray) -> np.ndarray:
+            return operator(spread(table.T, lines, size))[:, lines].T.astype(float)
+
+        def times(table: np.ndarray) -> np.ndarray:
+            image = among_lines(table) / self.unit
+            return image - image.mean(axis=0)
+
+        self.means = among_lines(np.ones((len(lines), 1)))[:, 0] / len(lines)
+        # One seed for all sets, so that a fit does not depend on which of them shared its table.
+        values = probed_eigenvalues(operator, size, lines, self.unit, seed=0) / self.unit
+        self.whole = times
+        self.systems = SystemsByProducts(self.columns.table, times, values, batch.route.place)
 
     def _in_blocks(self, count: int) -> tuple[np.ndarray, list[np.ndarray]]:
         """The kernel's row means, and the centred one's blocks. Near IDs are often relatives."""

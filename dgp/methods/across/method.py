@@ -50,7 +50,7 @@ class Across(Method):
         return super().on_pedigree()
 
     def needs(self) -> Needs:
-        return Needs("across")
+        return Needs("across", products_suffice=True)
 
     def fit(self, batch: Batch) -> Fits:
         last: dict[str, Fitted] = {}  # the traits of one fold come together, and share a table

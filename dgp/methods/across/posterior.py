@@ -1,13 +1,13 @@
 """What the records say of any line's values in every slot."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from dgp.relationships.genomic.kinds import Kernel
-from dgp.relationships.population import Targets
+from dgp.relationships.pedigree.relatives import Relatives
+from dgp.relationships.population import Population, Targets
 from dgp.solvers.across.errors import CavityErrors, ExactErrors, Lines
 
 
@@ -40,6 +40,11 @@ class Posterior:
         """Whether the errors follow each line's relatives."""
         return isinstance(self.errors, ExactErrors) or self.errors.vectors is not None
 
+    def takes_products(self, targets: Targets) -> bool:
+        """Whether to multiply by the targets' kernel, since its entries are dear and not needed."""
+        is_streamed = isinstance(targets, Population) and bool(targets.streams)
+        return not self.has_reliabilities and (is_streamed or isinstance(targets, Relatives))
+
     def links(self, sums: Sums) -> tuple[np.ndarray, np.ndarray]:
         """Their covariances with the columns' genetic values and residuals."""
         genetic = sums.genetic @ self.genetic[:, self.seen] / self.scale
@@ -58,6 +63,14 @@ class Queried:
     def __init__(self, posterior: Posterior, targets: Targets, rows: np.ndarray) -> None:
         self.posterior, kernel = posterior, posterior.kernel
         self.position = posterior.positions(targets.identities(rows))
+        if posterior.takes_products(targets):
+            # Each column of the dual sums to zero, so only the means of K's columns are taken off.
+            assert posterior.kernel_means is not None
+            columns = [targets.times(kernel, rows, posterior.lines, d) for d in posterior.dual.T]
+            image = np.column_stack(columns) - posterior.kernel_means @ posterior.dual
+            self._image = image / posterior.unit
+            self.own, self.between = np.ones(len(rows)), np.empty((len(rows), 0))
+            return
         self.between = targets.between(kernel, rows, posterior.lines)
         own = targets.diagonal(kernel, rows)
         if (means := posterior.kernel_means) is not None:
@@ -65,10 +78,7 @@ class Queried:
             self.between -= means
         self.between /= posterior.unit
         self.own = np.maximum(own, 0) / posterior.unit
-
-    @cached_property
-    def _image(self) -> np.ndarray:
-        return self.between @ self.posterior.dual
+        self._image = self.between @ posterior.dual
 
     def has_cells(self, weights: np.ndarray) -> np.ndarray:
         """Whether each line has a cell in any slot that a row of `weights` reads."""

@@ -64,6 +64,7 @@ class AcrossPredictor:
         rows, owner = np.unique(records.individual, return_inverse=True)
         places, which = np.unique(place, return_inverse=True)
         step = max(AT_ONCE // len(self.posterior.lines), 1)
+        step = len(rows) if self.posterior.takes_products(targets) else step
         bands = [self.table(targets, rows[k : k + step], places) for k in range(0, len(rows), step)]
         found = {name: np.vstack([b[name] for b in bands])[owner, which] for name in bands[0]}
         predicted = records.design @ self.fixed + self.levels.on(records) + found["genetic"]

@@ -5,6 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from dgp.solvers.linear.lanczos import Lanczos
+from dgp.solvers.linear.operators import Operator, Problem
+from dgp.solvers.linear.reml_single import QUADRATURE_RESIDUAL, probe_count
+
 from .cavity import Cavity
 from .choice import work_by_cells, work_by_gaps
 from .exact import ByCells, ByGaps, Rotation
@@ -14,6 +18,8 @@ from .table import Matrices, System, Table
 # Of each cell's standardised square: while the matrices are sought, and for the predictions.
 SLACK, FINAL_SLACK = 3e-6, 1e-9
 INDEFINITE = 1e-4  # of the largest eigenvalue
+LEAST_NOISE = 0.1  # over the genetic variance, down to which a quadrature is run to convergence
+MOST_NODES = 500
 
 
 class Systems:
@@ -89,6 +95,42 @@ class Systems:
             return system
         slack = FINAL_SLACK * len(self.table) * (1000 if whole else 1)
         return Iterative(system.cavity, whole or self._times, slack, system.dual)
+
+
+class SystemsByProducts(Systems):
+    """For a K that no process holds. `times` multiplies by the centred one."""
+
+    def __init__(self, table: Table, times: Product, eigenvalues: np.ndarray, place: str) -> None:
+        super().__init__(table, [], 0)
+        self._product, self.eigenvalues, self._place = times, eigenvalues, place
+
+    @property
+    def name(self) -> str:
+        return f"iterative{self._place}"
+
+    def _times(self, table: np.ndarray) -> np.ndarray:
+        return self._product(table)
+
+
+def probed_eigenvalues(
+    operator: Operator, size: int, lines: np.ndarray, typical: float, seed: int
+) -> np.ndarray:
+    """Stand-ins for those of the centred K among `lines`: quantiles of a Lanczos quadrature.
+
+    `operator` is K among `size` individuals, and `typical` is the mean eigenvalue.
+    """
+    n = len(lines)
+    signs = np.random.default_rng(seed).choice([-1.0, 1.0], (probe_count(n), n))
+    run = Lanczos(operator, size, [Problem(lines, np.ones((n, 1)), np.ones(n), z) for z in signs])
+    for _ in run.steps(np.full(len(signs), LEAST_NOISE * typical), QUADRATURE_RESIDUAL, MOST_NODES):
+        pass
+    rules = list(map(run.quadrature, range(len(signs))))
+    nodes, weights = np.hstack([[rule.nodes, rule.weights] for rule in rules])
+    _check_definite(nodes)
+    order = nodes.argsort()
+    # Each is the mean over its share of the weight, which keeps the sum of the few large ones.
+    below, sums = (np.append(0, (weights * f)[order].cumsum()) / weights.sum() for f in (1, nodes))
+    return np.maximum(np.diff(np.interp(np.linspace(0, 1, n), below, sums)) * (n - 1), 0)
 
 
 def spectrum_of(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
