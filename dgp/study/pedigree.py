@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,7 @@ from dgp.solvers.pedigree.numerator import Numerator
 from .matching import near_matches, spelt_like
 
 MOST_GENERATIONS = 1000
+ROWLESS = -2  # the position of a parent that has no row, until it is given one
 
 
 @dataclass(frozen=True)
@@ -65,10 +66,13 @@ def read_pedigree(given: Input, options: ReadOptions = NO_OPTIONS, ploidy: int =
 
 def pedigree_of(rows: Parents, ploidy: int = 2) -> Pedigree:
     """Check and order a pedigree's rows. A parent that has no row is a founder."""
-    names = list(rows.ids)
+    names, child = list(rows.ids), np.arange(len(rows.ids), dtype=np.int32)
     if len(place := _numbered(names)) <= len(names):
         place = _numbered(names := list(dict.fromkeys(names)))
-    if rowless := sorted(set(chain(rows.sires, rows.dams)).difference(place)):
+        child = _looked_up(rows.ids, place)
+    given = [_looked_up(side, place) for side in (rows.sires, rows.dams)]
+    sides = list(zip((rows.sires, rows.dams), given, strict=True))
+    if rowless := sorted({side[k] for side, at in sides for k in np.flatnonzero(at == ROWLESS)}):
         spelt = spelt_like(np.array(rowless), np.array(names)).tolist()
         founders = [name for name in spelt if name not in place]
         if hint := founders and near_matches({"rows": names, "parents": founders}):
@@ -76,7 +80,7 @@ def pedigree_of(rows: Parents, ploidy: int = 2) -> Pedigree:
         place |= {name: k for k, name in enumerate(founders, len(names))}
         place |= {name: place[same] for name, same in zip(rowless, spelt, strict=True)}
         names += founders
-    child, *given = (np.fromiter(map(place.__getitem__, side), np.int32) for side in rows[1:])
+        given = [_looked_up(side, place) for side in (rows.sires, rows.dams)]
     sire, dam = np.full((2, len(names)), -1, np.int32)
     sire[child], dam[child] = given
     _check_repeats(rows, child, given, [sire[child], dam[child]])
@@ -88,6 +92,10 @@ def pedigree_of(rows: Parents, ploidy: int = 2) -> Pedigree:
 
 def _numbered(names: list[str]) -> dict[str, int]:
     return dict(zip(chain([""], names), range(-1, len(names)), strict=True))
+
+
+def _looked_up(names: list[str], place: dict[str, int]) -> np.ndarray:
+    return np.fromiter(map(place.get, names, repeat(ROWLESS)), np.int32, len(names))
 
 
 def _check_repeats(
@@ -122,8 +130,8 @@ def _in_order(
         raise InputError(
             f"{path} has {depth.max():,} generations, and the limit is {MOST_GENERATIONS:,}."
         )
-    order = np.array(sorted(range(len(names)), key=names.__getitem__))
-    order = order[np.argsort(depth[order], kind="stable")]
+    order = np.argsort(ids, kind="stable")
+    order = order[np.argsort(depth[order].astype(np.int16), kind="stable")]
     place = np.full(len(ids) + 1, -1, np.int32)
     place[order] = np.arange(len(ids))
     return Pedigree(ids[order], place[sire[order]], place[dam[order]], ploidy)

@@ -42,6 +42,8 @@ def _evaluation(bench: Bench, folder: Path, *options: str, cores: int = 1) -> tu
     """With reliabilities. The last generation has no records, and gives the accuracy."""
     records, model, listed = bench.scratch(".csv"), bench.scratch(), bench.scratch(".csv")
     table = pd.read_csv(folder / "phenotypes.csv")
+    if "herd:year" in options:  # of 50 animals each
+        table["herd"] = "H" + pd.Series(table.index % (len(table) // 1000)).astype(str)
     table[table["year"] < 20].to_csv(records, index=False)
     files = "--genotypes", folder / "genotypes.bed", "--pedigree", folder / "pedigree.csv"
     arguments = *files, "--phenotypes", records, "-o", model, "--workers", cores, *options
@@ -75,4 +77,11 @@ def large_single_step(
     yield without_peer(work, timing.seconds, note, "900 s, 4 GB")
 
 
-BENCHMARKS = [inbreeding, single_step, large_single_step]
+def herd_years(bench: Bench, animals: int = 250_000, markers: int = 10_000) -> Iterator[str]:
+    folder = herd(bench, animals, animals // 20, markers)
+    timing, note = _evaluation(bench, folder, "--trait", "trait1", "--covariate", "herd:year")
+    work = f"Single-step REML, {animals:,} animals in {animals // 50:,} fixed herd-years"
+    yield f"| {work} | | | {timing.seconds:.3g} | | | {note} |"
+
+
+BENCHMARKS = [inbreeding, single_step, herd_years, large_single_step]
