@@ -76,7 +76,7 @@ class CandidatePredictor:
 def _missing_shares(
     markers: Markers, window: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """What each candidate lacks beyond the training set's share: of all calls, and by window."""
+    """Each candidate's share of missing calls beyond the training set's, overall and by window."""
     if isinstance(markers, CrossMarkers):
         parents, pairs = markers.parents()
         overall, missing = _missing_shares(parents, window, weights)
@@ -94,7 +94,7 @@ def _missing_shares(
 
 
 def by_effects(predictor: Predictor, effects: np.ndarray | None) -> Predictor:
-    """A linear kernel's model as marker effects, which need no training genotypes."""
+    """Turn a linear kernel's model into marker effects, which need no training genotypes."""
     if isinstance(predictor, AveragedPredictor):
         return AveragedPredictor(by_effects(predictor.of_means, effects), predictor.averaging)
     if isinstance(predictor, KernelPredictor) and effects is not None:
@@ -111,7 +111,7 @@ def for_candidates(
     effects: np.ndarray | None = None,
     draws: ErrorDraws | None = None,
 ) -> Predictor:
-    """`predictor`, with each of its models made a `CandidatePredictor`.
+    """Wrap `predictor`, or each of its members, in a `CandidatePredictor`.
 
     `training` are the records that it was fitted to, before any averaging. `effects` are its
     marker effects, if they are at hand, and `draws` those of its fit.
@@ -163,7 +163,10 @@ def training_values(
 def _nearest_effects(
     predictor: Predictor, markers: Markers, rows: np.ndarray, values: np.ndarray
 ) -> np.ndarray:
-    """A kernel model's linear term, or else the markers' covariances, scaled to fit `values`."""
+    """Marker effects that approximate `values`, for a model that is not linear.
+
+    Their direction is a kernel model's linear term, or else the markers' covariances with `values`.
+    """
     individuals, dual = getattr(predictor, "individuals", rows), getattr(predictor, "dual", values)
     direction = markers.select(individuals).products(dual)
     scores = markers.select(rows).scores(direction)

@@ -21,7 +21,7 @@ UNSOLVED = "the iterative solver did not converge; with more memory, dgp solves 
 
 
 def operator_of(batch: Batch, kernel: Kernel, dtype: type = np.float32) -> Operator:
-    """For the batch's Lanczos runs."""
+    """The operator for the batch's Lanczos runs, among individuals or among markers."""
     population = batch.population
     if batch.route.side == "individuals":
         return batch.monitor.watching(population.operator(kernel, dtype))
@@ -30,7 +30,7 @@ def operator_of(batch: Batch, kernel: Kernel, dtype: type = np.float32) -> Opera
 
 @dataclass(frozen=True)
 class RidgeFit:
-    """One training set at one penalty."""
+    """The solution for one training set at one penalty."""
 
     fixed: np.ndarray
     dual: np.ndarray  # by record
@@ -55,7 +55,7 @@ def ridge_fits(
     coefficients: np.ndarray,
     penalties: np.ndarray,
 ) -> list[RidgeFit]:
-    """From the solutions of a run with `operator`, and one more product for all of them."""
+    """Turn the solutions of a run with `operator` into fits, with one more product for all."""
     if not sets:
         return []
     fits, values = [], operator.values(coefficients)

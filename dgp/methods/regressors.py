@@ -12,7 +12,7 @@ EXAMPLE = "sklearn.ensemble.RandomForestRegressor"
 
 
 def regressor_class(path: str) -> Any:
-    """Import its module and call nothing in it: `path` may come from someone else's file."""
+    """Import the class without calling anything, since `path` may come from anyone's file."""
     from sklearn.base import BaseEstimator, RegressorMixin
 
     *packages, name = parts = path.split(".")
@@ -57,7 +57,7 @@ def configured(estimator: Any, parameters: dict[str, Any]) -> Any:
 
 
 def described(value: Any) -> Any:
-    """JSON values that change whenever `value` does. A repr may be cut short or hold an address."""
+    """Describe `value` as JSON that changes when it does. A repr may be cut or hold an address."""
     if isinstance(value, np.generic):
         return described(value.item())
     if isinstance(value, str | int | None) or (isinstance(value, float) and np.isfinite(value)):

@@ -32,6 +32,8 @@ class PedigreeShape(NamedTuple):
 
 @dataclass(frozen=True)
 class Shape:
+    """The sizes of a data set and of its fits, from which routes and memory are worked out."""
+
     individuals: int
     markers: int  # 0 where there is only a relationship matrix
     records: int
@@ -58,7 +60,7 @@ class Shape:
     traits: int = 1
     factors: int = 0  # of each record
     places: int = 0  # in the fields; they count among `levels`
-    crossed_levels: int = 0  # of the terms in which the largest factor is not nested
+    crossed_levels: int = 0  # of the factors that cross the largest one
     null: Solver = EXACT  # of the fit without markers
     block: int = 2048  # markers that are read at once
     call_bytes: int = 1
@@ -68,7 +70,7 @@ class Shape:
 
     @classmethod
     def of(cls, population: Population, whole: TrainingSet) -> Self:
-        """For a fit to the records of `whole`."""
+        """The shape of one fit to the records of `whole`."""
         records, markers = whole.records, population.markers
         levels, random_levels = count_levels(whole.terms)
         shape = cls(
@@ -92,7 +94,7 @@ class Shape:
 
     @classmethod
     def of_sets(cls, population: Population, sets: Sequence[TrainingSet], *, final: bool) -> Self:
-        """The largest of each size."""
+        """A shape that covers all these training sets, with the largest of each size."""
         records = [training.records for training in sets]
         counts = [len(np.unique(each.individual)) for each in records]
         return replace(
@@ -121,7 +123,7 @@ class Shape:
 
     @property
     def held_out_records(self) -> int:
-        """At most: those that are held out may be only some of an individual's."""
+        """An upper bound, since only some of an individual's records may be held out."""
         return self.records * self.held_out // self.individuals
 
     @property
@@ -141,7 +143,7 @@ class Shape:
 
 
 def _crossed_levels(whole: TrainingSet) -> int:
-    """Eliminating the largest factor links these levels, and so fills the sparse factor."""
+    """The levels of the factors that cross the largest one. They fill in the sparse factor."""
     terms = [term for term in whole.terms if not isinstance(term.relation, Fields)]
     if len(terms) < 2:
         return 0

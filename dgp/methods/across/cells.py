@@ -20,7 +20,7 @@ MOST_NOISE = 0.9  # of the variance of an environment's cells
 
 @dataclass(frozen=True)
 class Cells:
-    """Of one trait. Arrays "by environment" also cover those that have no cell."""
+    """One trait's cells. Arrays "by environment" also cover the environments that have no cell."""
 
     individual: np.ndarray
     environment: np.ndarray
@@ -35,7 +35,10 @@ class Cells:
     def of(
         cls, training: TrainingSet, environment: str, count: int, solver: Solver, *, alike: bool
     ) -> "Cells":
-        """If `alike`, plots have the same variance in all environments."""
+        """Reduce the plots to cells.
+
+        If `alike`, plots have the same variance in all environments.
+        """
         records = training.records
         units, cell = units_of(records, [INDIVIDUAL, *filter(None, [environment])])
         by_cell = replace(training, records=replace(records, individual=cell))
@@ -60,11 +63,11 @@ class Cells:
 
     @property
     def counts(self) -> np.ndarray:
-        """By environment."""
+        """The number of cells in each environment."""
         return np.bincount(self.environment, minlength=len(self.level))
 
     def units(self, *, apart: bool) -> tuple[np.ndarray, np.ndarray]:
-        """By environment, a typical cell's weight and its standard deviation.
+        """For each environment, a typical cell's weight and its standard deviation.
 
         Unless they are taken `apart`, all environments get the same.
         """
@@ -83,7 +86,7 @@ class Cells:
 
 
 def pooled(squares: np.ndarray, degrees: np.ndarray, share: float = POOLING) -> np.ndarray:
-    """Variances that are drawn towards their common one, by `share` degrees of freedom."""
+    """Variances, each shrunk towards the common one as if by `share` more degrees of freedom."""
     return (squares + share * squares.sum() / max(degrees.sum(), 1)) / (degrees + share)
 
 
@@ -95,7 +98,10 @@ def _means(values: np.ndarray, place: np.ndarray, count: int) -> np.ndarray:
 def _by_environment(
     common: np.ndarray, plots: Records, errors: np.ndarray, place: np.ndarray, squares: np.ndarray
 ) -> np.ndarray:
-    """The plots' variance in each, from their `errors` within cells and the cells' `squares`."""
+    """The plot variance of each environment, from the `errors` within its cells.
+
+    `squares` are the cells' own weighted squares, which put a limit on it.
+    """
     count = len(common)
     within = np.bincount(place[plots.individual], plots.weight * errors**2, count)
     degrees = np.bincount(place, np.bincount(plots.individual) - 1, count)

@@ -20,7 +20,7 @@ SAME = 0.9999  # a correlation
 
 @dataclass(frozen=True)
 class Columns:
-    """A slot is a trait in an environment. Each trait has one more, for an environment to come.
+    """The table's layout. A slot is a trait in an environment, or in a future unknown one.
 
     The table's columns are the slots that have cells, each divided by its `scale`.
     """
@@ -37,7 +37,10 @@ class Columns:
     def of(
         cls, cells: Mapping[str, Cells], setting: Setting, order: np.ndarray, *, apart: bool
     ) -> "Columns":
-        """`order` has the individuals by ID. Environments have scales of their own if `apart`."""
+        """Join the traits' cells.
+
+        `order` sorts by ID. If `apart`, each environment has its own scale.
+        """
         width, parts = len(setting.environments) + 1, list(cells.values())
         usual, scale = np.hstack([part.units(apart=apart) for part in parts])
         slot = np.concatenate([k * width + part.environment for k, part in enumerate(parts)])
@@ -59,7 +62,7 @@ class Columns:
 
     @property
     def key(self) -> str:
-        """Equal for tables that have the same fit."""
+        """A fingerprint that is equal for tables that would give the same fit."""
         table = self.table
         arrays = table.line, table.column, table.response, table.weight, table.noise
         return fingerprint(self.traits, self.seen, self.scale, self.lines, *arrays)
@@ -71,7 +74,7 @@ class Columns:
 
     @cached_property
     def labels(self) -> np.ndarray:
-        """Of the columns: the environment, the trait, or both."""
+        """The label of each column: its environment, its trait, or both."""
         places = self.setting.environments
         trait, place = np.divmod(self.seen, self.width)
         parts = [np.array(self.traits)[trait]] if len(self.traits) > 1 or places == ("",) else []
@@ -80,12 +83,12 @@ class Columns:
 
     @cached_property
     def shared(self) -> np.ndarray:
-        """How many lines each two columns have in common."""
+        """The number of lines that each pair of columns has in common."""
         filled = self.table.filled.astype(float)
         return (filled.T @ filled).astype(int)
 
     def trait_correlations(self) -> np.ndarray:
-        """Between the traits' cells, in environments where both were measured."""
+        """Phenotypic correlations of the traits, in the environments where both were measured."""
         table, (trait, place) = self.table, np.divmod(self.seen, self.width)
         values = table.spread(table.response * np.sqrt(np.minimum(table.weight, 1)))
         members, alike = np.eye(len(self.traits))[trait], place[:, None] == place
@@ -97,7 +100,7 @@ class Columns:
         return np.where(members.T @ (self.shared * alike) @ members >= FEW_CELLS, found, 0)
 
     def duplicates(self) -> list[tuple[str, str]]:
-        """The pairs of traits that say the same."""
+        """The pairs of traits that are almost perfectly correlated."""
         pairs = np.argwhere(np.triu(np.abs(self.trait_correlations()) > SAME, 1))
         return [(self.traits[first], self.traits[second]) for first, second in pairs]
 

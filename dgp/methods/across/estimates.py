@@ -1,4 +1,4 @@
-"""A table's covariances, and its solution at them."""
+"""Estimating a table's covariance matrices, and solving the model at the estimates."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,19 +28,19 @@ from dgp.solvers.pedigree.numerator import spread
 from .columns import Columns
 from .families import MOST_FREE_TRAITS, Covariance, Families, Residual
 
-# Gains of the deviance at which a search stops. The second is half a standard error in all.
+# A search stops when the deviance gains less than this. `ROUGH` is half a standard error in all.
 PRECISE, ROUGH = 1e-5, 0.25
 MANY_COLUMNS = 50
 MANY_CELLS = 5000  # beyond these, a standard error is too small to matter to predictions
-# What a centre gains on its diagonal, of its own and of the whole variance. A singular one would
-# hold the matrix in its span.
+# Added to the diagonal of a prior's centre: shares of its own and of the total variance. A singular
+# centre would confine the estimate to its span.
 LOOSENING = 0.03, 0.003
-# That the records choose among. Weaker ones cost steps, and predict no better.
+# The prior strengths that the data choose among. Weaker ones take more steps and predict no better.
 GENETIC_STRENGTHS, RESIDUAL_STRENGTHS = 2.0 ** np.arange(2, 13), 4.0 ** np.arange(3, 7)
 
 
 class OnKernel:
-    """A table with one kernel, which is divided by the variance that it gives the lines."""
+    """A table with one kernel, scaled so that it gives the lines a variance of 1."""
 
     def __init__(self, batch: Batch, columns: Columns, kernel: Kernel) -> None:
         self.batch, self.columns, self.kernel = batch, columns, kernel
@@ -83,7 +83,10 @@ class OnKernel:
         self.systems = SystemsByProducts(self.columns.table, times, values, batch.route.place)
 
     def _in_blocks(self, count: int) -> tuple[np.ndarray, list[np.ndarray]]:
-        """The kernel's row means, and the centred one's blocks. Near IDs are often relatives."""
+        """The kernel's row means, and diagonal blocks of the centred kernel.
+
+        Near IDs are often kin.
+        """
         population, lines = self.batch.population, self.columns.lines
         self.whole, means = self._times, population.sums(self.kernel, lines) / len(lines)
         blocks = []
@@ -94,14 +97,14 @@ class OnKernel:
 
     @cached_property
     def matrix(self) -> np.ndarray:
-        """Among all the table's lines."""
+        """The kernel among all the table's lines."""
         if not self.whole:
             return self.systems.blocks[0]
         matrix = self.batch.population.among(self.kernel, self.columns.lines, np.float32)
         return np.divide(matrix, self.unit, out=matrix)
 
     def _times(self, table: np.ndarray) -> np.ndarray:
-        """As the centred kernel would multiply columns that sum to zero."""
+        """Multiply by the centred kernel. The columns of `table` must sum to zero."""
         image = (table.T.astype(np.float32) @ self.matrix).T
         return image - image.mean(axis=0)
 
@@ -128,7 +131,7 @@ class Estimates:
         residual: Residual,
         factors: int,
     ) -> "Estimates":
-        """With the kernel under which the structure, or its centre, is likeliest."""
+        """Fit with each kernel, and keep the one under which the structure is likeliest."""
         structure = Families(columns, columns.seen).structure(covariance, residual, factors)
         rivals, start = list[tuple[OnKernel, Optimum]](), None
         rough = ROUGH * max(len(columns.table) / MANY_CELLS, 1)
@@ -172,9 +175,9 @@ class Estimates:
         return (self.compound or minimise(structure, self.on.systems, ROUGH)).parameters
 
     def among_slots(self, *, all_of_them: bool) -> Matrices:
-        """Sg and Se. A slot without cells follows the columns as it does in the compound model.
+        """Sg and Se among all slots. Slots without cells are filled in from the compound model.
 
-        Unless `all_of_them` are wanted, such slots are left at zero.
+        Unless `all_of_them` is set, such slots are left at zero.
         """
         columns = self.on.columns
         slots, seen = np.arange(len(columns.scale)), np.ix_(columns.seen, columns.seen)
@@ -190,7 +193,10 @@ class Estimates:
         return found[0], found[1]
 
     def compound_variances(self) -> dict[str, np.ndarray]:
-        """By part, what each trait's standardised values have of it. Empty unless it was fitted."""
+        """Each part's variance for each standardised trait.
+
+        Empty if no compound model was fitted.
+        """
         if not self.compound:
             return {}
         genetic, residual = Families(self.on.columns, self.on.columns.seen).compound()

@@ -18,7 +18,7 @@ MOST_FREE_TRAITS = 3
 
 @dataclass(frozen=True)
 class Families:
-    """Parts of matrices among some slots."""
+    """Builds the parts from which Sg and Se among the given slots are made."""
 
     columns: Columns
     slots: np.ndarray
@@ -28,7 +28,7 @@ class Families:
         return self.slots // self.columns.width
 
     def _among_environments(self) -> dict[str, np.ndarray]:
-        """What all environments share, what each has alone, and what their covariates explain."""
+        """Covariance patterns: common to all environments, specific to each, from covariates."""
         setting, place = self.columns.setting, self.slots % self.columns.width
         patterns = {"main": np.ones((len(place),) * 2), "specific": 1.0 * (place[:, None] == place)}
         if len(np.unique(self.columns.seen % self.columns.width)) == 1:
@@ -40,7 +40,10 @@ class Families:
         return patterns
 
     def _across_traits(self, pattern: np.ndarray, among: int) -> Part:
-        """A few traits have any covariances. More follow their phenotypic correlations."""
+        """A part for this pattern.
+
+        Up to three traits covary freely, and more as their records do.
+        """
         values, vectors = np.linalg.eigh(self.columns.trait_correlations())
         root = vectors * np.sqrt(np.maximum(values, LEAST_EIGENVALUE))
         root /= np.linalg.norm(root, axis=1, keepdims=True)
@@ -52,7 +55,7 @@ class Families:
         return Part(self._trait, pattern * correlations, _start(len(root), among))
 
     def compound(self) -> tuple[dict[str, Part], dict[str, Part]]:
-        """Of Sg and Se by name: covariances among the traits, for each pattern of environments."""
+        """The named parts of Sg and of Se: a matrix among the traits for each pattern."""
         patterns, place = self._among_environments(), self.slots % self.columns.width
         own = {"specific": 1.0 * (place[:, None] == place)}
         own |= {"main": patterns["main"]} if len(patterns) > 1 else {}
@@ -63,7 +66,7 @@ class Families:
         return genetic, residual
 
     def _symmetric(self) -> dict[str, Part]:
-        """With the traits in the place of environments."""
+        """Compound symmetry among the traits, as if they were environments."""
         size = len(self.slots)
         patterns = {"main": np.ones((size, size)), "specific": np.eye(size)}
         return {name: Part(np.zeros(size, int), p, _start(1, 2)) for name, p in patterns.items()}
@@ -76,7 +79,7 @@ class Families:
         return Part(np.arange(size), np.eye(size), _start(size, among))
 
     def _loaded(self, rank: int, share: float) -> Part:
-        """It starts from the leading components of the cells' covariances."""
+        """A part with `rank` free loadings, started at the leading components of the cells."""
         table, size = self.columns.table, len(self.slots)
         values = table.spread(table.response * np.sqrt(np.minimum(table.weight, 1)))
         covariance = values.T @ values / np.maximum(self.columns.shared, len(values) / 50 + 2)
@@ -85,7 +88,7 @@ class Families:
         return Part(np.arange(size), np.ones((size, size)), start)
 
     def structure(self, covariance: Covariance, residual: Residual, factors: int) -> Structure:
-        """For REML. That of `shrunk` is the one of its centres."""
+        """The structure for REML to fit. For `shrunk`, it is that of the prior's centres."""
         (genetic, own), size = self.compound(), len(self.slots)
         if covariance != "shrunk" and size == len(self.columns.traits) > 1:
             genetic, own = self._symmetric(), self._symmetric()
@@ -107,5 +110,5 @@ class Families:
 
 
 def _start(count: int, among: int) -> np.ndarray:
-    """`count` equal loadings, for one part `among` several."""
+    """`count` equal starting loadings, for one part that shares the variance `among` several."""
     return np.full((count, 1), np.sqrt(SHARE / among))

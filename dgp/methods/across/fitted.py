@@ -43,12 +43,12 @@ class Fitted:
 
     @property
     def _kernel_means(self) -> np.ndarray | None:
-        """Values are differences from the table's mean, except exact ones on a linear kernel."""
+        """The kernel's row means for centring, or None for exact errors on a linear kernel."""
         return None if self._has_exact_errors and self.on.kernel.is_linear else self.on.means
 
     @cached_property
     def _means(self) -> np.ndarray:
-        """Of the columns, for a genetic value of 0."""
+        """The mean of each column for a line whose genetic value is 0."""
         system, columns = self.estimates.system, self.columns
         means = system.means
         if self._kernel_means is None:  # the system's are for the centred kernel
@@ -89,7 +89,7 @@ class Fitted:
         )
 
     def fit(self, trait: str, cells: Cells, training: TrainingSet) -> Fit:
-        """`cells` are the trait's own. They may differ from `self.cells` in their fixed effects."""
+        """One trait's fit. Its own `cells` may differ from `self.cells` in their fixed effects."""
         first = self.columns.traits.index(trait) * self.columns.width
         own = np.flatnonzero(self.columns.seen // self.columns.width == first // self.columns.width)
         tables = {"covariances": self._covariances(own)}
@@ -108,7 +108,7 @@ class Fitted:
     def _predictor(
         self, first: int, own: np.ndarray, cells: Cells, training: TrainingSet
     ) -> AcrossPredictor:
-        """The fixed effects take over what they can of the columns' means."""
+        """The trait's predictor. The columns' means move into the fixed effects where they can."""
         columns, records, factor = self.columns, training.records, self.columns.setting.environment
         records, tested = records[records.individual >= 0], columns.seen[own] - first
         means = np.zeros(columns.width)
@@ -152,7 +152,7 @@ class Fitted:
 
     @property
     def _quantile(self) -> float:
-        """REML's p parameters fit N cells too well: new errors have 1 + 2p / N the variance."""
+        """The normal quantile, widened because p parameters overfit N cells by 1 + 2p / N."""
         table, family = self.columns.table, self.estimates.family
         count = min(len(family.start), table.n_columns * (table.n_columns + 1))
         return NORMAL_95 * (1 if isinstance(family, Shrunk) else 1 + 2 * count / len(table)) ** 0.5
@@ -185,7 +185,7 @@ class Fitted:
                     yield Note("boundary", f"the {name} covariance was estimated as singular")
 
     def _covariances(self, own: np.ndarray) -> dict[str, np.ndarray]:
-        """A row for each of the trait's columns with each column."""
+        """The `covariances` table: a row for each of the trait's columns with every column."""
         columns, (genetic, residual) = self.columns, self.estimates.matrices
         first, second = (
             index.ravel() for index in np.meshgrid(own, np.arange(len(genetic)), indexing="ij")
@@ -207,6 +207,6 @@ class Fitted:
 
 
 def _correlations(covariance: np.ndarray) -> np.ndarray:
-    """NaN for a column that has no variance."""
+    """The correlation matrix, with NaN for a column that has no variance."""
     sd = np.sqrt(np.where(covariance.diagonal() > SINGULAR, covariance.diagonal(), np.nan))
     return np.clip(covariance / np.outer(sd, sd), -1, 1)

@@ -84,7 +84,7 @@ class Across(Method):
     def _columns(
         self, batch: Batch, training: TrainingSet
     ) -> tuple[dict[str, Cells], Columns, list[Note]]:
-        """Of the traits that can be used, with a note on each other one."""
+        """The cells and columns of the usable traits, and a note on each trait that is left out."""
         setting, cells, notes = training.setting, {}, []
         count, alike = len(setting.environments) + 1, self.residual == "common"
         for name, own in sorted({**setting.other_traits, setting.trait: training}.items()):

@@ -1,4 +1,4 @@
-"""What the records say of any line's values in every slot."""
+"""The posterior of any line's values in every slot, given the records."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -46,19 +46,19 @@ class Posterior:
         return not self.has_reliabilities and (is_streamed or isinstance(targets, Relatives))
 
     def links(self, sums: Sums) -> tuple[np.ndarray, np.ndarray]:
-        """Their covariances with the columns' genetic values and residuals."""
+        """The covariances of the sums with the columns' genetic values and with their residuals."""
         genetic = sums.genetic @ self.genetic[:, self.seen] / self.scale
         return genetic, sums.residual @ self.residual[:, self.seen] / self.scale
 
     def positions(self, individuals: np.ndarray) -> np.ndarray:
-        """In the table, or -1."""
+        """Each individual's row in the table, or -1."""
         position = np.full(max(self.lines.max(), individuals.max(initial=0)) + 2, -1)
         position[self.lines] = np.arange(len(self.lines))
         return position[individuals]
 
 
 class Queried:
-    """Some lines to predict, with their kernel with the table's lines."""
+    """Some lines to predict, and the kernel between them and the table's lines."""
 
     def __init__(self, posterior: Posterior, targets: Targets, rows: np.ndarray) -> None:
         self.posterior, kernel = posterior, posterior.kernel
@@ -86,13 +86,13 @@ class Queried:
         return filled @ weights[:, self.posterior.seen].T != 0
 
     def means(self, sums: Sums) -> tuple[np.ndarray, np.ndarray]:
-        """Of the sums' genetic and residual parts, as (lines, sums)."""
+        """The posterior means of the sums' genetic and residual parts, as (lines, sums)."""
         genetic, residual = self.posterior.links(sums)
         own = self.posterior.own_dual[self.position] * (self.position >= 0)[:, None]
         return self._image @ genetic.T, own @ residual.T
 
     def prior(self, sums: Sums, *, whole: bool = False) -> np.ndarray:
-        """Their covariances before any records, as (lines, sums, sums), or only the variances."""
+        """The sums' prior variances, or if `whole` their covariances as (lines, sums, sums)."""
         matrices = self.posterior.genetic, self.posterior.residual
         genetic, residual = (
             weights @ matrix @ weights.T if whole else np.vecdot(weights @ matrix, weights)
@@ -103,6 +103,6 @@ class Queried:
         return np.multiply.outer(own, genetic) + residual
 
     def explained(self, sums: Sums, *, whole: bool = False) -> np.ndarray:
-        """What the records take from `prior`."""
+        """The part of `prior` that the records explain."""
         lines = Lines(self.position, self.own, self.between)
         return self.posterior.errors.explained(lines, self.posterior.links(sums), whole=whole)

@@ -17,7 +17,7 @@ AT_ONCE = 2**24  # entries of the kernel
 
 @dataclass(frozen=True)
 class Environments:
-    """Of one trait. The last entry of each array is for the mean over the environments."""
+    """One trait's environments. The last entry of each array is for their mean."""
 
     genetic: np.ndarray  # (environments + 1, slots): the weights of a line's genetic value
     own: np.ndarray  # the same, of the residuals that are the line's own and will recur
@@ -38,7 +38,7 @@ class Known(NamedTuple):
 
 
 class Moments(NamedTuple):
-    """Of sums, as (lines, sums)."""
+    """The posterior moments of some sums, as (lines, sums)."""
 
     genetic: np.ndarray
     residual: np.ndarray
@@ -47,15 +47,15 @@ class Moments(NamedTuple):
 
 @dataclass(frozen=True)
 class AcrossPredictor:
-    """A record without an environment, as a candidate's, is predicted for their mean."""
+    """One trait's predictor. A record without an environment is predicted for their mean."""
 
     posterior: Posterior
     fixed: np.ndarray
     environments: Environments
     factor: str  # that names the environments
     levels: LevelEffects = field(default_factory=LevelEffects, kw_only=True)
-    # In a sweep: of the errors in the effects of each held-out record's block and place. There a
-    # record's whole residual is predicted too, and not only the part that recurs.
+    # In a sweep: the error variance of each held-out record's block and plot effects. A record's
+    # whole residual is then predicted, not only the part that recurs.
     held_out_variance: np.ndarray | float | None = field(default=None, kw_only=True)
     known: Known | None = field(default=None, kw_only=True)  # by row of the targets
 
@@ -77,7 +77,7 @@ class AcrossPredictor:
         return Prediction(predicted, *bounds, found["genetic"], found["gebv"], *errors)
 
     def reach(self, error: np.ndarray, place: np.ndarray, weight: np.ndarray | float) -> np.ndarray:
-        """Half of a record's interval, from its `error` variance less that of its plot."""
+        """Half the width of a record's interval. `error` is its variance without the plot's."""
         _, _, of_plot, of_mean = self.environments.variances[:, place]
         return self.environments.quantile * np.sqrt(
             np.maximum(error + of_plot / weight, 0) + of_mean
@@ -86,7 +86,7 @@ class AcrossPredictor:
     def table(
         self, targets: Targets, rows: np.ndarray, places: np.ndarray
     ) -> dict[str, np.ndarray]:
-        """As (rows, places): `gebv`, `genetic`, a record's `error`, and what else there is."""
+        """`gebv`, `genetic`, a record's `error` and any other values, each as (rows, places)."""
         queried, each = Queried(self.posterior, targets, rows), self.environments
         sums = Sums(each.genetic[places], each.own[places])
         moments = self.moments(queried, rows, sums)
@@ -108,9 +108,9 @@ class AcrossPredictor:
     def _of_records(
         self, queried: Queried, rows: np.ndarray, places: np.ndarray, recurring: Moments
     ) -> tuple[np.ndarray, np.ndarray]:
-        """What a line's other cells add to a record's residual, and all that is explained of it.
+        """What a line's other cells add to a record's residual, and the variance that is explained.
 
-        In a cell that training has, a further record shares only what recurs.
+        A further record in a cell that training has shares only the part that recurs.
         """
         genetic = self.environments.genetic[places]
         moments = self.moments(queried, rows, Sums(genetic, genetic))
@@ -137,12 +137,12 @@ class AcrossPredictor:
 
     @property
     def dual(self) -> np.ndarray:
-        """The mean breeding values are the kernel with `individuals`, times this."""
+        """The mean breeding values are the kernel with `individuals` times this vector."""
         return self.posterior.dual @ self._mean_links()[0] / self.posterior.unit
 
     @property
     def own_effects(self) -> np.ndarray:
-        """Of `individuals`, over the environments."""
+        """The own effect of each of `individuals`, averaged over the environments."""
         return self.posterior.own_dual @ self._mean_links()[1]
 
     def marker_effects(self, population: Population) -> np.ndarray | None:
@@ -150,7 +150,7 @@ class AcrossPredictor:
 
 
 def _given(queried: Queried, sums: Sums, known: Known) -> Moments:
-    """With each line's own further records. Those of one line do not bear on another's values."""
+    """The moments given each line's further records, which affect only that line's values."""
     count, cells = len(sums.genetic), np.eye(sums.genetic.shape[1])[known.slots]
     none = np.zeros(sums.genetic.shape)
     parts = Sums(np.vstack([sums.genetic, none, cells]), np.vstack([none, sums.residual, cells]))

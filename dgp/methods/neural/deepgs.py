@@ -42,7 +42,7 @@ class Coding:
 
     @classmethod
     def of(cls, markers: Markers, *, scaled: bool) -> "Coding":
-        """Counts of the allele that is the rarer among `markers`' individuals."""
+        """The coding that counts the rarer allele among the individuals of `markers`."""
         signs = np.empty(markers.n_markers)
         for span, block in markers.centred_blocks():
             # Where neither allele is the rarer, the first individual to differ decides.
@@ -58,7 +58,7 @@ class Coding:
         return cls(signs / unit, mean / unit)
 
     def inputs(self, markers: Markers) -> np.ndarray:
-        """(markers, individuals)."""
+        """The network's inputs, as (markers, individuals)."""
         inputs = markers.centred()
         inputs *= self.scale[:, None]
         inputs += self.offset[:, None]
@@ -204,7 +204,7 @@ class DeepGS(Method):
     def _train(
         self, genotypes: Any, lessons: "list[Lesson]", size: int, report: Callable[[float], None]
     ) -> "list[Learner]":
-        """In teams of at most `size`, whose epochs are equally long."""
+        """Train the networks in teams of at most `size`, grouped by the length of their epochs."""
         from dgp.solvers.neural.network import train
 
         recipe, learners = self._recipe(genotypes.shape[1]), dict[int, "Learner"]()

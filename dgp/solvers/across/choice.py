@@ -1,4 +1,4 @@
-"""The sizes at which the solvers change. They are apart, so that a planner imports no solver."""
+"""The sizes at which the solver changes. Kept separate so that the planner imports no solver."""
 
 from dataclasses import dataclass
 

@@ -21,7 +21,7 @@ Spectrum = tuple[np.ndarray, np.ndarray]  # eigenvalues and vectors
 
 
 class Lines(NamedTuple):
-    """Those to predict."""
+    """The lines to predict."""
 
     position: np.ndarray  # in the table, or -1
     own: np.ndarray  # K with itself
@@ -29,7 +29,7 @@ class Lines(NamedTuple):
 
 
 def _products(left: np.ndarray, right: np.ndarray, *, whole: bool) -> np.ndarray:
-    """From two (lines, sums, any)."""
+    """The inner products of two (lines, sums, any) arrays: all pairs if `whole`, else diagonals."""
     return left @ right.mT if whole else np.vecdot(left, right)
 
 
@@ -58,7 +58,7 @@ class ExactErrors:
 
 @dataclass(frozen=True)
 class CavityErrors:
-    """Other lines count as complete, with the cavity's noise, and a line's own cells as they are.
+    """Approximate errors: a line's own cells are exact, and other lines count as complete.
 
     Without K's eigenvectors, every line has the relatives of an average one.
     """
@@ -82,7 +82,7 @@ class CavityErrors:
 
     @cached_property
     def _left(self) -> np.ndarray:
-        """What the other lines leave of each one's own K, along each vector of the basis."""
+        """Each line's variance that the other lines leave, along each vector of the basis."""
         both = np.hstack([self.eigenvalues[:, None] * self._precisions, self._precisions])
         if self.vectors is None:
             return np.divide(*np.hsplit(both.sum(axis=0, keepdims=True), 2))
@@ -118,7 +118,7 @@ class CavityErrors:
     def _by_own_cells(
         self, lines: np.ndarray, turned: np.ndarray, residual: np.ndarray, whole: bool
     ) -> np.ndarray:
-        """What lines' own cells explain after the other lines'. They have equally many."""
+        """What the lines' own cells explain beyond the other lines. All have equally many cells."""
         table, (cells, entries) = self.table, self.table.blocks_of(lines)
         back = self._inverse_basis.T[table.column[cells]]
         left = back * self._left[lines if self.vectors is not None else [0]][:, None]

@@ -96,7 +96,7 @@ class Rotation:
 
 
 class ByGaps(_Exact):
-    """A fixed effect for a missing cell takes it out of the likelihood of the complete table."""
+    """Solves the complete table, in which each missing cell has a fixed effect that removes it."""
 
     def __init__(self, rotation: Rotation, matrices: Matrices) -> None:
         self.rotation, table, effects = rotation, rotation.table, rotation.effects

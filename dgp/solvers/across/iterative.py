@@ -1,4 +1,4 @@
-"""The system for large tables: conjugate gradients, with each line's own block as the guide."""
+"""The system for large tables: conjugate gradients, preconditioned by each line's own block."""
 
 from collections.abc import Callable
 
@@ -17,7 +17,7 @@ class Iterative:
     def __init__(
         self, cavity: Cavity, times: Product, slack: float, start: np.ndarray | None = None
     ) -> None:
-        """`slack` is about the most that the deviance may be off. `start` is another's dual."""
+        """`slack` roughly bounds the deviance's error. `start` is the dual of an earlier system."""
         self.cavity, self.table, self.times = cavity, cavity.table, times
         self.traces, self.curvature, table = cavity.traces, cavity.curvature, cavity.table
         self._residual = table.matrix(cavity.residual_entries)

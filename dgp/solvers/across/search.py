@@ -1,4 +1,4 @@
-"""The minimum of the deviance: Newton's steps, corrected by the slopes that were met (L-BFGS)."""
+"""Minimising the deviance by Newton's steps, corrected by the earlier gradients (L-BFGS)."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -28,7 +28,7 @@ class Optimum:
 def minimise(
     family: Structure | Shrunk, solve: Solve, negligible: float, start: np.ndarray | None = None
 ) -> Optimum:
-    """It stops when a step promises the deviance a `negligible` gain. May not converge."""
+    """Step until the expected gain in deviance is `negligible`. May raise `NotConverged`."""
     parameters = family.start if start is None else start
     history = deque[tuple[np.ndarray, np.ndarray]](maxlen=MEMORY)
     system = solve(family.matrices(parameters))

@@ -1,4 +1,4 @@
-"""Unstructured matrices that are drawn towards simpler ones.
+"""Unstructured matrices, shrunk towards simpler ones.
 
 Each is R exp(X) R', where R R' is its centre. The deviance gains ν (tr exp(-X) + tr X), as under an
 inverse-Wishart prior whose mode is the centre, and which is worth ν lines of known values.
@@ -28,14 +28,17 @@ class Shrunk:
     def around(
         cls, centres: Matrices, cavity: Cavity, slopes: Matrices, pairs: Iterable[Sequence[float]]
     ) -> "Shrunk":
-        """With the likeliest of the `pairs` of strengths. `slopes` are at the centres."""
+        """Shrink with the likeliest of the `pairs` of strengths.
+
+        `slopes` are those at the centres.
+        """
         roots = _roots(centres[1], cavity)
         information, slope = cavity.information(*roots), roots.mT @ np.array(slopes) @ roots
         rivals = (cls(roots, information, np.array(pair)) for pair in pairs)
         return min(rivals, key=lambda rival: rival._marginal_deviance(slope))
 
     def _marginal_deviance(self, slope: np.ndarray) -> float:
-        """Less a constant, and taking the deviance as quadratic in X, with this slope at 0."""
+        """The marginal deviance less a constant, for a deviance quadratic in X with this slope."""
         (xx, xy, yy), (genetic, residual) = self.information, self.strengths
         cost = np.log(((xx + genetic) * (yy + residual) - xy**2) / (genetic * residual))
         return float(cost.sum() + cost.trace() - np.vdot(slope, self._solve(slope))) / 2
@@ -48,7 +51,7 @@ class Shrunk:
         return np.linalg.eigh(parameters.reshape(self.roots.shape))
 
     def tamed(self, step: np.ndarray, slope: np.ndarray) -> np.ndarray:
-        """A long step x is meant to multiply a variance by about x, and not by exp(x)."""
+        """Shorten a long step x, so that it multiplies a variance by about x and not by exp(x)."""
         values, vectors = self._spectra(step)
         shorter = np.clip(values, -1, 1) * np.minimum(1 + np.log(np.abs(values).clip(1)), LONGEST)
         found = (vectors * shorter[:, None] @ vectors.mT).ravel()
@@ -101,7 +104,7 @@ class Shrunk:
 
 
 def _roots(residual: np.ndarray, cavity: Cavity) -> np.ndarray:
-    """Of the cavity's Sg and of Se. Its basis settles ties among a compound matrix's vectors."""
+    """Square roots of Sg and Se, in the cavity's basis, which breaks ties among eigenvectors."""
     values, vectors = np.linalg.eigh(cavity.basis.T @ residual @ cavity.basis)
     of_residual = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
     return cavity.inverse_basis.T @ np.array([np.diag(np.sqrt(cavity.shares)), of_residual])

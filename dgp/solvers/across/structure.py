@@ -38,7 +38,7 @@ class Part:
         return loadings @ loadings.T * self.pattern
 
     def folded(self, slope: np.ndarray) -> np.ndarray:
-        """From the slope in the matrix to that in F F'."""
+        """Convert the gradient in the matrix to the gradient in F F'."""
         return self.members.T @ (slope * self.pattern) @ self.members
 
     def derivatives(self, parameters: np.ndarray) -> np.ndarray:
@@ -46,7 +46,10 @@ class Part:
         return ((half + half.swapaxes(2, 3)) * self.pattern).reshape(-1, *self.pattern.shape)
 
     def bend(self, slope: np.ndarray) -> np.ndarray:
-        """The curvature from squaring F, made positive. It rules near a singular matrix."""
+        """The curvature that comes from squaring F, made positive.
+
+        It dominates near singularity.
+        """
         values, vectors = np.linalg.eigh(self.folded(slope))
         return np.kron(2 * (vectors * np.abs(values)) @ vectors.T, np.eye(self.start.shape[1]))
 
@@ -63,7 +66,7 @@ class Structure:
         return np.concatenate([part.start.ravel() for part in (*self.genetic, *self.residual)])
 
     def _split(self, parameters: np.ndarray) -> list[tuple[int, Part, np.ndarray]]:
-        """Each part, after 0 or 1 for its matrix, and with its parameters."""
+        """For each part: 0 for Sg or 1 for Se, the part, and its parameters."""
         parts = [(k, part) for k, side in enumerate((self.genetic, self.residual)) for part in side]
         pieces = np.split(parameters, np.cumsum([part.start.size for _, part in parts])[:-1])
         return [(*part, piece) for part, piece in zip(parts, pieces, strict=True)]
@@ -79,7 +82,7 @@ class Structure:
         return 0.0
 
     def tamed(self, step: np.ndarray, slope: np.ndarray) -> np.ndarray:
-        """No loading moves by more than a column's standard deviation."""
+        """Shorten the step so that no loading moves by more than a column's standard deviation."""
         return step / max(np.abs(step).max(), 1)
 
     def slope(self, parameters: np.ndarray, slopes: Matrices) -> np.ndarray:
@@ -95,14 +98,14 @@ class Structure:
         return len(self.start) * len(self.genetic[0].group) ** 2 <= MOST_DERIVATIVES
 
     def derivatives(self, parameters: np.ndarray) -> Matrices:
-        """Of Sg and of Se, in each parameter."""
+        """The derivatives of Sg and of Se in each parameter."""
         split = self._split(parameters)
         found = np.concatenate([part.derivatives(piece) for _, part, piece in split])
         side = np.concatenate([np.full(len(piece), side) for side, _, piece in split])
         return found * (side == 0)[:, None, None], found * (side == 1)[:, None, None]
 
     def covariance(self, parameters: np.ndarray, system: System, slopes: Matrices) -> np.ndarray:
-        """Of the parameters: twice the inverse curvature, damped since F's rotations have none."""
+        """The parameters' covariance: twice the inverse curvature, damped as F can rotate."""
         bends = [part.bend(slopes[side]) for side, part, _ in self._split(parameters)]
         curvature = system.curvature(*self.derivatives(parameters)) + block_diag(*bends)
         damping = 1e-7 * curvature.diagonal().mean() + 1e-12
@@ -117,7 +120,7 @@ class Structure:
     def _rough_curvature(
         self, parameters: np.ndarray, system: System, slopes: Matrices
     ) -> np.ndarray:
-        """As if the lines were unrelated, and each column's precision were the same in all."""
+        """The curvature's diagonal, as if lines were unrelated and equally precise in a column."""
         table, traces, found = system.table, system.traces(), []
         for side, part, piece in self._split(parameters):
             loadings = part.loadings(piece)

@@ -15,7 +15,7 @@ from .exact import ByCells, ByGaps, Rotation
 from .iterative import Iterative, Product
 from .table import Matrices, System, Table
 
-# Of each cell's standardised square: while the matrices are sought, and for the predictions.
+# The tolerance per cell, in squared standard units: during the search, and for the predictions.
 SLACK, FINAL_SLACK = 3e-6, 1e-9
 INDEFINITE = 1e-4  # of the largest eigenvalue
 LEAST_NOISE = 0.1  # over the genetic variance, down to which a quadrature is run to convergence
@@ -30,7 +30,7 @@ class Systems:
         exact_work: float,
         tick: Callable[[], None] = lambda: None,
     ) -> None:
-        """K is centred, and then taken as zero outside its `blocks`, which follow its diagonal."""
+        """The centred K is taken to be zero outside `blocks`, which lie along its diagonal."""
         self.table, self.blocks, self._tick = table, blocks, tick
         by_gaps = work_by_gaps(table.n_lines, table.n_columns, len(table))
         by_gaps = np.inf if table.common_noise is None else by_gaps
@@ -52,7 +52,7 @@ class Systems:
         return rotation
 
     def spectrum(self) -> tuple[np.ndarray, np.ndarray]:
-        """K's eigenvalues and vectors, less those of the constant. It must be one block."""
+        """K's eigenvalues and vectors, without the constant vector. K must be one block."""
         if not (self.is_exact and self._by_gaps):
             return spectrum_of(self.blocks[0])
         rotation = self._rotation
@@ -134,7 +134,7 @@ def probed_eigenvalues(
 
 
 def spectrum_of(kernel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of the centred kernel, less the constant's, and in its own precision."""
+    """The centred kernel's eigenvalues and vectors, without the constant vector."""
     from scipy.linalg import eigh
 
     kernel = centred(kernel)

@@ -40,12 +40,12 @@ class Table:
 
     @cached_property
     def counts(self) -> np.ndarray:
-        """Of each column's cells."""
+        """The number of cells in each column."""
         return np.bincount(self.column, minlength=self.n_columns)
 
     @cached_property
     def link(self) -> np.ndarray:
-        """What a cell's residual covariances with the others are multiplied by."""
+        """The factor on each cell's residual covariances with its line's other cells."""
         return np.minimum(self.weight**-0.5, 1)
 
     @cached_property
@@ -57,12 +57,12 @@ class Table:
 
     @cached_property
     def place(self) -> np.ndarray:
-        """Of each cell in the flattened table."""
+        """Each cell's position in the flattened table."""
         return self.line * self.n_columns + self.column
 
     @cached_property
     def filled(self) -> np.ndarray:
-        """As (lines, columns)."""
+        """Which cells have a value, as (lines, columns)."""
         return self.spread(np.ones(len(self)), np.bool_)
 
     def spread(self, values: np.ndarray, dtype: type = np.float64) -> np.ndarray:
@@ -106,7 +106,7 @@ class Table:
 
     @cached_property
     def _factors(self) -> np.ndarray | None:
-        """Of Se in each entry, unless all are 1."""
+        """The factor on Se in each entry, or None if all are 1."""
         if np.allclose(self.weight, 1):
             return None
         first, second = self.pairs
@@ -118,7 +118,7 @@ class Table:
         return np.flatnonzero(np.equal(*self.pairs))
 
     def entries(self, matrix: np.ndarray) -> np.ndarray:
-        """Of a matrix among the columns, repeated for each line."""
+        """The entries of the block-diagonal matrix that has `matrix` among each line's cells."""
         return matrix.take(self._columns)
 
     def residual_entries(self, residual: np.ndarray) -> np.ndarray:
@@ -129,7 +129,7 @@ class Table:
         return entries
 
     def residual_times(self, residual: np.ndarray, vector: np.ndarray) -> np.ndarray:
-        """For one or several matrices in place of Se, and without the noise."""
+        """The residual covariance times `vector`, without noise, for one or more matrices as Se."""
         shared = self.link * self.gathered(self.spread(self.link * vector) @ residual)
         own = residual.diagonal(0, -2, -1)[..., self.column] * (1 / self.weight - self.link**2)
         return shared + own * vector
@@ -150,7 +150,7 @@ class Table:
         return sparse.csr_array((entries, pattern.indices, pattern.indptr), pattern.shape)
 
     def invert(self, entries: np.ndarray) -> float:
-        """In place. Returns the log determinant from before."""
+        """Invert each line's block in place, and return the log determinant of the original."""
         from ._blocks import invert_blocks
 
         if not np.isfinite(log_determinant := invert_blocks(entries, self.sizes)):
@@ -170,10 +170,10 @@ class System(Protocol):
         """The derivatives of the log determinant, in Sg and in Se."""
 
     def slopes(self) -> Matrices:
-        """Of the deviance, in Sg and in Se."""
+        """The derivatives of the deviance, in Sg and in Se."""
 
     def curvature(self, genetic: np.ndarray, residual: np.ndarray) -> np.ndarray:
-        """Of the deviance, among directions that change Sg and Se by these matrices."""
+        """The deviance's curvature among directions that change Sg and Se by these matrices."""
 
 
 def canonical(genetic: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

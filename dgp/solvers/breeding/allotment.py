@@ -41,7 +41,7 @@ class Allotment:
 
     @cached_property
     def most_diverse(self) -> np.ndarray:
-        """The least coancestry that the search finds. It does not depend on the limit.
+        """The allotment of least coancestry that the search finds, whatever the limit.
 
         Random rewards shake it out of local minima, as often as the size allows.
         """
@@ -73,7 +73,7 @@ class Allotment:
         return found
 
     def best_within(self, limit: float) -> np.ndarray | None:
-        """The most merit that is found within the limit, or None if nothing is found within it."""
+        """The allotment of most merit found within the limit, or None if there is none."""
         coancestry = self.candidates.coancestry
         if coancestry(self.truncated) <= limit:
             return self.truncated
@@ -101,7 +101,7 @@ def exact_shares(candidates: Candidates, limit: float, counts: np.ndarray) -> np
 
 
 def least_coancestry(candidates: Candidates, counts: np.ndarray) -> float:
-    """Nearly the least that shares can reach: that of so many matings that rounding is lost."""
+    """About the least coancestry that shares can reach, found with very many matings."""
     times = 1 + 100 * len(counts) // int(counts.sum())
     finer = Allotment(candidates, times * int(counts.sum()) // 2)
     return candidates.coancestry(finer.traded(times * counts, 0, sweeps=30))

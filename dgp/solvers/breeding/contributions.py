@@ -32,7 +32,7 @@ def not_solved(reason: str) -> InputError:
 
 @dataclass(frozen=True)
 class Candidates:
-    """Sorted by `sex`, which is 0 or 1, or 0 for all where any two can be mated."""
+    """The candidates, sorted by `sex`: 0 or 1, or 0 for all if any two can be mated."""
 
     merit: np.ndarray
     kinship: np.ndarray
@@ -49,7 +49,7 @@ class Candidates:
         return self.sex == np.unique(self.sex)[:, None]
 
     def coancestry(self, amounts: np.ndarray) -> float:
-        """Of the next generation, from shares or from numbers of matings."""
+        """The next generation's mean coancestry, from shares or from numbers of matings."""
         used = np.flatnonzero(amounts)
         shares = amounts[used] / amounts.sum()
         return float(shares @ self.kinship[np.ix_(used, used)] @ shares)
@@ -89,7 +89,7 @@ def optimum_shares(
 
 
 def _next_price(tried: list[tuple[float, float]]) -> float:
-    """By the secant in price², in which coancestry is piecewise linear, but within the bracket."""
+    """The next price by the secant method in price², kept inside the bracket."""
     price, excess = tried[-1]
     if len(tried) == 1:
         return price * (0.9 if excess > 0 else 1.1)

@@ -36,14 +36,14 @@ def pair_up(kinship: np.ndarray, sex: np.ndarray, counts: np.ndarray) -> np.ndar
 
 
 def _relative_cost(kinship: np.ndarray, allowed: np.ndarray) -> np.ndarray:
-    """Less each parent's mean, which every list pays alike, and infinite where not allowed."""
+    """Coancestries less each parent's mean, which no pairing can avoid. Infinite if forbidden."""
     means = kinship.mean(axis=1, where=allowed)
     cost = np.where(allowed, kinship - means - means[:, None], np.inf)
     return cost - cost.min()
 
 
 def _offered(cost: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each parent's least related partners, and the pairs of one list that is sure to be valid."""
+    """The pairs to choose from: each parent's least related partners, and one valid list."""
     ranks = np.argsort(np.argsort(cost, axis=1, kind="stable"), axis=1)
     offered = (ranks < PARTNERS + 2 * counts[:, None]) & np.isfinite(cost)
     offered[*np.repeat(np.arange(len(counts)), counts).reshape(2, -1)] = True

@@ -30,7 +30,7 @@ MARKERS_AT_ONCE = 2048
 
 @dataclass(frozen=True)
 class Meiosis:
-    """Markers in map order. `gaps` are cM from the one before, and infinite where unlinked."""
+    """Markers in map order. `gaps` are cM from the previous marker, and infinite if unlinked."""
 
     progeny: Progeny
     gaps: np.ndarray

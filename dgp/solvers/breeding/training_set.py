@@ -21,7 +21,7 @@ ROWS_AT_ONCE = 512
 
 
 class Design:
-    """What is known of u and of the mean. The matrix that it is given is overwritten."""
+    """The posterior covariance of u and the mean. The matrix that it is given is overwritten."""
 
     def __init__(
         self, kernel: np.ndarray, noise: float, targets: np.ndarray, phenotyped: np.ndarray

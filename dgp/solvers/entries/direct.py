@@ -9,7 +9,7 @@ from .model import Means, with_fixed_entries, with_random_entries
 
 
 def blues(model: Model, parameters: np.ndarray) -> Means:
-    """With the entries fixed. All of their differences must be estimable."""
+    """The means with the entries as fixed effects. All their differences must be estimable."""
     equations = Equations(with_fixed_entries(model))
     system, share = Absorbed(Prior(equations, parameters)), model.weight / model.weight.sum()
     first, entry_share = model.design.shape[1], np.bincount(model.unit, share)

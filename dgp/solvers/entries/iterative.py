@@ -33,7 +33,7 @@ def _mean(model: Model) -> float:
 
 
 def _centred_solution(system: Absorbed, right: np.ndarray, tolerance: float) -> np.ndarray:
-    """Of M g = right, with a weighted mean of 0. All columns are solved as one long vector."""
+    """Solve M g = right, with a weighted mean of 0. All columns are solved as one long vector."""
     diagonal = system.diagonal[:, None]
 
     def times(flat: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ class Means(NamedTuple):
 
 
 def entry_design(model: Model) -> sparse.csr_array:
-    """Z."""
+    """Z, the indicators of each record's entry."""
     rows = np.arange(len(model.unit))
     return sparse.csr_array((np.ones(len(rows)), (rows, model.unit)))
 
@@ -25,12 +25,12 @@ def without_entries(model: Model) -> Model:
 
 
 def with_fixed_entries(model: Model) -> Model:
-    """Their coefficients follow those of `design`."""
+    """The model with fixed entries. Their coefficients follow those of `design`."""
     levels = sparse.hstack([entry_design(model), model.levels], "csr")
     return replace(without_entries(model), levels=levels)
 
 
 def with_random_entries(model: Model, precision: np.ndarray) -> Model:
-    """As the first of the effects, so that their variance is the first parameter."""
+    """The model with the entries as its first random effect, and so its first parameter."""
     entries = Effect(entry_design(model), lambda: sparse.diags_array(precision, format="csr"))
     return replace(without_entries(model), effects=[entries, *model.effects])

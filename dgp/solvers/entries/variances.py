@@ -37,5 +37,5 @@ def of_replicated(model: Model, solver: Solver) -> Variances:
 
 
 def of_unreplicated(model: Model) -> Variances:
-    """The entries' variance cannot be told from the residual's, and is part of it."""
+    """The variances without replicates, where the entries' variance is part of the residual's."""
     return Variances(Search(without_entries(model), SPARSE).optimum().point.parameters, np.nan)

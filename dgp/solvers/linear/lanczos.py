@@ -57,9 +57,9 @@ class Lanczos:
     def steps(
         self, shift: np.ndarray, tolerance: float | np.ndarray, limit: int, enough: Any = 0
     ) -> Iterator[Step]:
-        """Go on until a problem's relative residual at its `shift` is below `tolerance`.
+        """Step until each problem's relative residual at its `shift` is below `tolerance`.
 
-        One that takes more than `QUICK` steps stops at a residual of `enough`.
+        A problem that takes more than `QUICK` steps stops at a residual of `enough`.
         """
         side, device, active = self.side, self.operator.device, np.flatnonzero(self.side.norm > 0)
         xp, put, get = device.namespace, device.put, device.get
@@ -134,14 +134,14 @@ class Lanczos:
         return weights.transpose(1, 2, 0), residuals * self.side.magnification(rows, penalties)
 
     def has_solved(self, problem: int, penalty: float, typical: float, slack: float = 1) -> bool:
-        """`typical` is the kernel's mean eigenvalue."""
+        """Whether the problem has converged at this penalty. `typical` is the mean eigenvalue."""
         residual = self.solutions(np.array([[penalty]]), np.array([problem]))[1].item()
         return residual <= slack * _enough(penalty, typical)
 
     def coefficients(
         self, which: Sequence[int], penalties: np.ndarray, typical: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """As `solve` gives them, for problems that were kept. Those that need it are run again."""
+        """What `solve` would give, for problems that were kept. Any that need it are run again."""
         found, solved = np.zeros((len(which), self.side.start.shape[1])), np.ones(len(which), bool)
         again = []
         for row, k in enumerate(which):
@@ -179,10 +179,10 @@ class Lanczos:
 
 
 class _Earlier:
-    """Each problem's Lanczos vectors so far.
+    """Each problem's Lanczos vectors so far, for reorthogonalising new ones.
 
-    Rounding brings a large eigenvalue back again and again, unless new vectors are kept clear of
-    them. That halves the steps on a steep spectrum, and saves a twentieth on an additive kernel's.
+    Without that, rounding brings a large eigenvalue back again and again. It halves the steps on a
+    steep spectrum, and saves a twentieth on an additive kernel's.
     """
 
     BLOCK = 32
@@ -203,7 +203,7 @@ class _Earlier:
 
 
 def _enough(penalty: Any, typical: Any) -> Any:
-    """A small penalty magnifies what is left of a residual."""
+    """The relative residual to reach. It is lower for a small penalty, which magnifies errors."""
     return SOLVED * np.sqrt(penalty / (penalty + typical))
 
 
@@ -230,7 +230,7 @@ class HeldOut(Lanczos):
         return side
 
     def advance(self, least: np.ndarray, limit: int) -> Iterator[int]:
-        """Count the steps, until each problem's `least` penalty has converged."""
+        """Yield each step's number, until every problem has converged at its `least` penalty."""
         columns, operator = self._columns, self.operator
         holds = np.array([len(held) > 0 for held in self._remainders])
         steps = self.steps(least, np.where(holds, 1e-5, 1e-6), limit, enough=CONVERGED * holds)

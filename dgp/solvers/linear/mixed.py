@@ -19,7 +19,7 @@ class NotConverged(ArithmeticError):
 
 
 class Factor:
-    """V, factorised. It takes over the random terms' covariance and adds the residual's."""
+    """V, factorised. It adds the residual's covariance to that of the random terms, in place."""
 
     def __init__(self, covariance: np.ndarray, residual: float, problem: Problem) -> None:
         self.problem, self.residual = problem, residual
@@ -65,7 +65,7 @@ class Factor:
         return inverse_diagonal(self.whitener)
 
     def projected_diagonal(self) -> np.ndarray:
-        """Of P."""
+        """The diagonal of P."""
         return self.inverse_diagonal() - np.vecdot(self._absorbed, self._absorbed)
 
     def gram(self, vectors: np.ndarray) -> np.ndarray:
@@ -79,13 +79,13 @@ class Factor:
         return float(np.vdot(self.fixed_covariance, self.solved_design.T @ image))
 
     def errors(self, scale: float = 1.0) -> "ErrorModel":
-        """For a covariance of `scale` × V."""
+        """The error model for a covariance of `scale` × V."""
         estimator = self.solved_design @ self.fixed_covariance
         return ErrorModel(self.whitener, self._absorbed, estimator, self.fixed_covariance, scale)
 
 
 def inverse_diagonal(whitener: np.ndarray) -> np.ndarray:
-    """Of F'F. Bands skip the zeros, and keep each sum short."""
+    """The diagonal of F'F. Working in bands skips the zeros and keeps each sum short."""
     out = np.zeros(len(whitener))
     for top in range(0, len(out), 64):
         band = whitener[top : top + 64, : top + 64]

@@ -38,7 +38,7 @@ class Operator:
 
     @classmethod
     def of(cls, matrix: np.ndarray) -> "Operator":
-        """For a symmetric matrix in memory, in its own precision."""
+        """The operator of a symmetric matrix in memory, in the matrix's precision."""
         from dgp.solvers.simd.few_vectors import times
 
         return cls(partial(times, matrix), precision=matrix.dtype.type)

@@ -77,18 +77,18 @@ class Likelihood:
         return float(self.counts @ (ratio / (self.values + ratio)) / self.counts.sum())
 
     def slope(self, ratio: float) -> float:
-        """Of the deviance in log δ, per degree of freedom."""
+        """The deviance's slope in log δ, per degree of freedom."""
         share = self.residual_share(ratio)
         fitted = ratio * self.quadratic(ratio, 2) / self.quadratic(ratio)
         return share - fitted - self.bias * share * (1 - share)
 
     def corrected(self, ratio: float, slope: float) -> "Likelihood":
-        """Made to have the true `slope` at `ratio`."""
+        """A copy whose bias is adjusted so that it has the true `slope` at `ratio`."""
         share = self.residual_share(ratio)
         return replace(self, bias=self.bias + (self.slope(ratio) - slope) / (share * (1 - share)))
 
     def rise(self, start: float, end: float) -> float:
-        """Of the log determinant over a short way, less what the `bias` adds to it."""
+        """The log determinant's change over a short range of δ, less what `bias` adds to it."""
         share = self.residual_share(np.sqrt(start * end))
         bias = self.counts.sum() * self.bias * share * (1 - share) * np.log(end / start)
         return self.log_determinant(end) - self.log_determinant(start) - bias
@@ -131,7 +131,7 @@ class Likelihood:
 
 
 def _root(function: Callable[[float], float], *bracket: float) -> float:
-    """In log δ, by false position with the Illinois rule.
+    """A root of `function`, by false position in log δ with the Illinois rule.
 
     Importing SciPy's root finders would take longer than a small data set's fits.
     """
@@ -150,15 +150,15 @@ def solve_exact(likelihood: Likelihood, kernel: KernelCopy, problem: Problem) ->
 
 
 def probe_count(n: int, *, rough: bool = False) -> int:
-    """The probes' error falls with their total length, so many individuals need few of them."""
+    """The number of probes. Their error falls with their total length, so a large n needs few."""
     return int(np.clip((32_000 if rough else 60_000) // n, 2, 12))
 
 
-Group = tuple[Sequence[Problem], int, float]
+Group = tuple[Sequence[Problem], int, float]  # problems, the seed of their probes, mean diagonal
 
 
 class Probed:
-    """One run for groups of (problems that differ in response only, a seed, the mean diagonal).
+    """One Lanczos run for several groups of problems that differ only in their response.
 
     Each problem's likelihood is taken as soon as it holds its optimum, or else after `limit` steps.
     A run that is `solving` also waits for the solutions there, and gives their `coefficients`.
@@ -211,7 +211,7 @@ class Probed:
 def _with_probes(
     groups: Sequence[Group], count: int
 ) -> tuple[list[Problem], dict[int, range], np.ndarray]:
-    """Each group's probes and then its problems; which probes are whose; the mean diagonals."""
+    """Add each group's probes. Returns the problems, each one's probes, and the mean diagonals."""
     problems: list[Problem] = []
     probes_of, units = dict[int, range](), []
     for members, seed, unit in groups:
@@ -233,7 +233,7 @@ def probe_likelihoods(
 def solve_probed(
     likelihood: Likelihood, kernel: KernelCopy, problem: Problem, precise: bool
 ) -> Solution:
-    """Unless `precise`, the intervals keep a factorisation whose δ is up to 10% off."""
+    """Correct a probed optimum by factorising. Unless `precise`, the factor's δ may be 10% off."""
     ratio = likelihood.best_ratio()
     for _ in range(MOST_FACTORISATIONS):
         if ratio <= likelihood.least:
@@ -266,7 +266,7 @@ def _true_slope(factor: Factor) -> float:
 
 
 def _solution(likelihood: Likelihood, factor: Factor, ratio: float) -> Solution:
-    """At δ = `ratio`, from a factorisation at a δ that is near it."""
+    """The solution at δ = `ratio`, from a factorisation at a nearby δ."""
     problem, gap = factor.problem, ratio - factor.residual
     response, dual = problem.response, factor.project(problem.response)
     error = shrink = abs(gap) / factor.residual
@@ -285,7 +285,7 @@ def _solution(likelihood: Likelihood, factor: Factor, ratio: float) -> Solution:
 
 
 def _deviance(problem: Problem, genetic: float, determinant: float) -> float:
-    """At the best var_g, from log |V| + log |X'V⁻¹X| for a var_g of 1."""
+    """The deviance at the best var_g, from log |V| + log |X'V⁻¹X| at a var_g of 1."""
     return float(problem.degrees * (np.log(2 * np.pi * genetic) + 1) + determinant)
 
 
@@ -297,7 +297,7 @@ def solution_at(
     fixed: np.ndarray,
     dual: np.ndarray,
 ) -> Solution:
-    """From δ, var_g and the coefficients of the kernel ridge fit with penalty δ."""
+    """The solution, from δ, var_g and the coefficients of the kernel ridge fit with penalty δ."""
     grid, weight = likelihood.grid(), problem.weight
     triangle = np.linalg.qr(problem.design * np.sqrt(weight)[:, None]).R
     of_design = 2 * np.log(np.abs(triangle.diagonal())).sum() - np.log(weight).sum()

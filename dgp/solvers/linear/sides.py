@@ -40,7 +40,7 @@ class Regressions:
 
 
 class AmongIndividuals:
-    """Its arrays, and its vectors, have a row for each problem that has not stopped."""
+    """The side of the individuals. Its arrays have a row for each problem that still runs."""
 
     def __init__(self, regressions: Regressions, operator: Operator) -> None:
         self._operator, self.norm, put = operator, regressions.norm, operator.device.put
@@ -68,11 +68,11 @@ class AmongIndividuals:
         return coordinates
 
     def places(self, individuals: np.ndarray) -> np.ndarray:
-        """Their columns in the genetic values of `times`."""
+        """The columns of these individuals in the genetic values that `times` gives."""
         return individuals
 
     def magnification(self, problems: Any, shifts: np.ndarray) -> np.ndarray | float:
-        """What makes a relative residual on this side one among the individuals."""
+        """The factor from a relative residual on this side to one among the individuals."""
         return 1.0
 
     def measure(self, problem: int, nodes: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -81,7 +81,7 @@ class AmongIndividuals:
 
 
 class AmongMarkers:
-    """With the methods of `AmongIndividuals`. Genetic values are those of the `watched` alone."""
+    """The side of the markers. It gives the genetic values of the `watched` individuals only."""
 
     def __init__(self, regressions: Regressions, operator: Operator, watched: np.ndarray) -> None:
         assert operator.markers
@@ -117,7 +117,7 @@ class AmongMarkers:
         return np.searchsorted(self._watched, individuals)
 
     def magnification(self, problems: Any, shifts: np.ndarray) -> np.ndarray | float:
-        """The two residuals then bound the error of y'(BB' + shift)⁻¹y alike."""
+        """The factor at which both sides' residuals bound the error of y'(BB' + shift)⁻¹y alike."""
         sizes = self._sizes[problems]
         return self.norm[problems] / np.where(sizes > 0, sizes, 1) / np.sqrt(shifts)
 

@@ -57,7 +57,10 @@ class Spectrum:
         return (rotated / (self.values + penalties[:, None])) @ self.vectors.T
 
     def diagonal(self, penalties: np.ndarray) -> np.ndarray:
-        """Of H, as (penalties, records). It is NaN for a record that alone determines an effect."""
+        """H's diagonal, as (penalties, records).
+
+        NaN for a record that alone determines an effect.
+        """
         diagonal = (1 / (self.values + penalties[:, None])) @ self._squares.T
         diagonal[:, self.room < NO_ROOM * self.room.max()] = np.nan
         return diagonal

@@ -19,7 +19,7 @@ MOST_ROWS = 256  # of H that are formed at once
 
 @dataclass(frozen=True)
 class Subset:
-    """It takes and gives arrays over its own records, as their own `Spectrum` would."""
+    """Some of a spectrum's records. It takes and gives arrays as their own `Spectrum` would."""
 
     whole: Spectrum
     rows: np.ndarray  # of the whole
@@ -33,7 +33,7 @@ class Subset:
         return self.whole.vectors[self.absent]
 
     def padded(self, values: np.ndarray, fill: np.ndarray | float = 0.0) -> np.ndarray:
-        """(..., records) values, over the whole's records."""
+        """Spread (..., records) values over the whole's records, with `fill` for the absent."""
         out = np.full((*values.shape[:-1], len(self.whole.vectors)), fill)
         out[..., self.rows] = values
         return out

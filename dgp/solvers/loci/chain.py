@@ -21,7 +21,7 @@ MOST_BY_CHANCE = 0.3  # loci that as many markers hold elsewhere
 
 @dataclass(frozen=True)
 class Posterior:
-    """By candidate. `inclusion` and `mean` average the conditional laws, so they are smooth."""
+    """The posterior of each candidate. `inclusion` and `mean` average conditional distributions."""
 
     inclusion: np.ndarray
     mean: np.ndarray
@@ -61,7 +61,7 @@ class Chain:
         return Posterior(sums[0] / sweeps, sums[1] / sweeps, draws)
 
     def _untangle(self, gram: np.ndarray, right: np.ndarray) -> None:
-        """Empty the slots that only cancel others, as two can when the noise has just shrunk.
+        """Empty the slots that only cancel each other, as two can after the noise has shrunk.
 
         Each then looks certain given the other, so no step of the chain would remove them.
         """

@@ -36,12 +36,12 @@ def _shapes(n_markers: int) -> list[tuple[int, int]]:
 
 
 def row_length(n_markers: int) -> int:
-    """Of one network's weights. Whole vector registers round alike wherever the row lies."""
+    """The number of one network's weights, padded so that rounding is the same in any row."""
     return -(-sum(map(prod, _shapes(n_markers))) // ROW_MULTIPLE) * ROW_MULTIPLE
 
 
 def training_bytes(n_markers: int, batch_size: int) -> int:
-    """About what one network holds while it is trained."""
+    """Roughly the memory that one network takes while it is trained."""
     per_record = n_windows(n_markers) * (3 * POOL + SPAN + (POOL + 4) * FILTERS)
     return 4 * (5 * row_length(n_markers) + batch_size * per_record)
 

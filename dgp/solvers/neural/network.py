@@ -1,9 +1,8 @@
 """Training many DeepGS networks in step, on a torch device.
 
-Every tensor's first axis is the network, and nothing is summed along it. A network draws from its
-own NumPy generator, and its operands have the same shapes in any company, so its path is its own.
-
-Gradients are written out, which spares autograd's temporaries. Records lie along the last axis.
+Every tensor's first axis is the network, and nothing is summed along it. Each network has its own
+NumPy generator and operands of fixed shapes, so its result does not depend on the other networks.
+Gradients are written by hand, which avoids autograd's temporaries. Records lie along the last axis.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -51,7 +50,7 @@ class Lesson:
 
 
 class Learner:
-    """One network's draws and progress, and the best that it has been."""
+    """One network's random numbers, its progress, and its best weights so far."""
 
     def __init__(self, lesson: Lesson, recipe: Recipe) -> None:
         self.lesson, self.recipe, self.rng = lesson, recipe, np.random.default_rng(lesson.seed)
@@ -75,7 +74,7 @@ class Learner:
         return self.rng.bit_generator.random_raw(count // 4).view(np.int16)
 
     def end_epoch(self, outputs: np.ndarray, weights: Tensor) -> None:
-        """`outputs` start with those of the validation records."""
+        """Score the epoch, and keep it if best. `outputs` start with the validation records'."""
         lesson, outputs = self.lesson, outputs[: len(self.residuals)].astype(float)
         self.epochs += 1
         self.diverged = not np.all(np.abs(outputs) < WILD_OUTPUT)
@@ -163,7 +162,7 @@ class Team:
         return out.copy_(noise.view_as(out)).ge_(2**16 * rate - 2**15).mul_(1 / (1 - rate))
 
     def find_gradient(self, rows: Tensor, response: Tensor, weight: Tensor) -> None:
-        """Of each network's mean of weight × (output - response)² / 2, under dropout."""
+        """Find the gradient of each network's mean of weight × (output - response)² / 2."""
         layers, slopes = self.layers, self.slopes
         pooled = self._convolve(rows)
         pooled.mul_(self._survivors(DROPOUT[0], self.spare.view_as(pooled)))
@@ -250,7 +249,7 @@ def _epoch(team: Team, report: Callable[[], None]) -> None:
 
 
 def _progress(learners: Sequence[Learner]) -> float:
-    """The share of the training that is done, taking `patience` more epochs for each network."""
+    """The share of training that is done, assuming `patience` more epochs for each network."""
     shares = [
         learner.finished or learner.epochs / (learner.epochs + learner.recipe.patience)
         for learner in learners

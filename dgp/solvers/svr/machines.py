@@ -75,7 +75,10 @@ class Machines:
         self._target[:] = residuals + self._product[:, : self._target.shape[1]]
 
     def solve(self, bound: np.ndarray, pause: Callable[[], None] = lambda: None) -> None:
-        """`pause` is called now and then, and may raise to stop the work."""
+        """Solve for these bounds.
+
+        `pause` is called now and then, and may raise to stop the work.
+        """
         fine = self._system.M.dtype == np.float64
         # A kernel of very low rank can stall short of the fine tolerance, and yet be well solved.
         tolerances = (FINE_TOLERANCE, USUAL_TOLERANCE) if fine else (ROUGH_TOLERANCE,)
