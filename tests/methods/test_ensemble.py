@@ -80,7 +80,7 @@ def test_a_sweep_blends_the_fits_that_it_already_has(tmp_path, monkeypatch):
     for name in ("gblup", "ols"):
         monkeypatch.setattr(method_class(name), "fit", None)  # a second fit would fail its cell
     sweep["methods"].append({"method": "ensemble", "members": ["gblup", "ols"], "weights": [3, 1]})
-    predictions = dgp.run(sweep, tmp_path / "out", workers=1).read("predictions")
+    predictions = dgp.run(sweep, tmp_path / "out", workers=1, report=False).read("predictions")
     table = predictions.pivot_table("predicted", "id", "method")
     assert_allclose(table.ensemble, 0.75 * table.gblup + 0.25 * table.ols)
 

@@ -43,7 +43,7 @@ def test_wheat_folds_match_rrblup_and_glmnet(tmp_path):
             {"method": "ridge", "grid": "glmnet", "label": "ridge_glmnet_grid"},
         ],
     }
-    results = dgp.run(sweep, tmp_path)
+    results = dgp.run(sweep, tmp_path, report=False)
     expected = read(HERE / "wheat_fold10_predictions.csv")
     ours = results.read("predictions").query("method == 'gblup'")
     both = ours.merge(expected, on=["id", "trait", "fold"])
@@ -75,7 +75,7 @@ def test_a_fold_of_mice_matches_rrblup_on_the_lanczos_route(shared_data, referen
     mice = shared_data / "mice"
     files = {"genotypes": "mice.bed", "phenotypes": "phenotypes.csv", "folds": "folds5.csv"}
     dataset = {key: mice / name for key, name in files.items()} | {"traits": "ALP"}
-    results = dgp.run({"datasets": [dataset], "methods": ["gblup"]}, tmp_path)
+    results = dgp.run({"datasets": [dataset], "methods": ["gblup"]}, tmp_path, report=False)
     assert set(results.read("metrics")["route"]) == {"lanczos"}
     expected = read(reference / "mice_alp_fold1_predictions.csv").dropna(subset="observed")
     both = expected.merge(results.read("predictions"), on="id")
@@ -114,11 +114,10 @@ def test_the_ridge_papers_table(shared_data, tmp_path, name):
             ridge | {"grid": grid.tolist(), "label": "glmnet-M"},
         ]
         sweep = {"datasets": [files | {"name": name, "traits": trait}], "methods": methods}
-        summaries.append(dgp.run(sweep, tmp_path).summary())
+        summaries.append(dgp.run(sweep, tmp_path, report=False).summary())
     keys = ["dataset", "trait", "method"]
     both = pd.concat(summaries).merge(read(HERE / "ridge_paper_table1.csv"), on=keys)
     gaps = (both["cor_x"] - both["cor_y"]).groupby(both["method"])
-    print(gaps.agg(["mean", "min", "max"]))
     assert len(both) == 12
     for method, most in {"rrBLUP": 0.0003, "glmnet": 0.001, "glmnet-M": 0.03}.items():
         assert gaps.get_group(method).abs().max() <= most

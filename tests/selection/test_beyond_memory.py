@@ -1,6 +1,7 @@
 """Final models on the routes for large data, against the exact ones."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -45,12 +46,17 @@ def ranked(model, *candidates):
     return model.predict(*candidates).set_index("id").sort_index()
 
 
+@cache
+def exact_list(folder, method, **keys):
+    return ranked(fitted(folder, method, **keys), folder / "genotypes.bed")
+
+
 @pytest.mark.parametrize(
     ("method", "limits", "keys"),
     [
         ("gblup", BY_PASSES, {}),
         ("gblup", ON_SUMS, {}),
-        ("gblup", STREAMED, {"table": "twice.csv", "random": ["block"]}),
+        ("gblup", STREAMED, {"table": "twice.csv", "random": ("block",)}),
         ("gdblup", STREAMED, {}),
         ("geblup", STREAMED, {}),
         ("geblup", IN_MEMORY, {}),
@@ -65,7 +71,7 @@ def ranked(model, *candidates):
 )
 def test_a_saved_model_ranks_as_the_exact_one_does(folder, tmp_path, method, limits, keys):
     candidates = folder / "genotypes.bed"
-    exact = ranked(fitted(folder, method, **keys), candidates)
+    exact = exact_list(folder, method, **keys)
     fitted(folder, method, limits, **keys).save(tmp_path / "model")
     found = ranked(model := dgp.load_model(tmp_path / "model"), candidates)
     assert found.gebv.corr(exact.gebv) > (0.98 if method == "auto" else 0.998)
@@ -98,8 +104,6 @@ def test_a_fit_can_do_without_reliabilities(folder):
 
 
 def test_calls_that_stay_in_the_store_give_the_same_model(folder):
-    held, stored = (
-        ranked(fitted(folder, "geblup", limits), folder / "genotypes.bed")
-        for limits in (LIMITS, replace(LIMITS, most_calls_held=0))
-    )
+    model = fitted(folder, "geblup", replace(LIMITS, most_calls_held=0))
+    held, stored = exact_list(folder, "geblup"), ranked(model, folder / "genotypes.bed")
     pd.testing.assert_frame_equal(held, stored, atol=1e-5)

@@ -42,6 +42,7 @@ def test_a_kind_stores_every_field_of_its_class(kind):
     fields = [field.name for field in dataclasses.fields(kind.load_builder()) if field.init]
     fields = set(fields) - {"levels", "level_errors"}  # candidates are at average levels
     fields -= {"held_out_variance", "known"}  # of one sweep's cell, and of one list's candidates
+    fields -= {"pedigree_errors"}  # stored in the trait's `on_pedigree`
     assert sorted(kind.fields.values()) == sorted(fields)
 
 
