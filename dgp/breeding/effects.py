@@ -11,7 +11,7 @@ from dgp.methods.ensemble import EnsemblePredictor
 from dgp.methods.mixed.predictors import Blups
 from dgp.models.predictors import effects_of_dual
 from dgp.models.training import AveragedPredictor, marker_effects
-from dgp.notices import warn
+from dgp.notices import inform, warn
 from dgp.relationships.population import Population
 from dgp.relationships.relations import Genomic
 from dgp.selection.contents import Contents, TraitModel
@@ -25,7 +25,11 @@ def effects_by_trait(
     """Effects per allele copy: of any index first, and then of the named traits or of all."""
     needed = {*names, *(index or ())}
     traits = [trait for trait in model.traits if not names or trait.name in needed]
-    found = {t.name: effects for t in traits if (effects := additive_effects(model, t)) is not None}
+    found = {
+        t.name: t.scale * effects
+        for t in traits
+        if (effects := additive_effects(model, t)) is not None
+    }
     if lacking := [trait.name for trait in traits if trait.name not in found]:
         reason = f"The model has no additive marker effects for {first_few(lacking)}."
         if not found or needed.intersection(lacking):
@@ -38,6 +42,10 @@ def effects_by_trait(
                 "weights per unit. Fit the model without a transform."
             )
         warn(f"The means and SDs of {first_few(transformed)} are in normal scores, as transformed.")
+    for trait in traits:
+        if trait.outcome and trait.name in found:
+            scale = trait.outcome.family.scale
+            inform(f"The means and SDs of {trait.name} are on the {scale} scale.")
     shown = {name: effects for name, effects in found.items() if not names or name in names}
     if not index:
         return shown

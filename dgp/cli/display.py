@@ -24,6 +24,9 @@ MOST_ROWS = 80
 MOST_REMARKS = 12
 MOST_CANDIDATES = 5  # of each trait
 HEADINGS = {
+    "log_loss": "log-loss",
+    "auc": "AUC",
+    "deviance": "deviance",
     "cor": "r",
     "cor_sd": "± sd",
     "cor_pooled": "pooled r",
@@ -32,6 +35,7 @@ HEADINGS = {
     "coverage": "90% cover",
     "seconds": "seconds",
 }
+RARER = ("log_loss", "auc", "deviance", "cor_means")  # shown only where some trait has them
 FORMATS = {"coverage": ".0%", "seconds": ".1f"}
 IN_TRAIT_UNITS = ("rmse", "predicted", "gebv")
 
@@ -125,11 +129,14 @@ def show_estimate(estimate: Estimate) -> None:
 def _print_summary(results: Results, summary: pd.DataFrame, doubtful: set[tuple[str, ...]]) -> None:
     """Each trait's methods, best first; or, for a large sweep, each method's mean."""
     from dgp.evaluation.comparison import compare, ranked, reliability_advice
+    from dgp.evaluation.likelihoods import LOSSES
     from dgp.evaluation.summary import KEYS, TRAIT
 
     methods = results.manifest["sweep"]["methods"]
     table = (compare if len(methods) > 1 else ranked)(results.read("metrics"), summary)
     if len(summary) > MOST_ROWS:
+        table = table.merge(summary[[*KEYS, "cor"]])
+        table["mean"] = table["mean"].mask(table["metric"].isin(LOSSES), table["cor"])
         means = table.groupby("method").agg({"mean": ["mean", "size"], "seconds": "sum"})
         ordered = means.sort_values(("mean", "mean"), ascending=False).itertuples()
         flagged = {method for _, _, method in doubtful}
@@ -138,7 +145,8 @@ def _print_summary(results: Results, summary: pd.DataFrame, doubtful: set[tuple[
         ]
         print_table(["method", "mean r", "traits", "seconds"], rows, 1)
     else:
-        shown = [name for name in HEADINGS if name != "cor_means" or summary[name].notna().any()]
+        empty = [name for name in RARER if name not in summary or summary[name].isna().all()]
+        shown = [name for name in HEADINGS if name not in empty]
         rows = []
         for (dataset, trait), by_method in table[KEYS].merge(summary).groupby(TRAIT, sort=False):
             for k, row in enumerate(by_method.to_dict("records")):

@@ -81,6 +81,15 @@ def _column_by_trait(
     return columns or None
 
 
+def _type_by_trait(
+    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, str] | None:
+    types = {trait: kind for trait, _, kind in (text.rpartition("=") for text in texts)}
+    if "" in types or len(types) < len(texts):
+        raise click.BadParameter("give TRAIT=TYPE once for each trait, such as score=ordinal")
+    return types or None
+
+
 _data, _where = _under("Data", metavar="COLUMN"), _under("Where to run")
 
 reading_options = options_from(Reading, "Only where a file is ambiguous")
@@ -116,6 +125,14 @@ data_options = _together(
         "--genotypes", multiple=True, metavar="FILE", help="A file or store. Several are joined."
     ),
     plot_options,
+    _data(
+        "--type",
+        "types",
+        multiple=True,
+        metavar="TRAIT=TYPE",
+        callback=_type_by_trait,
+        help="binary, ordinal, count, continuous, or its classes as low,middle,high.",
+    ),
     _data("--environment-covariates", metavar="FILE", help="The trials' weather or soil, for gxe."),
     _data("--parents", metavar="COLUMN,COLUMN", help="Of hybrids. They are the ones genotyped."),
     _data("--secondary", multiple=True, help="A trait that candidates have too, for multitrait."),

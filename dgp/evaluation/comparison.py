@@ -13,6 +13,7 @@ import pandas as pd
 
 from dgp.errors import first_few
 
+from .likelihoods import LOSSES
 from .summary import KEYS, TRAIT, is_tiny, with_constants_at_zero
 
 FOLD = [*TRAIT, "repeat", "fold"]
@@ -24,11 +25,13 @@ WITH_RELIABILITIES = (
 BETTER = {"cor": 1, "spearman": 1, "top_overlap": 1, "cor_tested": 1, "cor_untested": 1}
 BETTER |= {"cor_genotyped": 1, "cor_ungenotyped": 1, "cor_t2": 1, "cor_t1": 1, "cor_t0": 1}
 BETTER |= {"cor_means": 1, "rmse": -1, "mae": -1, "nrmse": -1}
+BETTER |= {"log_loss": -1, "deviance": -1, "brier": -1, "auc": 1}
 
 
-def ranked(metrics: pd.DataFrame, summary: pd.DataFrame, metric: str = "cor") -> pd.DataFrame:
+def ranked(metrics: pd.DataFrame, summary: pd.DataFrame, metric: str | None = None) -> pd.DataFrame:
     """Each trait's methods, best first: the one rule for the terminal, the report and a refit.
 
+    Without a `metric`, classes go by log-loss, counts by deviance, and other traits by `cor`.
     Where folds are tiny, the least squared error wins, and `mean` is the pooled correlation.
     A method that lacks some folds' scores comes last: it may have kept only the easy ones.
     """
@@ -37,7 +40,7 @@ def ranked(metrics: pd.DataFrame, summary: pd.DataFrame, metric: str = "cor") ->
     table = groups.agg(metric=("metric", "first"), sign=("sign", "first"))
     table = table.join(_corrected(folds, "value"))
     table["loss"] = -table["sign"] * table["mean"]
-    table["seconds"], pooled = groups["seconds"].sum(), table["metric"] != metric
+    table["seconds"], pooled = groups["seconds"].sum(), table["metric"] == "mse"
     table["mean"] = table["mean"].mask(pooled, summary.set_index(KEYS)["cor_pooled"])
     table["se"] = table["se"].mask(pooled)
     table["metric"] = table["metric"].mask(pooled, "cor_pooled")
@@ -53,7 +56,10 @@ def ranked(metrics: pd.DataFrame, summary: pd.DataFrame, metric: str = "cor") ->
 
 
 def compare(
-    metrics: pd.DataFrame, summary: pd.DataFrame, metric: str = "cor", against: str | None = None
+    metrics: pd.DataFrame,
+    summary: pd.DataFrame,
+    metric: str | None = None,
+    against: str | None = None,
 ) -> pd.DataFrame:
     """The table of `compare_methods`, for the data sets in `metrics`."""
     table, folds = ranked(metrics, summary, metric), _scores(metrics, metric)
@@ -81,15 +87,19 @@ def reliability_advice(comparison: pd.DataFrame, methods: Sequence[Mapping[str, 
     return f"{label} is tied with the best on {traits}, and also gives reliabilities."
 
 
-def _scores(metrics: pd.DataFrame, metric: str) -> pd.DataFrame:
+def _scores(metrics: pd.DataFrame, metric: str | None) -> pd.DataFrame:
     """Each fold's `value`. For correlations on tiny folds, it is the squared error instead."""
-    metrics, tiny = with_constants_at_zero(metrics), is_tiny(metrics) & (metric == "cor")
+    metrics = with_constants_at_zero(metrics)
+    names, values = pd.Series(metric or "cor", metrics.index), metrics[metric or "cor"]
+    for loss in () if metric else filter(metrics.__contains__, LOSSES):
+        has = metrics[loss].notna()
+        names, values = names.mask(has, loss), values.mask(has, metrics[loss])
+    tiny = is_tiny(metrics) & (names == "cor")
+    squares = metrics["rmse"].fillna(metrics.get("rmse_within", np.nan)) ** 2
     return metrics[[*FOLD, "method", "seconds"]].assign(
-        value=metrics[metric].mask(
-            tiny, metrics["rmse"].fillna(metrics.get("rmse_within", np.nan)) ** 2
-        ),
-        metric=np.where(tiny, "mse", metric),
-        sign=np.where(tiny, -1, BETTER[metric]),
+        value=values.mask(tiny, squares),
+        metric=names.mask(tiny, "mse"),
+        sign=np.where(tiny, -1, names.map(BETTER)),
         overlap=metrics["n_test"] / metrics["n_train"],
     )
 

@@ -5,6 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dgp.study.dataset import Transform
+from dgp.study.families import CONTINUOUS, Family
+
+from .likelihoods import LOSSES, class_scores, poisson_deviance
 
 METRICS = ("cor", "spearman", "rmse", "mae", "nrmse", "slope", "top_overlap", "coverage")
 SEEN = -1
@@ -35,6 +38,8 @@ class Scored:
     group: np.ndarray
     training_mean: float
     trial: np.ndarray | None = None  # where the data set names them, each is scored by itself
+    family: Family = CONTINUOUS  # a class or a count keeps its covariates' effects
+    probabilities: np.ndarray | None = None  # (records, classes)
 
     def comparable(self) -> tuple[np.ndarray, np.ndarray]:
         """Observed and predicted, with each group of unseen levels moved to one mean."""
@@ -62,6 +67,12 @@ class Scored:
                 "nrmse": rmse / abs(mean) if with_nrmse and mean else np.nan,
                 "coverage": inside[seen].mean(),
             }
+        if self.probabilities is not None:
+            values |= class_scores(
+                self.family.values.searchsorted(self.observed), self.probabilities
+            )
+        elif self.family.kind == "count":
+            values["deviance"] = poisson_deviance(self.observed, self.predicted)
         return values
 
     def _within_trials(self) -> dict[str, float]:
@@ -125,6 +136,7 @@ class Scored:
         for kind, rows in kinds.items():
             metrics = self[rows].metrics(with_nrmse=False) if rows.any() else {}
             values |= {f"{name}_{kind}": metrics.get(name, np.nan) for name in ("cor", "rmse")}
+            values |= {f"{name}_{kind}": metrics[name] for name in LOSSES if name in metrics}
             values[f"n_{kind}"] = int(rows.sum())
         return values
 

@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from .likelihoods import SCORES
+
 KEYS = ["dataset", "trait", "method"]
 TRAIT = KEYS[:2]
 TINY_FOLD = 5  # held-out records, below which one fold's scores say little
@@ -13,6 +15,7 @@ COLUMNS = [
     "folds",
     "seconds",
     "cor_means",
+    *SCORES,
 ]
 
 
@@ -35,8 +38,8 @@ def summarise(metrics: pd.DataFrame, moments: pd.DataFrame) -> pd.DataFrame:
     summary = groups[AVERAGED].mean().join(groups[AVERAGED].std().add_suffix("_sd"))
     summary["cor_pooled"] = _pooled_correlation(moments, is_tiny(metrics, 3))
     summary["folds"], summary["seconds"] = groups.size(), groups["seconds"].sum()
-    if "cor_means" in metrics:
-        summary["cor_means"] = groups["cor_means"].mean()
+    for name in filter(metrics.__contains__, ("cor_means", *SCORES)):
+        summary[name] = groups[name].mean()
     if tiny.any():
         summary.update(_pooled_errors(metrics[tiny], moments[tiny]))
     return summary.reset_index().reindex(columns=COLUMNS)

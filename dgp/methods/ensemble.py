@@ -1,7 +1,7 @@
 """A weighted mean of other methods."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from dgp.models.method import BlendedMethod, Method
 from dgp.models.training import marker_effects
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.population import Population, Targets
+from dgp.study.families import LINKED, Kind
 
 from .registry import make_method, name_of
 
@@ -36,7 +37,10 @@ Member = Annotated[Any, BeforeValidator(make_method), PlainSerializer(_entry)]
 def weighted_mean(predictions: Sequence[Prediction], weights: np.ndarray) -> Prediction:
     """The mean prediction. Averaging the bounds too loses little, as members' errors are alike."""
     fields = ("predicted", "lower", "upper", "genetic", "gebv")
-    return Prediction(*(weights @ [getattr(p, name) for p in predictions] for name in fields))
+    mean = Prediction(*(weights @ [getattr(p, name) for p in predictions] for name in fields))
+    if by_class := [p.probabilities for p in predictions if p.probabilities is not None]:
+        return replace(mean, probabilities=np.tensordot(weights, by_class, 1))
+    return mean
 
 
 @dataclass(frozen=True)
@@ -113,6 +117,10 @@ class Ensemble(BlendedMethod):
     def repeated_records(self) -> bool:  # type: ignore[override]
         return all(member.repeated_records for member in self.members)
 
+    @property
+    def families(self) -> tuple[Kind, ...]:  # type: ignore[override]
+        return tuple(k for k in LINKED if all(k in member.families for member in self.members))
+
     def kernels(self) -> Sequence[Kernel]:
         return [kernel for member in self.members for kernel in member.kernels()]
 
@@ -139,4 +147,8 @@ class Ensemble(BlendedMethod):
             for note in fit.notes
         ]
         predictor = EnsemblePredictor(tuple(fit.predictor for fit in fits), weights)
-        return Fit(predictor, route="blend", notes=notes)
+        if not (links := [fit.link for fit in fits if fit.link]):
+            return Fit(predictor, route="blend", notes=notes)
+        from dgp.solvers.links import averaged_link
+
+        return Fit(predictor, route="blend", notes=notes, link=averaged_link(links, weights))

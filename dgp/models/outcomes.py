@@ -68,6 +68,19 @@ class Outcome:
         """From the predictor's genetic values to those on the latent scale."""
         return self.calibration.slope if self.calibration else 1.0
 
+    @property
+    def parameters(self) -> dict[str, float]:
+        """The thresholds between the classes that had records, or the log rate's own variance."""
+        from dgp.solvers.links import Log
+
+        if isinstance(self.link, Log):
+            found = {"dispersion": float(self.link.noise)}
+        else:
+            found = {f"threshold_{k}": cut for k, cut in enumerate(self.link.cuts.tolist(), 1)}
+        if line := self.calibration:
+            found |= {"calibration_intercept": line.intercept, "calibration_slope": line.slope}
+        return found
+
     def expected(self, latent: Prediction) -> Prediction:
         """With `predicted` and its interval in the trait's values, and the classes' probabilities.
 

@@ -1,7 +1,7 @@
 """One data set's cells: which there are, which cannot apply, and which are already done."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -40,6 +40,7 @@ class TrainingSize(NamedTuple):
     individuals: int
     repeats: bool  # whether one has several records, or there are checks
     held_out: int = 0  # individuals
+    linked: bool = False  # whether the trait is a class or a count
 
 
 class Cell(NamedTuple):
@@ -149,7 +150,8 @@ def _plan(
         "plan": _save_cell_list(folder, trial, work),
         "skipped": skipped,
         "refused": loaded.refused,
-        "transforms": {name: dataset.transform_of(name) for name in trial.traits.tolist()},
+        "transforms": {name: transform_of(dataset, trial, name) for name in trial.traits.tolist()},
+        "types": {name: asdict(family) for name, family in trial.families.items()},
         "store": prepared.store_name,
         "exclusions": folder.write_plan({k: v.tolist() for k, v in loaded.exclusions.items()}),
     }
@@ -231,12 +233,14 @@ def _grid(
     prepared: Prepared, dataset: Dataset, trial: Trial, splits: Splits, seed: int
 ) -> Iterator[Cell]:
     """The cells that have records to predict. Their keys do not yet include a method."""
-    by_trait = ("traits", "responses", "weights")
+    by_trait = ("traits", "responses", "weights", "types")
     common = [a for name, a in trial.arrays().items() if name.rpartition(".")[2] not in by_trait]
+    families = trial.families
     shared, whole, traits = fingerprint(prepared.population, seed, *common), trial.with_checks, []
     for name, response, weight in zip(trial.traits, whole.responses, whole.weights, strict=True):
-        transform = dataset.transform_of(name)
-        traits.append((fingerprint(shared, name, response, weight, transform), transform))
+        transform = transform_of(dataset, trial, name)
+        family = [asdict(families[name])] if name in families else []
+        traits.append((fingerprint(shared, name, response, weight, transform, *family), transform))
     observed = ~np.isnan(trial.responses)
     firsts = np.flatnonzero(np.diff(trial.individual, prepend=-1))  # of each individual's records
     for repeat, fold in splits.pairs():
@@ -246,8 +250,13 @@ def _grid(
         to_predict = int(np.logical_or.reduceat(held_out, firsts).sum())
         for trait in np.flatnonzero(observed[:, held_out].any(axis=1)).tolist():
             repeats = bool(counts[trait].max() > 1 or trial.checks)
-            size = TrainingSize(int(np.count_nonzero(counts[trait])), repeats, to_predict)
+            linked = trial.traits[trait] in families
+            size = TrainingSize(int(np.count_nonzero(counts[trait])), repeats, to_predict, linked)
             yield Cell(traits[trait][0] + split, trait, repeat, fold, traits[trait][1], size)
+
+
+def transform_of(dataset: Dataset, trial: Trial, trait: str) -> Transform:
+    return "none" if trait in trial.families else dataset.transform_of(trait)
 
 
 def refits(trial: Trial, splits: Splits) -> bool:
@@ -257,7 +266,7 @@ def refits(trial: Trial, splits: Splits) -> bool:
 
 def _explain_empty_nrmse(dataset: Dataset, trial: Trial) -> None:
     traits = zip(trial.traits, trial.responses, strict=True)
-    if names := [name for name, y in traits if is_centred(y, dataset.transform_of(name))]:
+    if names := [name for name, y in traits if is_centred(y, transform_of(dataset, trial, name))]:
         inform(f"NRMSE is left empty for {first_few(names, 8)}: it divides by a mean near 0.")
 
 
@@ -308,6 +317,7 @@ def _shapes(shape: Shape, grid: list[Cell]) -> dict[TrainingSize, Shape]:
             training=min(size.individuals + size.held_out * shape.refits, shape.individuals),
             repeats=size.repeats,
             held_out=size.held_out,
+            linked=size.linked,
         )
         for size in {size for _, _, size in layouts}
     }

@@ -114,7 +114,7 @@ def _eigenbasis(route: Route, method: Method, shape: Shape, resources: Resources
 
 def _reml(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
     route, limits = _by_products(route, method, shape, resources), resources.limits
-    is_general = method.needs().terms > 1 or shape.repeats or shape.levels
+    is_general = method.needs().terms > 1 or shape.repeats or shape.levels or shape.linked
     if is_general or (route.is_streamed and affords_exactness(shape, limits)):
         # Its sets share only a sketch.
         return replace(route, solver="reml_terms", width=8 if route.is_streamed else CELLS)
@@ -136,7 +136,13 @@ def _reml(route: Route, method: Method, shape: Shape, resources: Resources) -> R
 def _loci(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
     """As for REML with one kernel on the individuals' means, in narrower batches."""
     means = replace(
-        shape, repeats=False, levels=0, random_levels=0, leave_one_out=False, gap_patterns=1
+        shape,
+        repeats=False,
+        linked=False,
+        levels=0,
+        random_levels=0,
+        leave_one_out=False,
+        gap_patterns=1,
     )
     route = _reml(route, method, means, resources)
     if not route.may_factorise:

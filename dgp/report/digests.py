@@ -52,11 +52,11 @@ def read_rows(
 
 
 def comparison_of(
-    root: Path, datasets: list[str], summary: pd.DataFrame, metric: str, against: str | None
+    root: Path, datasets: list[str], summary: pd.DataFrame, metric: str | None, against: str | None
 ) -> pd.DataFrame:
     metrics = read_rows(root, "metrics", datasets, {})
-    if metric not in metrics:
-        raise InputError(f"This run's validation scheme gives no {metric}.")
+    if metric and metric not in metrics:
+        raise InputError(f"This run's traits and validation scheme give no {metric}.")
     return compare(metrics, summary, metric, against)
 
 

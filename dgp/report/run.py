@@ -114,14 +114,14 @@ class Run:
         table = self.digest("comparison")
         return table[table["dataset"] == dataset]
 
-    def comparison(self, metric: str, against: str | None) -> pd.DataFrame:
+    def comparison(self, metric: str | None, against: str | None) -> pd.DataFrame:
         return pd.concat(
             self._each(comparison_of, self.datasets, metric, against), ignore_index=True
         )
 
 
 def compare_methods(
-    results: Results | Run, metric: str = "cor", against: str | None = None
+    results: Results | Run, metric: str | None = None, against: str | None = None
 ) -> pd.DataFrame:
     """Test every method against its trait's best, or against one method, on the same folds.
 
@@ -133,7 +133,8 @@ def compare_methods(
     ----------
     results : Results
         From `dgp.run` or `dgp.load_results`.
-    metric : str
+    metric : str, optional
+        By default "log_loss" for classes, "deviance" for counts, and else "cor". Or "auc", "brier",
         "cor", "spearman", "top_overlap", "rmse", "mae" or "nrmse". With repeated records, also
         "cor_means", and "cor_tested" or "cor_untested" if a split parts an individual's records.
         With a pedigree and genotypes, also "cor_genotyped" and "cor_ungenotyped".
@@ -157,7 +158,7 @@ def compare_methods(
     ['reference']
     """
     run = Run.of(results)
-    _chosen("metric", metric, list(BETTER))
+    _chosen("metric", metric or "cor", list(BETTER))
     return run.comparison(metric, against and run.method(against))
 
 

@@ -8,18 +8,32 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dgp.models.batch import FitError, Prediction
+from dgp.study.families import Family
 
 from .archive import Tables, locate
 
 
 @dataclass(frozen=True)
 class FinishedCell:
-    prediction: Prediction  # of the held-out records as scored: without the covariates' effects
+    rows: pa.Table  # of the table `predictions`
     seconds: float
+
+    def prediction(self, family: Family) -> Prediction:
+        """Of the held-out records as they were scored."""
+        predicted, lower, upper, *by_class = (
+            self.rows[name].to_numpy()
+            for name in ("predicted", "lower", "upper", *family.class_columns)
+        )
+        probabilities = np.array(by_class or [1 - predicted, predicted]) if family.classes else None
+        # Archives hold no separate genetic values, and no score needs them.
+        return Prediction(
+            predicted, lower, upper, predicted, predicted, probabilities=probabilities
+        )
 
 
 def read_finished(folder: Path, keys: Collection[str]) -> dict[str, FinishedCell | FitError]:
@@ -38,12 +52,7 @@ def _rows_of(table: pa.Table, key: str) -> pa.Table:
 
 
 def _finished(rows: Tables) -> FinishedCell:
-    predicted, lower, upper = (
-        rows["predictions"][name].to_numpy() for name in ("predicted", "lower", "upper")
-    )
-    # Archives hold no separate genetic values, and no score needs them.
-    prediction = Prediction(predicted, lower, upper, genetic=predicted, gebv=predicted)
-    return FinishedCell(prediction, rows["metrics"]["seconds"][0].as_py())
+    return FinishedCell(rows["predictions"], rows["metrics"]["seconds"][0].as_py())
 
 
 def _failed(rows: Tables) -> FitError:

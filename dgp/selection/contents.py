@@ -15,6 +15,7 @@ from .panel import Panel
 if TYPE_CHECKING:
     from dgp.formats.tables.maps import MarkerMap
     from dgp.models.batch import Predictor
+    from dgp.models.outcomes import Outcome
     from dgp.relationships.genomic.kinds import Kernel
     from dgp.study.ancestry import Ancestry
     from dgp.study.pedigree import Pedigree
@@ -94,6 +95,18 @@ class TraitModel:
     loci: dict[str, np.ndarray] | None
     regions: dict[str, np.ndarray] | None  # the columns of a run's `regions` table
     tables: dict[str, dict[str, np.ndarray]] | None = field(default=None, kw_only=True)  # the fit's
+
+    outcome: Outcome | None = field(default=None, kw_only=True)  # of a class or a count
+
+    @property
+    def scale(self) -> float:
+        """From `effects` to those of `gebv`, where a calibration comes between them."""
+        return self.outcome.scale if self.outcome else 1.0
+
+    @property
+    def is_a_sum(self) -> bool:
+        """Whether marker effects alone give `predicted`. A probability needs its error too."""
+        return self.effects is not None and not self.outcome
 
     @property
     def environments(self) -> list[str]:

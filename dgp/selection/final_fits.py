@@ -13,7 +13,7 @@ from dgp.cluster.executors import Threads, map_on
 from dgp.errors import InputError
 from dgp.methods.registry import name_of
 from dgp.models.batch import Batch, Fit, FitError
-from dgp.models.method import FannedMethod, Method
+from dgp.models.method import FannedMethod, Method, succeeded
 from dgp.models.route import Route
 from dgp.planning.memory import shared_bytes
 from dgp.planning.resources import LIMITS, Limits, Resources, shortage
@@ -158,6 +158,7 @@ def final_shape(job: TraitFit, jobs: Sequence[TraitFit], population: Population)
     return replace(
         Shape.of(population, whole),
         effects=fold.training.records.design.shape[1],
+        linked=not fold.family.is_continuous,
         final=True,
         cells=alike,
         layouts=alike,
@@ -227,4 +228,11 @@ def _fit(population: Population, group: _Group, caches: Caches, workers: int) ->
         )
     sets = [job.fold.training for job in group.jobs]
     batch = Batch(population, sets, final=True, route=group.route)
-    return {group.jobs[k].trait: fit for k, fit in group.method.fit(batch)}
+    found: Outcomes = {}
+    for k, fit in group.method.fit(batch):
+        job = group.jobs[k]
+        try:
+            found[job.trait] = job.fold.calibrated(succeeded(fit), job.method, batch)
+        except FitError as error:
+            found[job.trait] = error
+    return found

@@ -20,7 +20,7 @@ from dgp.io.files import file_name
 from dgp.models.batch import FitError
 from dgp.models.method import Method
 from dgp.notices import inform, warn
-from dgp.planning.cells import Cell
+from dgp.planning.cells import Cell, transform_of
 from dgp.planning.resources import LIMITS, Limits
 from dgp.relationships.pedigree.kinship import Kinship
 from dgp.relationships.pedigree.relatives import Relatives
@@ -243,7 +243,7 @@ def _fold(dataset: Dataset, trial: Trial, seed: int, trait: str, method: Method)
     if reason := method.lacks(dataset):
         raise FitError(reason)
     everything = Splits(np.full((1, len(trial.individual)), NEVER))
-    cell = Cell("", trial.traits.tolist().index(trait), 1, 0, dataset.transform_of(trait))
+    cell = Cell("", trial.traits.tolist().index(trait), 1, 0, transform_of(dataset, trial, trait))
     return Fold.of(trial, everything, cell, seed, method)
 
 

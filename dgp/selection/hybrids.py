@@ -132,11 +132,7 @@ def score_crosses(model: Contents, crosses: Crossing, wanted: Wanted) -> Scores:
     calls, pairs = crosses.parents.calls, crosses.parents.pairs
     markers = None if calls is None else model.panel.markers(calls)
     parents, blocks = Parents(training_population(model), markers, crosses.parents.kinship), []
-    step = (
-        len(pairs)
-        if wanted.sums_suffice and all(t.effects is not None for t in model.traits)
-        else AT_ONCE
-    )
+    step = len(pairs) if wanted.sums_suffice and all(t.is_a_sum for t in model.traits) else AT_ONCE
     for top in range(0, len(pairs), step):
         known = crosses.known[top : top + step]
         targets = parents.crossed(pairs[top : top + step], known)

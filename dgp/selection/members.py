@@ -18,7 +18,8 @@ def separate_jobs(
 ) -> list[TraitFit]:
     """A job for each member if they need different folds, and else the job itself."""
     members = job.method.ingredients(has_matrix) if isinstance(job.method, BlendedMethod) else ()
-    if not job.fold.averaging or not any(member.repeated_records for member in members):
+    differ = job.fold.averaging and any(member.repeated_records for member in members)
+    if not differ or job.fold.inner:  # a blend is calibrated as a whole
         return [job]
     return [
         TraitFit(f"{job.trait} (member {number})", member, fold_of(member))

@@ -42,7 +42,9 @@ def _trait(fields: Fields) -> State:
     if transform := fields["transform"]:  # genetic values were differences from the baseline
         undo = OrderedQuantile(transform["values"], transform["scores"]).undo
         centres = [float(undo(np.array(fields["baseline"])))] * 2
-    lacking = dict.fromkeys(["phenotyped", "values", "loci", "regions", "tables", "on_pedigree"])
+    lacking = dict.fromkeys(
+        ["phenotyped", "values", "loci", "regions", "tables", "on_pedigree", "outcome"]
+    )
     return _as("trait", centres=centres, **lacking)(fields)
 
 

@@ -129,12 +129,15 @@ class Model(Contents):
         names = ("marker_id", "chromosome", "position", "counted_allele", "other_allele", "mean")
         labels = {name.removesuffix("_id"): getattr(self.panel, name).tolist() for name in names}
         table = pd.DataFrame({"trait": trait.name, **labels})
-        if trait.loci is None:
-            return table.assign(effect=trait.effects)
-        loci = pd.DataFrame(trait.loci).set_index("marker")
-        if trait.effects is None:
-            return table.join(loci, how="inner")
-        return table.assign(effect=trait.effects).join(loci.drop(columns="effect"))
+        if trait.effects is not None:
+            table["effect"] = trait.effects
+        if trait.loci is not None:
+            loci = pd.DataFrame(trait.loci).set_index("marker")
+            how: Any = "inner" if trait.effects is None else "left"
+            table = table.join(loci.drop(columns=table.columns, errors="ignore"), how=how)
+        return table.assign(
+            **{name: trait.scale * table[name] for name in {"effect", "sd"} & set(table)}
+        )
 
     def regions(self) -> pd.DataFrame:
         """A row per trait and region: the Bayesian marker models' windows, `auto`'s credible sets.
@@ -176,7 +179,7 @@ class Model(Contents):
         return pd.concat(tables, ignore_index=True)
 
     def _effects_by_trait(self) -> dict[str, np.ndarray]:
-        return {trait.name: trait.effects for trait in self.traits if trait.effects is not None}
+        return {t.name: t.scale * t.effects for t in self.traits if t.effects is not None}
 
     def save(self, path: str | Path) -> None:
         """Write the model's folder. An older model there is replaced."""

@@ -79,7 +79,8 @@ def _precision(fold: Fold, parameters: Mapping[str, float], size: int) -> np.nda
     """Of each individual's records, less its share in the level that absorbs most of each."""
     training = fold.unaveraged
     records = training.records
-    weight, lost = records.weight / parameters["var_e"], np.zeros(len(records))
+    information = parameters.get("information") or 1 / parameters["var_e"]
+    weight, lost = records.weight * information, np.zeros(len(records))
     for term in (term for term in training.terms if not isinstance(term.relation, Fields)):
         levels = records.levels([INDIVIDUAL, term.factor])
         level, cell = levels[term.factor] + 1, distinct(levels, list(levels))[1]

@@ -28,6 +28,10 @@ def adjusted_means(fold: Fold, size: int, genetic: np.ndarray) -> np.ndarray:
     kept = (records.design - centre) @ np.where(genetic, null.fixed, 0)
     kept = np.bincount(records.individual, records.weight * kept)[individuals] / total
     means[individuals] = centre @ null.fixed + kept + residuals
+    if fold.family.kind == "count":
+        return np.maximum(np.expm1(means), 0)
+    if fold.family.classes:
+        return np.clip(means, *fold.family.values[[0, -1]])
     return fold.transform.undo(means) if fold.transform else means
 
 

@@ -213,7 +213,7 @@ def located_input(given: str | Path | Genotypes | pd.DataFrame) -> Input:
 
 def _from_bed(model: Contents, path: Input, choices: Choices, executor: Executor) -> Scored | None:
     """Scores summed straight from a bed file's bytes, or None where that is not possible."""
-    linear = all(trait.effects is not None for trait in model.traits)
+    linear = all(trait.is_a_sum for trait in model.traits)
     if not (_wanted(choices).sums_suffice and linear) or isinstance(path, Frame):
         return None
     if is_store(path) or format_of(path) != "bed":

@@ -1,15 +1,18 @@
 """The ranked list."""
 
+import csv
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from dgp.errors import InputError, first_few, unknown
+from dgp.models.batch import Prediction
+from dgp.models.outcomes import Outcome
 from dgp.notices import inform, warn
 from dgp.study.dataset import Names, Reading
 from dgp.study.matching import positions
@@ -17,8 +20,10 @@ from dgp.study.matching import positions
 from .across import EACH, in_each_environment, index_errors
 from .contents import Contents, TraitModel, Values
 from .scoring import Scores
+from .values import LEVELS
 
 INDEX, INBREEDING = "index", "inbreeding"
+CLASS = "p_"  # begins the column of a class's probability
 COLUMNS = ("predicted", "gebv", "reliability", "lower", "upper", "rank", "genetic", "pev")
 CHECKS = ("call_rate", "distance", "flags")
 RECORDS = ("tested", "n_records", "adjusted_mean")
@@ -84,15 +89,15 @@ def check_output(path: Path) -> None:
 
 
 def _is_empty_or_a_list(path: Path) -> bool:
-    with path.open("rb") as file:
-        names = file.readline(1000).strip().split(b",")
-    header = b",".join(name for name in names if name.decode(errors="replace") not in FURTHER)
+    with path.open(errors="replace", encoding="utf-8") as file:
+        names = next(csv.reader([file.readline(10_000)]), [])
+    header = ",".join(name for name in names if name not in FURTHER and not name.startswith(CLASS))
     written = (
         ",".join(["id", "trait", *_columns(scores_only), *CHECKS, *records])
         for scores_only in (False, True)
         for records in (RECORDS, ())  # the lists of dgp 0.1.0 end before these
     )
-    return not path.stat().st_size or header in map(str.encode, written)
+    return not path.stat().st_size or header in written
 
 
 def _columns(scores_only: bool) -> list[str]:
@@ -131,6 +136,7 @@ def ranked_list(
             *CHECKS,
             *RECORDS,
             *filter(values.__contains__, FURTHER),
+            *(name for name in values if name.startswith(CLASS)),
         )
         columns = {"id": ids, "trait": trait} | {name: values.get(name, np.nan) for name in names}
         if (unreached := np.isnan(worse)).any():
@@ -168,8 +174,26 @@ def _index(by_trait: dict[str, Values], weights: dict[str, float]) -> Values:
     return index | index_errors(by_trait, weights)
 
 
+def _expected(outcome: Outcome, values: Values) -> Values:
+    """Probabilities or counts in place of latent values. Genetic values stay latent."""
+    known: dict[str, Any] = {
+        name: np.nan_to_num(values[name]) for name in (*LEVELS, "pev") if name in values
+    }
+    found = outcome.expected(Prediction(**known))
+    columns = {name: getattr(found, name) for name in known}
+    if found.probabilities is not None:
+        columns |= dict(zip(outcome.family.class_columns, found.probabilities, strict=False))
+    unreached = np.isnan(values["predicted"])
+    columns = {name: np.where(unreached, np.nan, column) for name, column in columns.items()}
+    scaled = {name: outcome.scale * values[name] for name in ("stability",) if name in values}
+    others = {name: column for name, column in values.items() if not name.startswith("prior:")}
+    return others | columns | scaled
+
+
 def _in_units(trait: TraitModel, values: Values) -> Values:
     """A transform bends genetic values too: they are centred again in the trait's units."""
+    if trait.outcome:
+        return _expected(trait.outcome, values)
     if trait.transform is None:
         return values
     assert trait.centres

@@ -61,7 +61,8 @@ KINDS = {
     "trait": Kind(
         "selection.contents.TraitModel",
         "name method n_individuals n_records parameters notes transform design weight baseline "
-        "effects structure predictor centres phenotyped values loci regions tables on_pedigree",
+        "effects structure predictor centres phenotyped values loci regions tables on_pedigree "
+        "outcome",
     ),
     "phenotyped": Kind(
         "selection.contents.Phenotyped", "n_records adjusted_mean individual_effect"
@@ -72,6 +73,11 @@ KINDS = {
         "centred_coding far most_rare_alleles",
     ),
     "ordered_quantile": Kind("study.transforms.OrderedQuantile", "values scores"),
+    "outcome": Kind("models.outcomes.Outcome", "family link counts calibration"),
+    "family": Kind("study.families.Family", "name=kind classes"),
+    "probit_link": Kind("solvers.links.Probit", "cuts noise"),
+    "log_link": Kind("solvers.links.Log", "noise"),
+    "calibration": Kind("models.batch.Calibration", "intercept slope variance"),
     # Predictors that wrap others.
     "for_candidates": Kind(
         "methods.candidates.CandidatePredictor",

@@ -49,8 +49,8 @@ def training_population(model: Contents) -> Population:
 
 def trait_values(trait: TraitModel, targets: Targets, known: np.ndarray, wanted: Wanted) -> Values:
     """The targets' values. `known` is each one's position in the model's individuals, or -1."""
-    if wanted.sums_suffice and trait.effects is not None:
-        assert targets.markers
+    if wanted.sums_suffice and trait.is_a_sum:
+        assert targets.markers and trait.effects is not None
         return linear_values(trait, targets.markers.scores(trait.effects), known)
     return first_values(trait, targets, len(known), wanted)
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from dgp.errors import InputError, first_few, unknown
 from dgp.evaluation.comparison import compare, ranked, reliability_advice
+from dgp.evaluation.likelihoods import LOSSES
 from dgp.io.settings import validated
 from dgp.methods.registry import make_method, name_of
 from dgp.models.method import Method
@@ -75,9 +76,8 @@ def _has_estimator(entry: dict) -> bool:
 def _best(trait: str, rows: pd.DataFrame, usable: dict[str, Method | None]) -> Method:
     for row in rows[rows["method"].isin(list(usable))].dropna(subset="mean").to_dict("records"):
         if method := usable[row["method"]]:
-            inform(
-                f"{trait}: refitting {row['method']}, which had r = {row['mean']:.3f} in the run."
-            )
+            score = f"{row['metric'] if row['metric'] in LOSSES else 'r'} = {row['mean']:.3f}"
+            inform(f"{trait}: refitting {row['method']}, which had {score} in the run.")
             return method
         warn(f"{trait}: passing over {row['method']}, as scikit-learn estimators cannot be saved.")
     raise InputError(f"No method of the run that can be saved has a correlation for {trait}.")

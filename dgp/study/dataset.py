@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import (
     AfterValidator,
@@ -20,11 +20,14 @@ from pydantic import (
 )
 
 from dgp.formats import Frame, with_frames
+from dgp.formats.labels import as_text
 from dgp.formats.source import EVERY_FILE, ReadOptions
+from dgp.formats.text import meaning
 from dgp.io.redaction import without_secrets
 from dgp.io.settings import Settings, validated
 from dgp.simulation.population import Simulation
 
+from .families import MOST_CLASSES, Kind
 from .locations import IN_MEMORY, absolute
 
 FILE_KEYS = (
@@ -47,10 +50,10 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
-def _two_columns(meaning: str, given: Any) -> Any:
+def _two_columns(wanted: str, given: Any) -> Any:
     names = [part.strip() for part in given.split(",")] if isinstance(given, str) else given
     if not isinstance(names, list | tuple) or len(names) != 2 or names[0] == names[1]:
-        raise ValueError(f"{meaning}, not {given!r}")
+        raise ValueError(f"{wanted}, not {given!r}")
     return names
 
 
@@ -88,6 +91,28 @@ def _encoding(given: str) -> str:
     except (LookupError, UnicodeError):
         raise ValueError(f"there is no encoding {given!r}. Try cp1252, latin-1 or utf-16") from None
     return "utf-8-sig" if codecs.lookup(given).name == "utf-8" else given
+
+
+def _type(given: Any) -> Any:
+    """A kind of trait, or its classes: a list, or text such as `ordinal:low,middle,high`."""
+    if isinstance(given, str):
+        kind, _, listed = (part.strip() for part in given.partition(":"))
+        if given.strip().lower() in get_args(Kind):
+            return kind.lower()
+        given = (listed if kind.lower() in ("binary", "ordinal") else given).split(",")
+    classes = (
+        tuple(as_text(name).strip() for name in given) if isinstance(given, list | tuple) else ()
+    )
+    if len(classes) < 2:
+        raise ValueError(
+            "a type is continuous, binary, ordinal or count, or a list of classes, lowest first, "
+            f"and not {classes[0] if classes else given!r}"
+        )
+    if "" in classes or len(set(map(meaning, classes))) < len(classes):
+        raise ValueError(f"each class needs a name of its own, unlike in {', '.join(classes)}")
+    if len(classes) > MOST_CLASSES:
+        raise ValueError(f"a trait has at most {MOST_CLASSES} classes, and not {len(classes)}")
+    return classes
 
 
 _ROW_AND_COLUMN = partial(_two_columns, "'spatial' takes two columns, a plot's row and column")
@@ -203,6 +228,8 @@ class Dataset(Reading):
     """The phenotypes' ID column. The default is the first."""
     traits: Names | None = None
     """The columns to predict. The default is every numeric one that has no other role."""
+    types: dict[str, Annotated[Kind | tuple[str, ...], BeforeValidator(_type)]] = Field({})
+    """By trait: continuous, binary, ordinal, count, or its classes from the lowest up."""
     covariates: Names = ()
     """Columns with fixed effects. Text is categorical, and numbers are a slope."""
     categorical: Names = ()

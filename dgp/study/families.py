@@ -7,6 +7,7 @@ import numpy as np
 
 Kind = Literal["continuous", "binary", "ordinal", "count"]
 LINKED: tuple[Kind, ...] = ("binary", "ordinal", "count")
+MOST_CLASSES = 30
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,16 @@ class Family:
     @property
     def is_continuous(self) -> bool:
         return self.kind == "continuous"
+
+    @property
+    def scale(self) -> str:
+        """Of its breeding values and heritability."""
+        return {"continuous": "observed", "count": "log"}.get(self.kind, "liability")
+
+    @property
+    def class_columns(self) -> list[str]:
+        """The results' columns of probabilities. A binary trait's is `predicted`."""
+        return [f"p_{name}" for name in self.classes if self.kind == "ordinal"]
 
     @property
     def values(self) -> np.ndarray:

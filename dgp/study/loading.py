@@ -14,7 +14,7 @@ from dgp.genotypes.markers import Markers
 from dgp.genotypes.store import Genotypes, is_store, write_store
 from dgp.io.files import is_remote, read_arrays, write_arrays, write_text
 from dgp.io.fingerprints import fingerprint, of_files
-from dgp.notices import inform
+from dgp.notices import inform, warn
 from dgp.simulation.population import simulate
 
 from .ancestry import Herd, herd_of
@@ -34,6 +34,7 @@ from .quality import chosen_markers, refuse_traits_among_markers, screen
 from .records import check_first_column_has_the_ids, make_trial, possible_checks, record_ids
 from .roles import columns_in_use
 from .trial import Trial
+from .types import described
 
 Paths = Mapping[str, Sequence[Input]]  # by key; only genotypes can have several
 
@@ -226,6 +227,10 @@ def _tell_of(trial: Trial, dataset: Dataset) -> None:
         f"{len(trial.ids):,} individuals joined by {'position' if dataset.by_position else 'ID'}, "
         f"with {span} records of {first_few(trial.traits, 8)}."
     )
+    for trait, family in trial.families.items():
+        inform(described(trait, family))
+        if dataset.transform_of(trait) != "none":
+            warn(f"{trait} is not transformed: a transform applies to continuous traits alone.")
     levels = {name: f"{name} ({len(labels):,} levels)" for name, (labels, _) in trial.coded.items()}
     if trial.environment:
         inform(f"Trials, each with its own mean: {levels[trial.environment]}.")

@@ -20,11 +20,13 @@ from .design import (
     labels_of,
     plots_in_fields,
 )
+from .families import Family
 from .hybrids import hybrid_ids
 from .matching import positions
 from .outliers import stray_values
 from .roles import columns_in_use, columns_of, trait_names
 from .trial import Trial
+from .types import read_trait
 
 FEWEST_RECORDS = 3
 MOST_NAMED = 8  # cells in a message
@@ -84,15 +86,15 @@ def make_trial(
     free = set(table.names) - columns_in_use(table, dataset) - set(groups)
     table = table.blanked(free, dataset.phenotype_missing)
     traits, refused = _traits(table, dataset, trait_names(table, dataset, groups), joined, checks)
-    responses, weights = np.array(list(traits.values())).swapaxes(0, 1)
+    families, responses, weights = zip(*traits.values(), strict=True)
     columns, role = design_columns(table, dataset, {name: levels[name] for name in fixed}, rows)
     trial = Trial(
         ids=ids,
         individual=owner[rows],
         record=record[rows],
         traits=np.array(list(traits)),
-        responses=responses,
-        weights=weights,
+        responses=np.array(responses),
+        weights=np.array(weights),
         effects=np.array(list(columns)),
         design=np.column_stack(list(columns.values())),
         factors=np.array(list(levels), str),
@@ -102,16 +104,15 @@ def make_trial(
         roles=np.array([role if name in fixed else RANDOM for name in levels], str),
         plot=np.full(len(rows), -1),
         environment=dataset.environment or "",
-    )
+    ).with_families(families)
     if dataset.secondary:
-        known, unusable = _traits(
-            table, dataset, list(dict.fromkeys(dataset.secondary)), joined, checks
-        )
+        as_numbers = dict.fromkeys(dataset.secondary, "continuous")  # as candidates' are read
+        plain = dataset.model_copy(update={"types": as_numbers})
+        known, unusable = _traits(table, plain, list(as_numbers), joined, checks)
         for reason in unusable.values():
             warn(f"{reason} It is left out of the secondary traits.")
-        trial = replace(
-            trial, secondary=np.array(list(known)), secondary_records=np.array(list(known.values()))
-        )
+        records = np.array([trait[1:] for trait in known.values()])
+        trial = replace(trial, secondary=np.array(list(known)), secondary_records=records)
     if dataset.spatial:
         trials = levels.get(trial.environment, np.full(len(rows), ""))
         plot, fields = plots_in_fields(table, dataset.spatial, rows, trials, row_ids[rows])
@@ -152,70 +153,62 @@ def _connecting(
     return rows[np.isin(entry, entry[1:][again & (moved | bool(dataset.spatial))])]
 
 
+class _Trait(NamedTuple):
+    family: Family
+    response: np.ndarray
+    weight: np.ndarray
+
+
 def _traits(
     table: Table, dataset: Dataset, names: Sequence[str], joined: np.ndarray, checks: np.ndarray
-) -> tuple[dict[str, np.ndarray], dict[str, str]]:
-    """The responses and weights of those that can be used, and the reasons of the others."""
+) -> tuple[dict[str, _Trait], dict[str, str]]:
+    """The traits that can be used, and the reason of each that cannot."""
     traits, refused, rows = {}, {}, np.concatenate([joined, checks])
     covariates = [labels_of(table, name)[rows] for name in dataset.fixed_columns]
     cells = np.array(covariates, str).reshape(-1, len(rows))
     for name in names:
         try:
-            traits[name] = np.array(_trait(table, dataset, name, joined, cells[:, : len(joined)]))
+            traits[name] = _trait(table, dataset, name, rows, len(joined), cells)
         except InputError as error:
             refused[name] = str(error)
-            continue
-        if len(checks):
-            traits[name] = _with_checks(table, dataset, name, traits[name], rows, cells)
     if not traits:
         raise InputError(" ".join(list(dict.fromkeys(refused.values()))[:3]))
     return traits, refused
 
 
-def _with_checks(
-    table: Table,
-    dataset: Dataset,
-    trait: str,
-    known: np.ndarray,
-    rows: np.ndarray,
-    cells: np.ndarray,
-) -> np.ndarray:
-    """`known` responses and weights, then the checks'. A faulty one is left out, not refused."""
-    checks = rows[known.shape[1] :]
-    given = [table.numbers(trait)[checks], _weights(table, dataset, trait, checks, strict=False)]
-    response, weight = both = np.hstack([known, given])
-    response[~(weight > 0)] = np.nan
-    if dataset.outliers != "keep":
-        stray = _strays(response, weight, cells)
-        response[stray := stray[stray >= known.shape[1]]] = np.nan
-        _tell_of_strays(table, "drop", trait, np.sort(rows[stray]), response)
-    weight[np.isnan(response)] = 1
-    return both
-
-
-def _strays(response: np.ndarray, weight: np.ndarray, covariates: np.ndarray) -> np.ndarray:
-    present = np.flatnonzero(~np.isnan(response))
-    return present[stray_values(response[present], weight[present], covariates[:, present])]
-
-
 def _trait(
-    table: Table, dataset: Dataset, trait: str, rows: np.ndarray, covariates: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A trait's responses and weights. A weight of 0 leaves the record out."""
-    response = table.numbers(trait)[rows]
-    weight, measured = np.ones(len(rows)), ~np.isnan(response)
+    table: Table, dataset: Dataset, trait: str, rows: np.ndarray, joined: int, cells: np.ndarray
+) -> _Trait:
+    """The first `joined` rows are of individuals, and the rest of checks.
+
+    A weight of 0 leaves a record out. So does any fault of a check's, which is not refused.
+    """
+    family, response = read_trait(table, dataset, trait, rows)
+    weight, measured = np.ones(len(rows)), np.flatnonzero(~np.isnan(response[:joined]))
     weight[measured] = _weights(table, dataset, trait, rows[measured])
+    if joined < len(rows):
+        weight[joined:] = _weights(table, dataset, trait, rows[joined:], strict=False)
     response = np.where(weight > 0, response, np.nan)
-    if dataset.outliers != "keep":
-        stray = _strays(response, weight, covariates)
-        response[stray] = np.nan
-        _tell_of_strays(table, dataset.outliers, trait, np.sort(rows[stray]), response)
-    values = response[~np.isnan(response)]
+    if not family.is_continuous and np.ptp(weight[weight > 0]):
+        warn(f"The records of {trait} count alike: weights apply to continuous traits alone.")
+    weight = weight if family.is_continuous else np.ones(len(rows))
+    if dataset.outliers != "keep" and not family.classes:
+        zeros = (response == 0) & (family.kind == "count")  # they are no code for missing
+        parts = [(0, joined, dataset.outliers), (joined, len(rows), "drop")]
+        for first, end, outliers in (part for part in parts if part[0] < part[1]):
+            judged = np.flatnonzero(~(np.isnan(response) | zeros)[:end])
+            stray = judged[stray_values(response[judged], weight[judged], cells[:, judged])]
+            response[stray := stray[stray >= first]] = np.nan
+            _tell_of_strays(table, outliers, trait, np.sort(rows[stray]), response[:end])
+    values = response[:joined][~np.isnan(response[:joined])]
     if len(values) < FEWEST_RECORDS:
         raise InputError(f"Trait {trait!r} has only {len(values)} usable records.")
     if np.ptp(values) == 0:
-        raise InputError(f"Trait {trait!r} is constant: every record is {values[0]:g}.")
-    return response, np.where(np.isnan(response), 1, weight)
+        value = family.classes[family.values.searchsorted(values[0])] if family.classes else None
+        raise InputError(
+            f"Trait {trait!r} is constant: every record is {value or f'{values[0]:g}'}."
+        )
+    return _Trait(family, response, np.where(np.isnan(response), 1, weight))
 
 
 def _tell_of_strays(

@@ -12,6 +12,7 @@ from dgp.formats.text import NUMBER, with_point
 from dgp.notices import inform
 
 from .dataset import Dataset
+from .types import has_two_words
 
 _PLACE_OR_TIME = (
     r"env(ironment|iron)?|trial|study|exp(eriment|t)?|loc(ation)?|site|field|farm|herd|hys"
@@ -56,20 +57,24 @@ def trait_names(table: Table, dataset: Dataset, groups: Sequence[str]) -> list[s
     numeric = [name for name in table.names if name not in taken and table.kind(name) == "numbers"]
     traits = list(dict.fromkeys(dataset.traits or ()))
     if not traits:
-        free = [name for name in numeric if name not in (*groups, *dataset.secondary)]
+        settled = *groups, *dataset.secondary, *dataset.types
+        free = [name for name in numeric if name not in settled]
         ids = table.text(dataset.id or table.names[0])
         if design := [name for name in free if describes_design(table, name, ids)]:
             inform(
                 f"Left out {first_few(design, 8)}, as labels or dates and not traits. Adjust for "
                 "one with --covariate or --categorical, or predict it with --trait."
             )
-        traits = [name for name in free if name not in design]
+        chosen = set(free) - set(design) | set(dataset.types) - {*groups, *dataset.secondary}
+        traits = [name for name in table.names if name in chosen]
+        others = [name for name in table.names if name not in (*taken, *groups)]
+        traits = traits or [name for name in others if has_two_words(table, name)]
     if not traits:
         raise InputError(
             f"{table.path} has no numeric column to predict: {first_few(table.names)}. "
             "Name one with `traits` (--trait)."
         )
-    keyed = dataset.weights, dataset.standard_errors, dataset.transform
+    keyed = dataset.weights, dataset.standard_errors, dataset.transform, dataset.types
     in_mappings = [key for by in keyed if isinstance(by, dict) for key in by]
     for name in *traits, *dataset.secondary, *in_mappings:
         if name not in table.names:

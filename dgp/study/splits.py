@@ -106,7 +106,7 @@ class Validation(Settings):
     by: str | None = None
     """The column that holds the groups of `group`, or the years of `forward`."""
     stratify: str | None = None
-    """A column whose values every fold should have in equal shares."""
+    """A column whose values every fold should have in equal shares, as a trait's classes are."""
     threshold: float | None = Field(None, gt=0, le=1)
     """The genomic correlation from which `relatives` keeps a pair together."""
 
@@ -161,6 +161,7 @@ class Validation(Settings):
             folds = [_dealt(np.bincount(cluster), self.folds, rng)[cluster] for rng in generators]
         else:
             strata = self._strata(self.stratify, trial, owner) if self.stratify else None
+            strata = _by_class(trial, owner, strata)
             folds = [self._at_random(n, strata, rng) for rng in generators]
         return self._with_axes(np.array(folds)[:, owner], trial, generators)
 
@@ -226,6 +227,28 @@ class Validation(Settings):
             folds[:, given] = np.where(forward & (index == 0), NEVER, numbers)
             inform(f"Each of {len(groups) - forward:,} values of {name} is held out in turn.")
         return Splits(folds, forward)
+
+
+def _by_class(trial: Trial, owner: np.ndarray, strata: np.ndarray | None) -> np.ndarray | None:
+    """Strata within `strata`, by each individual's mean class. The rarest class is dealt best."""
+    keys, n = [], len(trial.ids)
+    for trait, response in enumerate(trial.responses):
+        if trial.family(trait).classes:
+            present = ~np.isnan(response)
+            sums, counts = (np.bincount(owner[present], w, n) for w in (response[present], None))
+            rarest = np.unique(response[present], return_counts=True)[1].min()
+            keys.append(
+                (
+                    rarest,
+                    trial.traits[trait],
+                    np.where(counts, sums / np.maximum(counts, 1), np.inf),
+                )
+            )
+    if not keys:
+        return strata
+    ordered = [means for *_, means in sorted(keys, key=lambda key: key[:2])]
+    table = np.column_stack(ordered if strata is None else [strata, *ordered])
+    return np.unique(table, axis=0, return_inverse=True)[1]
 
 
 def _dealt(sizes: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:

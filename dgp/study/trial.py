@@ -1,13 +1,15 @@
 """Phenotype records joined to individuals, with the factors and fixed effects of their design."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from .design import COLUMNS, FIXED
+from .families import CONTINUOUS, Family
 
 CHECK = ":check"  # the factor that tells checks apart
 _BY_RECORD = (
@@ -42,6 +44,8 @@ class Trial:
     # Records of ungenotyped entries, whose `individual` is -1. They are only ever trained on.
     checks: "Trial | None" = None
 
+    # (traits, any) text, unless all are continuous: each one's kind, its classes, and then blanks.
+    types: np.ndarray | None = None
     # With covariates of the trials: their names, those without records last, and the values.
     environments: np.ndarray | None = None
     covariates: np.ndarray | None = None
@@ -60,6 +64,26 @@ class Trial:
     def __getitem__(self, rows: np.ndarray) -> "Trial":
         parts = {name: getattr(self, name).take(rows, at) for name, at in self._by_record.items()}
         return replace(self, **parts)
+
+    def family(self, trait: int) -> Family:
+        if self.types is None:
+            return CONTINUOUS
+        kind, *classes = filter(None, self.types[trait].tolist())
+        return Family(kind, tuple(classes))
+
+    @property
+    def families(self) -> dict[str, Family]:
+        """By name, of the traits that are not continuous."""
+        found = {name: self.family(k) for k, name in enumerate(self.traits.tolist())}
+        return {name: family for name, family in found.items() if not family.is_continuous}
+
+    def with_families(self, families: Sequence[Family]) -> "Trial":
+        if all(family.is_continuous for family in families):
+            return self
+        columns = zip_longest(
+            *((family.kind, *family.classes) for family in families), fillvalue=""
+        )
+        return replace(self, types=np.array(list(columns)).T)
 
     def of_individuals(self, kept: np.ndarray) -> "Trial":
         """Their records alone, with them as the individuals, in that order."""

@@ -1,28 +1,37 @@
 """One cell's two sides: the training set that a method sees, and the records that score it."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from dgp.errors import first_few
 from dgp.evaluation.scoring import SEEN, Scored, deviations
 from dgp.io.fingerprints import seed_from
-from dgp.models.batch import Fit, FitError, Note, Prediction, Predictor, Records, TrainingSet
+from dgp.models.batch import Batch, Fit, FitError, Note, Prediction, Predictor, Records, TrainingSet
 from dgp.models.design import design_terms, records_of
-from dgp.models.method import Method
+from dgp.models.method import Method, succeeded
 from dgp.models.null import NullFit
+from dgp.models.outcomes import Outcome, as_continuous, calibrate, linked_set
 from dgp.models.predictors import widened
 from dgp.models.training import AveragedPredictor, Averaging, averaged, training_set
 from dgp.planning.cells import Cell
 from dgp.planning.terms import null_solver
 from dgp.relationships.population import Targets
+from dgp.solvers.linear.mixed import NotConverged
 from dgp.study.design import COLUMNS, FIXED, RANDOM
+from dgp.study.families import Family
 from dgp.study.records import FEWEST_RECORDS
-from dgp.study.splits import Splits
+from dgp.study.splits import UNUSED, Splits
 from dgp.study.transforms import OrderedQuantile
 from dgp.study.trial import Trial
 
 from .setting import setting_of
+
+CALIBRATION_FOLDS = 3
+ONE_CLASS = "the training records are all of one class, since the others are all held out"
 
 
 @dataclass(frozen=True)
@@ -41,11 +50,25 @@ class Fold:
     trials: np.ndarray | None  # of the held-out records, if the data set names them
     tested: np.ndarray | None  # whether a record's individual is trained on, where one can be
     notes: list[Note]
+    family: Family
+    values: np.ndarray  # of the training records, checks included, as the trait has them
+    inner: "Callable[[], InnerFolds] | None"  # where the method's fit must be calibrated
 
     @classmethod
-    def of(cls, trial: Trial, splits: Splits, cell: Cell, seed: int, method: Method) -> "Fold":
-        whole = trial.with_checks
-        response = whole.responses[cell.trait]
+    def of(
+        cls,
+        trial: Trial,
+        splits: Splits,
+        cell: Cell,
+        seed: int,
+        method: Method,
+        *,
+        links: bool = True,
+    ) -> "Fold":
+        """Unless it `links`, a class or a count is continuous even to a method with its link."""
+        whole, family = trial.with_checks, trial.family(cell.trait)
+        values = whole.responses[cell.trait]
+        response = as_continuous(family, values)
         train, test, checks = _sides(trial, splits, cell)
         transform = None
         if cell.transform == "ordered_quantile":
@@ -68,6 +91,11 @@ class Fold:
         adjusts = not (method.repeated_records and len(test))
         null = NullFit.of(joint, null_solver(joint), adjusts=adjusts)
         training, averaging = (joint, None) if method.repeated_records else averaged(joint, null)
+        inner = None
+        if links and family.kind in method.families and not averaging:
+            training = linked_set(training, family, values[used])
+        elif not family.is_continuous:
+            inner = partial(_inner_folds, trial, cell, seed, method, used, test)
         genotyped = joint.records[: len(train)]
         mean = float(np.average(null.on(genotyped), weights=genotyped.weight))
         tested = np.isin(trial.individual[test], trial.individual[train])
@@ -79,26 +107,62 @@ class Fold:
             transform,
             columns,
             rows=test,
-            observed=response[test],
+            observed=(response if family.is_continuous else values)[test],
             covariate_effects=null.on(joint.held_out) - mean,
             mean=mean,
             group=group,
             trials=records.level[trial.environment][test] if trial.environment else None,
             tested=tested if splits.parts_records(trial) else None,
-            notes=_notes(_lost_effects(whole, used, np.delete(columns, null.implied)), group),
+            notes=_notes(
+                _lost_effects(whole, used, np.delete(columns, null.implied)), group, family
+            ),
+            family=family,
+            values=values[used],
+            inner=inner,
         )
 
     def predictor(self, fit: Fit) -> Predictor:
         """The fit's model, made to predict single records at average levels of the design."""
         return AveragedPredictor(fit.predictor, self.averaging) if self.averaging else fit.predictor
 
+    def calibrated(self, fit: Fit, method: Method, batch: Batch) -> Fit:
+        """With a link, if it is a continuous fit of a class or a count. That takes further fits."""
+        if not self.inner:
+            return fit
+        folds, given = self.inner(), self.unaveraged.response
+        held_out = np.full(len(given), given.mean())  # where an inner fold cannot be fitted
+        sets, route = [fold.training for _, fold in folds], replace(batch.route, error_draws=0)
+        for k, found in method.fit(Batch(batch.population, sets, route=route)) if sets else ():
+            rows, fold = folds[k]
+            held_out[rows] = fold.predict(succeeded(found), batch.population).predicted
+        linked = linked_set(self.unaveraged, self.family, self.values[: len(given)])
+        try:
+            link, calibration = calibrate(linked, given, held_out)
+        except NotConverged as error:
+            raise FitError(str(error)) from None
+        return replace(fit, link=link, calibration=calibration)
+
+    def outcome(self, fit: Fit) -> Outcome | None:
+        values = self.values[: len(self.unaveraged.response)] if self.inner else self.values
+        return Outcome.of(self.family, values, fit.link, fit.calibration) if fit.link else None
+
     def predict(self, fit: Fit, targets: Targets) -> Prediction:
         """The held-out records, at their own levels."""
         records = self.unaveraged.held_out
         prediction = self.predictor(fit).predict(targets, records)
-        if not (self.averaging and self.unaveraged.terms):
-            return prediction
-        return widened(prediction, self.null.level_variance).moved(self.null.levels.on(records))
+        if self.averaging and self.unaveraged.terms:
+            prediction = widened(prediction, self.null.level_variance)
+            prediction = prediction.moved(self.null.levels.on(records))
+        return outcome.expected(prediction) if (outcome := self.outcome(fit)) else prediction
+
+    def parameters(self, trial: Trial, fit: Fit) -> dict[str, float]:
+        """All of the fit's, by name. Only a latent heritability keeps that name."""
+        found = self.fixed_effects(trial, fit) | dict(fit.parameters)
+        if self.inner:
+            found = {
+                k.replace("heritability", "observed_heritability"): v for k, v in found.items()
+            }
+        return found | outcome.parameters if (outcome := self.outcome(fit)) else found
 
     def fixed_effects(self, trial: Trial, fit: Fit) -> dict[str, float]:
         """By name, where the model has them: `intercept`, `effect:sex=M` and so on.
@@ -125,10 +189,14 @@ class Fold:
         sides = self.observed, prediction.predicted, prediction.lower, prediction.upper
         if not np.isfinite(sides).all():
             raise FitError("the predictions are not finite")
+        records = self.unaveraged.held_out
+        if not self.family.is_continuous:  # a probability cannot be had without its covariates
+            who = records.individual, records.weight, np.full(len(records), SEEN)
+            by_class = None if prediction.probabilities is None else prediction.probabilities.T
+            return Scored(*sides, *who, self.values.mean(), self.trials, self.family, by_class)
         observed, predicted, lower, upper = (side - self.covariate_effects for side in sides)
         unseen = self.group != SEEN
         observed[unseen] = self.mean + deviations(observed[unseen], self.group[unseen])
-        records = self.unaveraged.held_out
         return Scored(
             observed,
             predicted,
@@ -142,6 +210,34 @@ class Fold:
         )
 
 
+InnerFolds = list[tuple[np.ndarray, Fold]]  # each with its places among the training records
+
+
+def _inner_folds(
+    trial: Trial, cell: Cell, seed: int, method: Method, used: np.ndarray, test: np.ndarray
+) -> InnerFolds:
+    """Stratified folds of individuals, or of records if those to predict are mostly tested."""
+    train = used[used < len(trial.individual)]
+    tested = np.isin(trial.individual[test], trial.individual[train])
+    units = train if 2 * tested.sum() > len(tested) else trial.individual[train]
+    _, first, owner = np.unique(units, return_index=True, return_inverse=True)
+    owner = first.argsort().argsort()[owner]  # in the order of the IDs
+    means = np.bincount(owner, trial.responses[cell.trait, train]) / np.bincount(owner)
+    seed = seed_from(seed, cell.repeat, cell.fold)
+    order = np.lexsort((np.random.default_rng(seed).random(len(means)), means))
+    numbers = np.full((1, len(trial.individual)), UNUSED)
+    numbers[0, train] = order.argsort()[owner] % CALIBRATION_FOLDS
+    if checks := trial.checks:  # those that were held out stay so
+        trial = replace(trial, checks=checks[used[len(train) :] - len(trial.individual)])
+    found = []
+    for repeat, number in (splits := Splits(numbers)).pairs():
+        with suppress(FitError):  # such as when it holds the only case
+            inner = cell._replace(repeat=repeat, fold=number)
+            fold = Fold.of(trial, splits, inner, seed, method, links=False)
+            found.append((np.searchsorted(train, fold.rows), fold))
+    return found
+
+
 def _sides(trial: Trial, splits: Splits, cell: Cell) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Rows of `trial.with_checks`: those to train on, to hold out, and of checks to train on."""
     response, masks = trial.responses[cell.trait], splits.masks(cell.repeat, cell.fold)
@@ -149,7 +245,8 @@ def _sides(trial: Trial, splits: Splits, cell: Cell) -> tuple[np.ndarray, np.nda
     if len(train) < FEWEST_RECORDS:
         raise FitError(f"the training set has only {len(train)} records")
     if np.ptp(response[train]) == 0:
-        raise FitError("the trait is constant in the training set")
+        has_classes = trial.family(cell.trait).classes
+        raise FitError(ONE_CLASS if has_classes else "the trait is constant in the training set")
     if not (checks := trial.checks):
         return train, test, train[:0]
     usable = ~np.isnan(checks.responses[cell.trait])
@@ -176,12 +273,13 @@ def _at_one_level(trial: Trial, response: np.ndarray, train: np.ndarray) -> np.n
     return response - (sums / np.maximum(counts, 1))[level] + response[train].mean()
 
 
-def _notes(lost: list[str], group: np.ndarray) -> list[Note]:
+def _notes(lost: list[str], group: np.ndarray, family: Family) -> list[Note]:
     messages = []
     if lost:
         messages.append(f"left out {first_few(lost)}, as constant or implied by other covariates")
     if (group != SEEN).any():
-        messages.append("records of a level unseen in training are scored by correlation within it")
+        how = "scored by correlation within it" if family.is_continuous else "taken as average"
+        messages.append(f"records of a level unseen in training are {how}")
     return [Note("design", message) for message in messages]
 
 

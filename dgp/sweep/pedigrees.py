@@ -19,6 +19,8 @@ def scored_on_genotyped(trial: Trial, fold: Fold, part: Fold, prediction: Predic
     sides = {name: getattr(prediction, name)[kept] for name in ("predicted", "lower", "upper")}
     if fold.transform and part.transform:  # each fold has learnt its own transform
         sides = {name: part.transform.apply(fold.transform.undo(v)) for name, v in sides.items()}
+    if prediction.probabilities is not None:
+        sides["probabilities"] = prediction.probabilities[:, kept]
     return part.scored(replace(prediction, **sides))
 
 

@@ -44,13 +44,14 @@ class RowMaker:
         compared = scored
         if cell.scores_genotyped:
             compared = scored_on_genotyped(trial, fold, self.genotyped_fold(cell), prediction)
-        metrics = compared.metrics(with_nrmse=not centred) | {
+        metrics = compared.metrics(with_nrmse=not (centred or fold.family.classes)) | {
             "model_size": np.nan if model_size is None else float(model_size),
             "n_train": len(fold.unaveraged.records),
             "n_test": len(compared.observed),
             "route": route,
         }
         reserved = {*KEYS, *COLUMNS["predictions"], "cell", "tested", "genotyped", "tested_parents"}
+        reserved.update(fold.family.class_columns)
         groups = {
             f"{name}_" if name in reserved else name: levels[fold.rows]
             for name, levels in trial.groupings().items()
@@ -74,6 +75,9 @@ class RowMaker:
             scores, labels = compared.by_trial(), trial.with_checks.coded[trial.environment][0]
             by_trial["environments"] = scores | {"environment": labels[scores["environment"]]}
         sides = {name: vars(scored)[name] for name in ("observed", "predicted", "lower", "upper")}
+        if columns := fold.family.class_columns:
+            assert prediction.probabilities is not None
+            sides |= dict(zip(columns, prediction.probabilities, strict=True))
         who = {"id": trial.ids[trial.individual[fold.rows]], "record": trial.record[fold.rows]}
         return by_trial | {
             "metrics": {name: [value] for name, value in metrics.items()},
@@ -91,7 +95,7 @@ class RowMaker:
                 **tables["metrics"],
                 **{k: [v] for k, v in further(prediction).items()},
             }
-        parameters = fold.fixed_effects(self.trial, fit) | dict(fit.parameters)
+        parameters = fold.parameters(self.trial, fit)
         notes = [*fold.notes, *fit.notes]
         optional: dict[str, Columns | None] = {
             "parameters": {

@@ -169,9 +169,10 @@ def fit_cells(context: Context, method: Method, cells: Sequence[Cell]) -> None:
 
     def keep(key: str, fold: Fold, fit: Any) -> None:
         cell, further = units[key][0], None
+        batch = Batch(context.population, [], route=context.route)
+        fit = fold.calibrated(fit, method, batch)
         if refits(context.trial, context.splits) and method.repeated_records:
             whole = context.fold(cell._replace(fold=cell.fold + 1), method)
-            batch = Batch(context.population, [], route=context.route)
             further = partial(stability, batch, method, fold, whole)
         outcomes.columns[key] = rows.of_fit(cell, fold, fit, further)
 
@@ -216,7 +217,7 @@ def combine_parts(
                 raise FitError(reasons[0])
             fold = context.fold(cell, method)
             batch = Batch(context.population, [fold.training], route=context.route)
-            fit = method.combine(batch, parts)
+            fit = fold.calibrated(method.combine(batch, parts), method, batch)
             outcomes.columns[cell.key] = rows.of_fit(cell, fold, fit)
     outcomes.write(context.prepared)
     for paths in files.values():
@@ -236,7 +237,7 @@ def blend_cells(
             fold = _without_covariates(context.fold(cell, method))
             members = [_member(finished[key]) for key in recipes[cell]]
             outcomes.seconds[cell.key] = sum(member.seconds for member in members)
-            blend = method.blend([member.prediction for member in members])
+            blend = method.blend([member.prediction(fold.family) for member in members])
             outcomes.columns[cell.key] = rows.of_prediction(cell, fold, blend, "blend", None)
     outcomes.write(prepared)
 
@@ -249,5 +250,5 @@ def _member(outcome: FinishedCell | FitError) -> FinishedCell:
 
 def _without_covariates(fold: Fold) -> Fold:
     """The fold on the scale of finished cells. All methods share the covariates' effects."""
-    effects = fold.covariate_effects
+    effects = fold.covariate_effects * fold.family.is_continuous
     return replace(fold, observed=fold.observed - effects, covariate_effects=np.zeros_like(effects))

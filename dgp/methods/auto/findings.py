@@ -16,9 +16,14 @@ LISTED = 0.01  # the least inclusion probability of a marker in `effects`
 
 
 def findings(
-    batch: Batch, training: TrainingSet, sd: float, fits: Sequence[LociFit], weights: np.ndarray
+    batch: Batch,
+    training: TrainingSet,
+    sd: float,
+    fits: Sequence[LociFit],
+    weights: np.ndarray,
+    noise: float | None,
 ) -> dict[str, Any]:
-    """The `parameters`, `effects`, `regions` and `model_size` of a `Fit`."""
+    """The `parameters`, `effects`, `regions` and `model_size` of a `Fit`. A link has `noise`."""
     rows, shortlist = training.records.individual, fits[0].shortlist
     markers = batch.population.markers
     backgrounds = np.array(
@@ -29,7 +34,7 @@ def findings(
     samples = [_centred(fit.background.sample()) for fit in fits] if fits[1:] else []
     curved = [0.0, *(_curved_share(sample, samples[0]) for sample in samples[1:])]
     var_g = sd**2 * fits[0].genetic
-    additive = np.array([sd**2 * genetic[0]]), np.array([var_g * fits[0].factor.residual])
+    additive = np.array([sd**2 * genetic[0]]), np.array([noise or var_g * fits[0].factor.residual])
     shares = heritability_draws(*additive, training.records.weight, training.replication)
     inclusion = weights @ [fit.posterior.inclusion for fit in fits]
     mean = weights @ [fit.posterior.mean for fit in fits]

@@ -72,7 +72,14 @@ class LociFit:
     def remainder(self) -> np.ndarray:
         return self.response - self.shortlist.calls @ self.posterior.mean
 
-    def search(self, markers: Markers, rng: np.random.Generator) -> None:
+    def search(
+        self,
+        markers: Markers,
+        rng: np.random.Generator,
+        sweeps: int = FINAL_SWEEPS,
+        *,
+        tempers: bool = True,
+    ) -> None:
         """From no loci. The shortlist is drawn up again once the largest are out of the way."""
         self.chain = Chain.empty(markers.n_markers)
         self._list(markers, self.factor.project(self.response))
@@ -80,8 +87,9 @@ class LociFit:
         if self._explained() > SMALL:
             self.variances = Variances(self.plain.likelihood, HEAD_START * self.plain.ratio)
             self._settle(rng, markers)
-        self._temper_outliers()
-        self._sample(FINAL_SWEEPS, rng)
+        if tempers:
+            self._temper_outliers()
+        self._sample(sweeps, rng)
 
     def _temper_outliers(self) -> None:
         """Pull in the records that the others predict worst, as Huber's estimator does."""
@@ -154,6 +162,12 @@ class LociFit:
         diagonal = self.factor.projected_diagonal()
         diagonal[diagonal < 1e-4 * self.factor.inverse_diagonal()] = np.nan
         return self.factor.project(self.remainder) / diagonal + self.excess
+
+    def error_variance(self) -> float:
+        """Of a typical record's genetic value, when the record is left out."""
+        around = self.genetic / np.median(self.factor.projected_diagonal())
+        used = self.degrees() / self.background.problem.degrees
+        return float(around * (1 + used) - self.genetic * self.factor.residual)
 
     def degrees(self) -> float:
         """What the loci use up: E (β - mean)' C'PC (β - mean)."""

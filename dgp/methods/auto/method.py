@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from dgp.models.route import Needs
 from dgp.models.terms import INDIVIDUAL
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.solvers.linear.mixed import INDEFINITE, Factor, NotConverged
+from dgp.study.families import LINKED, Kind
 
 from .background import Background, StreamedBackground
 from .findings import findings
@@ -69,6 +71,8 @@ class Auto(Method):
     True
     """
 
+    families: ClassVar[tuple[Kind, ...]] = LINKED
+
     def kernels(self) -> Sequence[Kernel]:
         return [Kernel("additive")]  # the others are functions of it
 
@@ -95,30 +99,51 @@ class Auto(Method):
 
 
 def _fit(batch: Batch, training: TrainingSet, backgrounds: Sequence[Background]) -> Fit:
-    response = Standardized.of(training)
+    rng, markers = np.random.default_rng(training.seed), batch.population.markers
+    markers = markers and markers.select(training.records.individual)
+    working, is_linked = training, not training.family.is_continuous
+    if is_linked:
+        from . import linked
+
+        working = linked.working_set(training, backgrounds[0], markers, rng)
+    response = Standardized.of(working)
     if not response.values.any():
         raise FitError(NOTHING_LEFT)
     fits = [LociFit(background, response.values) for background in backgrounds]
-    rng, markers = np.random.default_rng(training.seed), batch.population.markers
     if markers:
-        fits[0].search(markers.select(training.records.individual), rng)
-    # Given the loci, since large ones would make any trait look additive.
-    deviances = np.array([fit.adopt(fits[0]).deviance for fit in fits])
-    weights = np.exp((deviances.min() - deviances) / 2 / TEMPER)
-    weights *= [BACKGROUNDS[background.kernel] for background in backgrounds]
-    weights[weights < NEGLIGIBLE * weights.sum()] = 0
-    used = [k for k, weight in enumerate(weights) if weight or not k]
-    fits, weights = [fits[k] for k in used], weights[used] / weights.sum()
-    for fit in fits[1:] if markers else ():
-        fit.follow(fits[0], rng)
-    predictor = _predictor(batch, training, response, fits, weights)
+        fits[0].search(markers, rng, tempers=not is_linked)
+    fits, weights = _weighed(fits, rng if markers else None)
+    link = None
+    if is_linked:
+        response, link, interval = linked.latent(training, working, response, fits, weights)
+    else:
+        interval = _interval(training, response.sd, fits, weights)
+    predictor = _predictor(batch, training, response, fits, weights, interval)
     route = "eigen" if len(backgrounds) == 3 else f"lanczos{batch.route.place}"
-    found = Fit(predictor, route, **findings(batch, training, response.sd, fits, weights))
+    tables = findings(batch, training, response.sd, fits, weights, link.noise if link else None)
+    found = Fit(predictor, route, **tables, link=link)
     if batch.route.error_draws:
         found = replace(found, error_draws=_error_draws(batch, response.sd, fits[0], predictor))
     if batch.route.is_in_marker_space:
         found = replace(found, predictor=_by_effects(batch, predictor), notes=[ONLY_ADDITIVE])
     return found
+
+
+def _weighed(
+    fits: list[LociFit], rng: np.random.Generator | None
+) -> tuple[list[LociFit], np.ndarray]:
+    """The backgrounds that matter, and their weights. With `rng`, each samples its own loci."""
+    # Given the loci, since large ones would make any trait look additive.
+    deviances = np.array([fit.adopt(fits[0]).deviance for fit in fits])
+    weights = np.exp((deviances.min() - deviances) / 2 / TEMPER)
+    weights *= [BACKGROUNDS[fit.background.kernel] for fit in fits]
+    weights[weights < NEGLIGIBLE * weights.sum()] = 0
+    used = [k for k, weight in enumerate(weights) if weight or not k]
+    fits, weights = [fits[k] for k in used], weights[used] / weights.sum()
+    if rng:
+        for fit in fits[1:]:
+            fit.follow(fits[0], rng)
+    return fits, weights
 
 
 def _by_effects(batch: Batch, additive: AutoPredictor) -> Predictor:
@@ -159,6 +184,7 @@ def _predictor(
     response: Standardized,
     fits: Sequence[LociFit],
     weights: np.ndarray,
+    interval: ResidualInterval,
 ) -> AutoPredictor:
     first, sd = fits[0], response.sd
     shortlist, posterior = first.shortlist, first.posterior
@@ -166,7 +192,7 @@ def _predictor(
     duals = sd * np.array([fit.factor.project(fit.remainder) for fit in fits])
     effects = sd / shortlist.unit * np.array([fit.posterior.mean for fit in fits])
     errors = (posterior.draws - posterior.mean)[:: max(len(posterior.draws) // ERROR_DRAWS, 1)]
-    interval, rows = _interval(training, sd, fits, weights), training.records.individual
+    rows = training.records.individual
     if isinstance(first.factor, Factor):
         additive: MixedPredictor | KernelPredictor = _additive(
             batch, training, sd, first, fixed[0], duals[0]

@@ -74,7 +74,7 @@ class KernelGrid(FannedMethod):
         points = product(sorted(set(self.degree)), sorted(set(self.gamma)))
         return [Kernel("polynomial", degree, gamma, self.offset) for degree, gamma in points]
 
-    def families(self) -> list[Family]:
+    def kernel_families(self) -> list[Family]:
         kernels = self.kernels()
         straight = [k for k in kernels if _is_straight(k)]
         curved = [Family([kernel]) for kernel in kernels if kernel not in straight]
@@ -82,13 +82,13 @@ class KernelGrid(FannedMethod):
 
     @property
     def n_parts(self) -> int:
-        return len(self.families())
+        return len(self.kernel_families())
 
     def needs(self) -> Needs:
         return Needs("spectral")
 
     def choose(self, parts: Sequence[Arrays], penalty_name: str) -> Choice:
-        families = self.families()
+        families = self.kernel_families()
         kernels = [kernel for family in families for kernel in family.kernels]
         penalties, scores = (np.vstack([part[k] for part in parts]) for k in ("penalty", "score"))
         row, column = np.unravel_index(np.nanargmin(scores), scores.shape)

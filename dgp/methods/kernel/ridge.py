@@ -91,7 +91,7 @@ class KPRR(KernelGrid):
 
     def fit_parts(self, batch: Batch) -> Parts:
         fit = self._by_spectra if batch.route.solver == "direct" else self._by_paths
-        for part, family in enumerate(self.families()):
+        for part, family in enumerate(self.kernel_families()):
             if positions := [k for k, s in enumerate(batch.sets) if s.part == part]:
                 of_part = replace(batch, sets=[batch.sets[k] for k in positions])
                 yield from ((positions[j], outcome) for j, outcome in fit(of_part, family))

@@ -56,7 +56,7 @@ class SPVR(KernelGrid):
     """Folds inside each training set."""
 
     def fit_parts(self, batch: Batch) -> Parts:
-        families, done = self.families(), 0
+        families, done = self.kernel_families(), 0
         for group in batch.by_layout():
             records = batch.sets[group[0]].records
             rows = records.individual

@@ -1,8 +1,9 @@
 """A mixed model at its REML estimates, whichever solver found them, and its rows of the results."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import compress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from dgp.models.heritability import typical_noise
 from dgp.models.terms import INDIVIDUAL, OWN_EFFECT, Levels, Term, distinct
 from dgp.relationships.population import Population
 from dgp.relationships.relations import Genomic
+
+if TYPE_CHECKING:
+    from dgp.solvers.links import Link
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Fitted:
     additive: int = 1  # how many of the first terms count towards the heritability
     spreads: Sequence[float] = ()  # each term's `variance`, if it is at hand
     error_draws: ErrorDraws | None = None
+    link: "Link | None" = None
+    further: Mapping[str, float] = field(default_factory=dict)  # to list among the parameters
 
     def as_fit(self, population: Population, training: TrainingSet) -> Fit:
         values = dict(zip(self.names, self.parameters.tolist(), strict=True))
@@ -52,8 +58,15 @@ class Fitted:
             )
             for name in compress(self.names, self.at_bound)
         ]
-        draws = self.error_draws
-        return Fit(self.predictor, self.route, values, errors, notes=notes, error_draws=draws)
+        return Fit(
+            self.predictor,
+            self.route,
+            {**values, **self.further},
+            errors,
+            notes=notes,
+            error_draws=self.error_draws,
+            link=self.link,
+        )
 
     def _first_share(self, scales: np.ndarray) -> tuple[float, float]:
         """Of the parameters times `scales`, with its standard error by the delta method."""

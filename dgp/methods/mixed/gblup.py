@@ -16,6 +16,7 @@ from dgp.models.terms import INDIVIDUAL, OWN_EFFECT, LevelTerm, Term
 from dgp.relationships.genomic.kinds import Kernel
 from dgp.relationships.relations import Genomic
 from dgp.solvers.linear.mixed import INDEFINITE, NotConverged
+from dgp.study.families import LINKED, Kind
 
 from .fitted import Fitted
 from .single import Pending, genetic_term, pending_fits
@@ -53,6 +54,7 @@ class Mixed(Method):
     """
 
     repeated_records: ClassVar[bool] = True
+    families: ClassVar[tuple[Kind, ...]] = LINKED
 
     def terms(self, training: TrainingSet) -> list[Term | LevelTerm]:
         """One for each kernel, the individual's own effect if records repeat, and the design's.
@@ -74,21 +76,24 @@ class Mixed(Method):
 
     def _pending(self, batch: Batch) -> Iterator[tuple[int, Pending]]:
         terms, kernel = list(map(self.terms, batch.sets)), self.kernels()[0]
-        if batch.route.solver != "reml_terms" and all(t == [genetic_term(kernel)] for t in terms):
+        plain = all(training.family.is_continuous for training in batch.sets)
+        plain &= all(each == [genetic_term(kernel)] for each in terms)
+        if plain and batch.route.solver != "reml_terms":
             return pending_fits(batch, kernel)
-        finishes = map(partial(partial, _fit_terms, batch), batch.sets, terms)
+        finishes = map(partial(partial, fit_terms, batch), batch.sets, terms)
         return enumerate(map(Pending, finishes))
 
 
-def _fit_terms(
+def fit_terms(
     batch: Batch,
     training: TrainingSet,
     terms: list[Term | LevelTerm],
     given: dict[str, float] | None = None,
 ) -> Fitted:
     from .general import TermsFit
+    from .linked import LinkedFit
 
-    fit = TermsFit(batch, training, terms)
+    fit = (TermsFit if training.family.is_continuous else LinkedFit)(batch, training, terms)
     return fit.at_given(given) if given else fit.fitted()
 
 
@@ -168,7 +173,7 @@ class GBLUP(Mixed):
     def _pending(self, batch: Batch) -> Iterator[tuple[int, Pending]]:
         if not self.variances:
             return super()._pending(batch)
-        fits = (partial(_fit_terms, batch, s, self.terms(s), self.variances) for s in batch.sets)
+        fits = (partial(fit_terms, batch, s, self.terms(s), self.variances) for s in batch.sets)
         return enumerate(map(Pending, fits))
 
     def kernels(self) -> Sequence[Kernel]:

@@ -89,17 +89,21 @@ class TermsFit:
         return self._fitted(self.search.optimum(start, partial(self.batch.monitor.advance, 0)))
 
     def at_given(self, variances: Mapping[str, float]) -> Fitted:
-        """With no search, and so no standard errors. A name may lack its `var_`."""
+        """With no search, and so no standard errors."""
+        given = self._in_order(variances)
+        point, known = Point(self.search, given / self.search.units), np.zeros((len(given),) * 2)
+        found = self._fitted(Optimum(point, known, np.zeros(len(given), bool)))
+        return replace(found, covariance=known * np.nan)
+
+    def _in_order(self, variances: Mapping[str, float]) -> np.ndarray:
+        """As the search has its parameters. A name may lack its `var_`."""
         given = {name.removeprefix("var_"): value for name, value in variances.items()}
         names = [name.removeprefix("var_") for name in self._names]
         if set(names) != set(given):
             raise InputError(
                 f"`variances` needs {first_few(names, 12)}, not {first_few(given, 12)}."
             )
-        point = Point(self.search, np.array([given[name] for name in names]) / self.search.units)
-        known = np.zeros((len(names),) * 2)
-        found = self._fitted(Optimum(point, known, np.zeros(len(names), bool)))
-        return replace(found, covariance=known * np.nan)
+        return np.array([given[name] for name in names])
 
     @property
     def _names(self) -> list[str]:
@@ -130,7 +134,7 @@ class TermsFit:
         if self.solver.name == "krylov":
             interval, errors = self._interval(point), self._pedigree_errors(point)
             return ProductPredictor(*blups, interval, levels=levels, pedigree_errors=errors)
-        at = self.search.cautious(point.parameters, optimum.covariance) or point
+        at = self._for_errors(optimum)
         return MixedPredictor(
             *blups,
             *self.errors_at(at),
@@ -141,6 +145,9 @@ class TermsFit:
             else None,
             levels=levels,
         )
+
+    def _for_errors(self, optimum: Optimum) -> Point:
+        return self.search.cautious(optimum.point.parameters, optimum.covariance) or optimum.point
 
     def _pedigree_errors(self, point: Point) -> np.ndarray | None:
         """If the route affords them: the variances of everyone's errors, and of their values."""
@@ -164,7 +171,14 @@ class TermsFit:
         return errors, np.append(prior.kernel_variances, prior.var_e)
 
     def _interval(self, point: Point) -> ResidualInterval:
-        """From inner folds of individuals, or of records if those to predict are mostly tested."""
+        found = ~np.isnan(errors := self._left_out_errors(point))
+        return ResidualInterval.of(errors[found], self.search.model.weight[found])
+
+    def _left_out_errors(self, point: Point) -> np.ndarray:
+        """Of enough records, and NaN for the rest, from inner folds.
+
+        The folds are of individuals, or of records if those to predict are mostly tested.
+        """
         model, records = self.search.model, self.training.records
         tested = np.isin(self.training.held_out.individual, records.individual)
         side = np.arange(len(records)) if 2 * tested.sum() > len(tested) else records.individual
@@ -182,4 +196,4 @@ class TermsFit:
             found = ~np.isnan(errors)
             if found.sum() >= ENOUGH_RECORDS and len(np.unique(model.unit[found])) >= ENOUGH_UNITS:
                 break
-        return ResidualInterval.of(errors[found], model.weight[found])
+        return errors

@@ -13,6 +13,7 @@ from dgp.relationships.crosses import Combining
 from dgp.relationships.population import Targets
 from dgp.solvers.linear.mixed import NotConverged
 
+from .gblup import fit_terms
 from .predictors import MixedPredictor
 
 SCA = "sca"
@@ -81,9 +82,7 @@ class GCASCA(Method):
             batch.monitor.advance((position + 1) / len(batch.sets))
 
     def _fit(self, batch: Batch, training: TrainingSet) -> Fit:
-        from .general import TermsFit
-
-        fitted = TermsFit(batch, training, self.terms(training)).fitted()
+        fitted = fit_terms(batch, training, self.terms(training))
         parts = {f.name: getattr(fitted.predictor, f.name) for f in fields(MixedPredictor)}
         predictor = HybridPredictor(**parts)
         general = sum(term.name.startswith("gca") for term in predictor.terms)

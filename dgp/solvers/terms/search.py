@@ -6,6 +6,7 @@ and expected curvature is y'P dV P dV P y. The search works on shares of the phe
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -54,6 +55,16 @@ class Point:
     def solved(self) -> Solved:
         return self.system.solve(self.equations.residuals[:, None])
 
+    def with_response(self, response: np.ndarray) -> "Point":
+        """It shares this point's factorisation."""
+        other, old = copy(self), self.equations
+        other.equations = copy(old)
+        other.equations.model = replace(old.model, response=response)
+        other.equations.residuals = old.residuals + response - old.model.response
+        for cached in "solved", "working", "curvature", "slope":
+            vars(other).pop(cached, None)
+        return other
+
     @property
     def deviance(self) -> float:
         """-2 times the restricted log-likelihood."""
@@ -63,7 +74,7 @@ class Point:
         return float(self.system.log_determinant + square + constant)
 
     @cached_property
-    def _working(self) -> np.ndarray:
+    def working(self) -> np.ndarray:
         """dV P y, for each share."""
         prior, projected = self.system.prior, self.solved.projected
         slopes = [prior.slope_times(k, projected) for k in range(len(self.shares))]
@@ -71,15 +82,23 @@ class Point:
 
     @cached_property
     def curvature(self) -> np.ndarray:
+        return self.information(self.working)
+
+    def information(self, working: np.ndarray) -> np.ndarray:
+        """working' P working."""
         if isinstance(self.system, Krylov):
-            curvature = self._working.T @ self.system.projected(self._working, "curvature")
+            curvature = working.T @ self.system.projected(working, "curvature")
         else:
-            curvature = self._working.T @ self.system.solve(self._working).projected
+            curvature = working.T @ self.system.solve(working).projected
         return (curvature + curvature.T) / 2
 
     @cached_property
+    def traces(self) -> np.ndarray:
+        return self.system.traces()
+
+    @cached_property
     def slope(self) -> np.ndarray:
-        return self.system.traces() * self.units - self.solved.projected[:, 0] @ self._working
+        return self.traces * self.units - self.solved.projected[:, 0] @ self.working
 
     @property
     def coefficients(self) -> np.ndarray:
@@ -122,6 +141,13 @@ class Search:
     @property
     def _has_unit_probes(self) -> bool:
         return self.solver.name == "krylov" and self.solver.probes >= len(self.model.weight)
+
+    def reweighted(self, response: np.ndarray, weight: np.ndarray) -> "Search":
+        """For another response and weights, with the same units, bounds and probes."""
+        other = copy(self)
+        other.model = replace(self.model, response=response, weight=weight)
+        other.equations = Equations(other.model)
+        return other
 
     def _start(self) -> np.ndarray:
         if self._has_unit_probes and not self.solver.precise:
@@ -174,11 +200,11 @@ class Search:
             tick()
             assert point
             here = shares, slope, curvature = point.shares, point.slope, point.curvature
-            bend, last = _corrected(here, last) if last else curvature, here
-            step = self._step(shares, slope, bend)
+            bend, last = corrected(here, last) if last else curvature, here
+            step = self.step(shares, slope, bend)
             promised, deviance = -slope @ step, 0 if by_slopes else point.deviance
             if by_slopes and promised > negligible:  # a variance near 0 is slow to try
-                step = self._step(shares, slope, bend, least=shares / 10)
+                step = self.step(shares, slope, bend, least=shares / 10)
             # A stretched step may point uphill, so the shorter tries are of the plain one.
             tries = [self._stretched(shares, step), *(step / 2**k for k in range(1, 12)), 0 * step]
             for step in tries:
@@ -195,14 +221,14 @@ class Search:
                 promised < FLAT and (-rise < negligible or count > PATIENCE)
             ):
                 assert point
-                return Optimum(point, self.covariance(curvature), self._at_bound(point.shares))
+                return Optimum(point, self.covariance(curvature), self.at_bound(point.shares))
         raise NotConverged(f"REML did not converge in {MOST_ITERATIONS} iterations")
 
-    def _at_bound(self, shares: np.ndarray) -> np.ndarray:
+    def at_bound(self, shares: np.ndarray) -> np.ndarray:
         at_limit = np.abs(shares) > MOST_CORRELATION - 1e-6
         return np.where(self.is_variance, shares < 2 * self.floors, at_limit)
 
-    def _step(
+    def step(
         self,
         shares: np.ndarray,
         slope: np.ndarray,
@@ -279,7 +305,7 @@ def _share_within(residuals: np.ndarray, effects: Sequence[Effect]) -> float:
     return max(float(left @ left / (residuals @ residuals)), 1e-4)
 
 
-def _corrected(here: Slopes, last: Slopes) -> np.ndarray:
+def corrected(here: Slopes, last: Slopes, least: float = 0.3) -> np.ndarray:
     """The average information, scaled along the last step to the curvature that was met there.
 
     The two differ where the model fits badly, and the iteration would then only creep.
@@ -289,7 +315,7 @@ def _corrected(here: Slopes, last: Slopes) -> np.ndarray:
     if not step @ image > 0:
         return curvature
     met = 2 * step @ (slope - last[1]) / (step @ (curvature + last[2]) @ step)
-    return curvature + (np.clip(met, 0.3, 3) - 1) * np.outer(image, image) / (step @ image)
+    return curvature + (np.clip(met, least, 3) - 1) * np.outer(image, image) / (step @ image)
 
 
 def _least_within(

@@ -17,6 +17,7 @@ from dgp.solvers.linear.mixed import ErrorModel, inverse_diagonal
 from .model import Prior, Solved
 
 SINGLE_NOISE = 0.05  # of the kernels' variance; with less, single precision loses too much
+ENTRIES_AT_ONCE = 2**20
 
 
 class UnitsFirst:
@@ -72,6 +73,25 @@ class UnitsFirst:
         )
 
     @cached_property
+    def _inverse_diagonal(self) -> np.ndarray:
+        """Of U⁻¹."""
+        return self.whitener**2 if self.whitener.ndim == 1 else inverse_diagonal(self.whitener)
+
+    def projected_diagonal(self) -> np.ndarray:
+        """Of P, by record."""
+        equations, var_e = self.equations, self.prior.var_e
+        precision = equations.weight / var_e
+        shares = sparse.csr_array(equations.WZ.multiply(1 / equations.total_weight))
+        share = shares.sum(axis=1)
+        found = precision * (1 - share) + share * (shares @ self._inverse_diagonal)
+        white_means, step = self.means @ self.root.T, max(ENTRIES_AT_ONCE // len(self.root), 1)
+        for rows in (slice(top, top + step) for top in range(0, len(found), step)):
+            within = equations.T[rows] @ self.root.T - equations.Z[rows] @ white_means
+            white = precision[rows, None] * within + shares[rows] @ self.absorbed
+            found[rows] -= np.vecdot(white, white)
+        return found
+
+    @cached_property
     def _covariance(self) -> np.ndarray:
         return self.root.T @ self.root
 
@@ -79,7 +99,7 @@ class UnitsFirst:
         prior, equations, kernels = self.prior, self.equations, self.equations.model.kernels
         of_errors = [change.precision.multiply(self._covariance).sum() for change in prior.changes]
         traces, whitener = prior.effect_traces(np.array(of_errors)), self.whitener
-        diagonal = whitener**2 if whitener.ndim == 1 else inverse_diagonal(whitener)
+        diagonal = self._inverse_diagonal
         projected = diagonal - np.vecdot(self.absorbed, self.absorbed)
         within = (
             np.subtract(*equations.Z.shape)
