@@ -109,7 +109,9 @@ def _by_products(route: Route, method: Method, shape: Shape, resources: Resource
 
 def _eigenbasis(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
     route = _by_products(_spectral(route, method, shape, resources), method, shape, resources)
-    return route if route.may_factorise else replace(route, solver="reml_streamed")
+    if route.may_factorise:
+        return route
+    return replace(route, solver="reml_terms" if shape.linked else "reml_streamed")
 
 
 def _reml(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:

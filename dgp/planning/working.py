@@ -117,9 +117,24 @@ def _eigenbasis(work: Workload) -> int:
     """The eigenvectors of every layout, which are kept to the end of the batch, or the draws."""
     sampling = _square_bytes(work, EIGEN_MATRICES + work.layouts - 1)
     filters = 8 * 4 * work.setting("chains") * _kept_draws(work) * work.shape.training
-    return max(
-        sampling, _square_bytes(work, 3) + _between_bytes(work, 4) + filters + _held_out_draws(work)
-    )
+    combining = _square_bytes(work, 3) + _between_bytes(work, 4) + filters + _held_out_draws(work)
+    return max(sampling, combining, _components(work) * work.shape.linked)
+
+
+def _components(work: Workload) -> int:
+    """For classes: the decomposition, the chains' draws of every component, or a fit's draws.
+
+    Traits with other gaps have other eigenvectors, which are kept to the end of the batch.
+    """
+    from dgp.solvers.gibbs.widths import width_for
+
+    shape, width = work.shape, width_for(work.sets)
+    n = min(shape.training + shape.held_out, shape.individuals)
+    kept, draws = 8 * n * n * min(work.layouts, shape.gap_patterns), 4 * _kept_draws(work) * n
+    of_chains = (draws + 4 * _kept_draws(work) * shape.held_out_records) * (width + work.sets)
+    sampling = kept + max(8 * 4 * n * n, 4 * n * n + of_chains)
+    combining = 8 * n * n + 8 * work.setting("chains") * draws + _between_bytes(work, 4)
+    return max(sampling, combining + _held_out_draws(work))
 
 
 def _gibbs(work: Workload) -> int:
@@ -137,7 +152,8 @@ def _gibbs(work: Workload) -> int:
     else:
         design = 4 * n * p + work.decoded_bytes(8, n)
     draws = 4 * _kept_draws(work) * shape.held_out_records * (width + work.sets)
-    sampling = design + width * (LANE_BYTES * p + 8 * n * (8 + shape.effects)) + draws
+    of_rows = 8 * n * (8 + 4 * shape.linked + shape.effects)
+    sampling = design + width * (LANE_BYTES * p + of_rows) + draws
     saved = 4 * 6 * SAVED_DRAWS * p * shape.final  # copied, stacked, scaled and squared
     return max(sampling, saved + _held_out_draws(work) + work.decoded_bytes(8, shape.held_out))
 

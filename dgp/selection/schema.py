@@ -124,6 +124,11 @@ KINDS = {
         "operator leak fixed_kernel fixed_error certainty",
         reads_kernel=True,
     ),
+    "components_posterior": Kind(
+        "methods.bayesian.factored.ComponentsPredictor",
+        "fixed effects fixed_draws var_e individuals whitener effect_draws var_g certainty",
+        reads_kernel=True,
+    ),
     "network": Kind("methods.neural.deepgs.NetworkPredictor", "fixed sd coding weights interval"),
     # Their parts.
     "term": Kind("models.terms.Term", "name relations"),

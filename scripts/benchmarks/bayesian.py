@@ -197,4 +197,26 @@ def bslmm(bench: Bench) -> Iterator[Row]:
     yield Row(work, "GEMMA", FOLDS * min(their_seconds), seconds, 5, note)
 
 
-BENCHMARKS = [bayesb, marker_models, bayesian_gblup, bslmm]
+def liabilities(bench: Bench) -> Iterator[Row]:
+    """The peer runs one chain. dgp runs as many iterations in three, and then its default."""
+    folder, trait = bench.public_data("salmon"), "gill_class"
+    files = {name: str(folder / f"{name}.csv.gz") for name in ("genotypes", "phenotypes", "folds")}
+    dataset = files | {"traits": [trait], "types": {trait: "ordinal"}}
+    peer = bench.rscript("peers/bglr_classes.R", folder, trait, *length(6000, 1000).values())
+    theirs = reported_seconds(peer.output)
+    for settings, chains in (length(2000, 333), 1), (DEFAULT, 4):
+        method = {"method": "bayesian_gblup", "explained": 0.5, **settings}
+        runs = [bench.sweep({"datasets": [dataset], "methods": [method]}) for _ in range(2)]
+        results = dgp.load_results(runs[0][1])
+        note = (
+            f"Peer: {chains} × one chain of 6,000. Log-loss {results.summary().log_loss[0]:.4f}, "
+            f"least ESS {results.read('diagnostics').ess.min():.0f}"
+        )
+        work = (
+            f"`bayesian_gblup`, salmon's classes, 5 folds × 3 chains × {settings['iterations']:,}"
+        )
+        seconds = min(timing.seconds for timing, _ in runs)
+        yield Row(work, "BGLR ordinal", chains * theirs, seconds, 15, note)
+
+
+BENCHMARKS = [bayesb, marker_models, bayesian_gblup, bslmm, liabilities]

@@ -5,7 +5,7 @@ from typing import Any
 
 from dgp.methods.registry import ESTIMATORS
 
-from .memory_data import Dosages, Fields, Lines, Matrix, Repeated
+from .memory_data import Classes, Dosages, Fields, Lines, Matrix, Repeated
 
 SHAPES = {
     "small": Lines(300, 1000),
@@ -17,6 +17,8 @@ SHAPES = {
     "tall": Lines(20_000, 500),
     "taller": Lines(120_000, 2000),
     "large": Lines(12_000, 6000),
+    "classes": Classes(3000, 3000),
+    "tall-classes": Classes(20_000, 500),
     "dosages": Dosages(1000, 10_000),
     "matrix": Matrix(2500, 1000),
     "records": Repeated(1000, 2000, records=20_000, levels=(1500,)),
@@ -139,6 +141,8 @@ CASES = [
     *_each("fit square {} streamed", ["geblup", "ensemble", "auto", "kprr"]),
     *_each("run taller {} 5-folds", ["gblup", "ridge"]),
     "fit taller gblup",
+    *_each("{} bayesian_gblup", ["run classes", "fit classes", "run tall-classes"]),
+    "run tall-classes bayesb 5-folds",
     *_each("run dosages {}", ["gblup", "bayesb"]),
     "fit dosages ridge streamed",
     *_each("{} matrix gblup", ["run", "fit"]),

@@ -52,6 +52,18 @@ class Lines:
         return pd.DataFrame(matrix, self.values(bench).index, columns).reset_index()
 
 
+class Classes(Lines):
+    """A binary trait, of which three lines in ten are cases."""
+
+    def keys(self, bench: Bench) -> Keys:
+        def table() -> pd.DataFrame:
+            values = self.values(bench)
+            return (values > values.quantile(0.7)).astype(int).reset_index()
+
+        path = _written(self.folder(bench) / "classes.csv", table)
+        return super().keys(bench) | {"phenotypes": path}
+
+
 class Dosages(Lines):
     """Imputed dosages, as text."""
 

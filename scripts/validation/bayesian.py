@@ -9,13 +9,16 @@ DATA holds a folder for each public data set, and has the reference programs' an
 import resource
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from accuracy import Claims, correlations, main, public, run
 
 import dgp
+from dgp.evaluation.likelihoods import class_scores
 
 BGLR = {
     "bayesa": "BayesA",
@@ -33,9 +36,9 @@ def joint(data: Path, output: Path) -> Claims:
     sys.path.append(str(Path(__file__).parents[2]))
     from tests.gibbs_support import PRIORS, joint_test
 
-    for name, prior in PRIORS.items():
-        found = joint_test(prior, rounds=4000, iterations=48, seed=1)
-        least = min(found.values())
+    for (name, prior), classes in product(PRIORS.items(), (False, True)):
+        found = joint_test(prior, rounds=4000, iterations=48, seed=1, classes=classes)
+        least, name = min(found.values()), name + ", of classes" * classes
         yield f"{name}: the least of {len(found)} p-values is {least:.4f}", least > 1e-4
 
 
@@ -102,6 +105,55 @@ def loci(data: Path, output: Path) -> Claims:
         yield f"{method}: inclusion {figures}", found.min() > rest.max()
 
 
+def classes(data: Path, output: Path) -> Claims:
+    """Rice and salmon classes, 5 folds, beside BGLR's threshold model."""
+    same = {"method": "bayesian_gblup", "explained": 0.5, "label": "BGLR's prior"}
+    for name, trait in ("rice_zhao", "awn"), ("rice_zhao", "blast_class"), ("salmon", "gill_class"):
+        theirs = pd.read_csv(data.parent / f"reference/pedigrees/{name}_categorical.csv.gz")
+        theirs = theirs[(theirs.trait == trait) & (theirs.method == "bglr")].set_index("id")
+        keys = {key: data / name / f"{key}.csv.gz" for key in ("genotypes", "phenotypes", "folds")}
+        keys |= {"traits": [trait], "types": {trait: theirs.kind.iloc[0]}}
+        results = run(output / trait, [keys], [same, *MODELS])
+        convergence(results)
+        position, peer = np.unique(theirs.y, return_inverse=True)[1], theirs.filter(regex=r"p\d")
+        peer = peer.dropna(axis=1).to_numpy()
+        wanted, shares = class_scores(position, peer), np.bincount(position) / len(position)
+        for method, rows in results.read("predictions").groupby("method"):
+            rows = rows.set_index("id").loc[theirs.index]
+            ours = rows.filter(regex="^p_").to_numpy()
+            ours = ours if ours.size else np.column_stack([1 - rows.predicted, rows.predicted])
+            found, off = class_scores(position, ours), np.abs(ours.mean(axis=0) - shares).max()
+            loss, area = (found[score] - wanted[score] for score in ("log_loss", "auc"))
+            figures = (
+                f"log-loss {loss:+.4f} and AUC {area:+.4f} from BGLR's, shares within {off:.3f}"
+            )
+            yield f"{trait}, {method}: {figures}", max(loss, -area) < 0.01 and off < 0.02
+            if method == same["label"]:
+                gap = np.abs(ours - peer).mean()
+                r = min(np.corrcoef(a, b)[0, 1] for a, b in zip(ours.T, peer.T, strict=True))
+                yield f"{trait}: a mean gap of {gap:.4f}, and r {r:.4f}", gap < 0.02 and r > 0.99
+
+
+def prevalence(data: Path, output: Path) -> Claims:
+    """20 binary traits on 3,000 × 500 simulated, with a liability heritability of 0.4, 2 folds."""
+    folder = output / "population"
+    dgp.simulate(folder, samples=3000, markers=500, traits=20, heritability=0.4)
+    values = pd.read_csv(folder / "phenotypes.csv", index_col="id").filter(like="trait")
+    short = {"chains": 1, "iterations": 2500, "burn_in": 500}
+    methods = [{"method": name, **short} for name in ("bayesian_gblup", "bayesb")]
+    for share in 0.05, 0.3:
+        (values > values.quantile(1 - share)).astype(int).to_csv(path := folder / f"{share}.csv")
+        dataset = {"genotypes": folder / "genotypes.bed", "phenotypes": path}
+        results = run(output / str(share), [dataset], methods, folds=2)
+        estimates = results.read("parameters").query("name == 'heritability'")
+        for method, rows in results.read("predictions").groupby("method"):
+            found = estimates.value[estimates.method == method].mean()
+            tenths = rows.groupby(pd.qcut(rows.predicted, 10), observed=True)
+            gap = (tenths.predicted.mean() - tenths.observed.mean()).abs().max()
+            figures = f"heritability {found:.3f}, and each tenth calibrated within {gap:.3f}"
+            yield f"{share:.0%}, {method}: {figures}", abs(found - 0.4) < 0.05 and gap < 0.02
+
+
 def memory(data: Path, output: Path) -> Claims:
     """BayesB on 5,024 × 42,551 simulated, with 16 chains."""
     folder = output / "population"
@@ -117,4 +169,4 @@ def memory(data: Path, output: Path) -> Claims:
 
 
 if __name__ == "__main__":
-    sys.exit(main(__doc__, joint, wheat, mice, loci, memory))
+    sys.exit(main(__doc__, joint, wheat, mice, loci, classes, prevalence, memory))

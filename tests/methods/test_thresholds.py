@@ -5,10 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
 from scipy import stats
 from scipy.special import ndtr
 
+import dgp
 from dgp.methods.bayesian.base import KERNEL
+from dgp.methods.registry import make_method
 from dgp.models.batch import Batch, FitError
 from dgp.models.outcomes import Outcome, linked_set
 from dgp.study.families import Family
@@ -22,6 +25,7 @@ from tests.methods.test_bayesian import (
     method,
     with_calls,
 )
+from tests.routes import fit_within
 from tests.support import random_population, random_set
 
 
@@ -150,3 +154,25 @@ def test_a_training_set_of_clones_fails_with_its_reason(name):
     calls = POPULATION.markers.calls.copy()
     calls[:, TRAINING.records.individual] = calls[:, :1]
     assert "do not differ" in str(fit(method(name), cut(TRAINING, 0.5), with_calls(calls)))
+
+
+def test_beyond_memory_bayesian_gblup_is_gblup_and_says_so():
+    sets, limits = [cut(TRAINING, 0.6)], {"most_for_exact_errors": 10}
+    [large] = fit_within(method("blmm"), POPULATION, sets, **limits)
+    [plain] = fit_within(make_method("gblup"), POPULATION, sets, **limits)
+    assert "that of gblup" in large.notes[-1].message
+    assert_allclose(expected(large, *sets).predicted, expected(plain, *sets).predicted)
+
+
+@pytest.mark.parametrize("name", ["bayesb", "bayesian_gblup"])
+def test_a_saved_model_gives_the_same_probabilities(study, name):
+    study.phenotypes["height"] = np.where(study.phenotypes["height"] > 22, "tall", "short")
+    study.save()
+    files = study.folder / "genotypes.csv", study.folder / "phenotypes.csv"
+    settings = {"method": name, "iterations": 300, "burn_in": 100}
+    model = dgp.fit(*files, traits=["height"], covariates=["sex"], method=settings)
+    model.save(study.folder / "model")
+    ranked = model.predict(files[0])
+    assert ranked["predicted"].between(0, 1).all() and ranked["reliability"].between(0, 1).all()
+    assert ranked["predicted"].corr(ranked["gebv"]) > 0.95
+    assert_frame_equal(dgp.load_model(study.folder / "model").predict(files[0]), ranked)

@@ -7,10 +7,11 @@ from typing import ClassVar
 import numpy as np
 from pydantic import PositiveFloat
 
+from dgp.methods.mixed.gblup import GBLUP
 from dgp.methods.products import UNSOLVED
-from dgp.models.batch import Arrays, Batch, Fit, FitError, Prediction, Records
+from dgp.models.batch import Arrays, Batch, Fit, FitError, Note, Prediction, Records
 from dgp.models.heritability import heritability_draws
-from dgp.models.method import Parts
+from dgp.models.method import Parts, succeeded
 from dgp.models.predictors import effects_of_dual
 from dgp.models.route import Needs
 from dgp.models.wholes import wholes
@@ -27,6 +28,8 @@ from . import factored
 from .base import KERNEL, Bayesian, SamplerSet, sampler_sets, watched, without_rounding
 from .probed import ProbedCells, fit_of_part
 from .summary import certainty, predictive_interval, summarise
+
+UNSAMPLED = "the individuals are too many to sample their liabilities, so the fit is that of gblup"
 
 
 @dataclass(frozen=True)
@@ -128,12 +131,12 @@ class BayesianGBLUP(Bayesian):
         usable, failed = sampler_sets(batch)
         yield from failed.items()
         classes = {k: usable.pop(k) for k in list(usable) if usable[k].n_cuts}
-        yield from factored.sample(self, self._liability_prior(), batch, classes)
-        before = len(classes)
         if not batch.route.may_factorise:
+            yield from ((k, {}) for k in classes)  # no chains: `combine` fits them
             yield from self._fit_by_products(batch, usable) if usable else ()
             return
-        positions = list(usable)
+        yield from factored.sample(self, self._liability_prior(), batch, classes)
+        positions, before = list(usable), len(classes)
         for layout, spectrum in _spectra(replace(batch, sets=[batch.sets[k] for k in positions])):
             scaled = {positions[k]: usable[positions[k]] for k in layout}
             yield from self._fit_alike(batch, spectrum, scaled, before)
@@ -190,7 +193,7 @@ class BayesianGBLUP(Bayesian):
     def combine(self, batch: Batch, parts: Sequence[Arrays]) -> Fit:
         population, training = batch.population, batch.sets[0]
         if training.family.classes:
-            return factored.combine(self, batch, parts)
+            return factored.combine(self, batch, parts) if parts[0] else _as_gblup(batch)
         scaled, individuals = SamplerSet.of(training), training.records.individual
         var_e = np.stack([part["residual_variance"] for part in parts]) * scaled.sd**2
         var_g = var_e / np.stack([part["ratio"] for part in parts])
@@ -210,6 +213,13 @@ class BayesianGBLUP(Bayesian):
         )
         scalars = {"var_g": var_g, **estimates}
         return replace(fit, traces=scalars, **summarise(scalars, {"predictions": checked}))
+
+
+def _as_gblup(batch: Batch) -> Fit:
+    """On so many records the posterior of var_g is narrow, so the fit at its mode will do."""
+    [(_, outcome)] = GBLUP().fit(batch)
+    fit = succeeded(outcome)
+    return replace(fit, notes=[*fit.notes, Note("design", UNSAMPLED)])
 
 
 def _predictor(
