@@ -30,15 +30,20 @@ class Model(Contents):
 
     Attributes
     ----------
-    traits : a tuple with an item per trait. Each has its `name`, its `method` as in a sweep's
-        `methods`, `n_individuals`, `n_records`, `notes` on the fit, and `parameters`: a mapping of
-        estimates such as "heritability", "var_g" and "effect:sex=M".
-    panel : the markers that it reads: `marker_id`, `chromosome`, `position`, `counted_allele`,
+    traits : tuple
+        An item per trait. Each has its `name`, its `method` as in a sweep's `methods`,
+        `n_individuals`, `n_records`, `notes` on the fit, and `parameters`: a mapping of estimates
+        such as "heritability", "var_g" and "effect:sex=M".
+    panel
+        The markers that it reads: `marker_id`, `chromosome`, `position`, `counted_allele`,
         `other_allele` and their `mean` dosage. Empty for a model fitted without markers.
-    individuals : its individuals' `ids`. None for a model that dgp 0.1.0 saved.
-    pedigree : the data set's `ids`, with each `sire` and `dam` as a position or -1. Or None.
-    provenance : the `dgp_version`, `date`, `seed`, `dataset`, the fingerprints of the `inputs`,
-        and the traits that were `refused`.
+    individuals
+        Its individuals' `ids`. None for a model that dgp 0.1.0 saved.
+    pedigree
+        The data set's `ids`, with each `sire` and `dam` as a position or -1. Or None.
+    provenance : dict
+        The `dgp_version`, `date`, `seed`, `dataset`, the fingerprints of the `inputs`, and the
+        traits that were `refused`.
 
     Examples
     --------
@@ -244,50 +249,78 @@ def predict(
 
     Parameters
     ----------
-    model : a model, or its folder.
-    genotypes : the candidates', as a file, a store or a pandas table. Markers are matched by name.
-        Without them, the model's own individuals are ranked: those it was trained on, or everyone
-        in its relationship matrix or its pedigree.
-    pedigree : the candidates' ID, sire and dam, for a model that was fitted with a pedigree. All
-        who have a row are ranked, with or without `genotypes`.
-    output : a CSV file to write the list to as well. Only an earlier list is replaced.
-    client, cluster, workers : where to run, as for `dgp.run`. Workers must see `genotypes`, and
-        the folder of `output` (without one, the temporary folder).
-    scores_only : leave out reliabilities and intervals, which is much faster for linear models.
-    lower_is_better : the traits to rank from the lowest value up.
-    rank_by : "predicted", or "gebv" for the breeding value alone.
-    index : weights per unit of some traits, for a weighted sum that is ranked as well.
-    by_environment : a row for each environment, from a model by gxe or multitrait.
-    phenotypes : the candidates' records of the `secondary` traits, for a model by multitrait.
-    crosses : for a model of hybrids, "all" the untested ones, or a table with two columns of
-        parents. `genotypes` are then those of any parents that the model lacks.
-    min_overlap : the share of the model's markers that the file must have; 0.5 by default.
-    min_call_rate : flag candidates below this; by default, 90% of the training set's.
-    ambiguous : for A/T and C/G markers, and those without named alleles: "check" that their
-        frequencies are plausible, "keep" them unchecked, or "drop" them.
-
-    The other options are those of `dgp.open_genotypes`.
+    model : Model, str or Path
+        A model, or its folder.
+    genotypes : str, Path, Genotypes or pandas.DataFrame, optional
+        The candidates'. Markers are matched by name. Without them, the model's own individuals are
+        ranked: those it was trained on, or everyone in its relationship matrix or its pedigree.
+    output : str or Path, optional
+        A CSV file to write the list to as well. Only an earlier list is replaced.
+    pedigree : str, Path or pandas.DataFrame, optional
+        The candidates' ID, sire and dam, for a model that was fitted with a pedigree. All who have
+        a row are ranked, with or without `genotypes`.
+    client, cluster, workers
+        Where to run, as for `dgp.run`. Workers must see `genotypes`, and the folder of `output`
+        (without one, the temporary folder).
+    scores_only : bool
+        Leave out reliabilities and intervals, which is much faster for linear models.
+    lower_is_better : list of str
+        The traits to rank from the lowest value up.
+    rank_by : {"predicted", "gebv"}
+        The whole prediction, or the breeding value alone.
+    index : dict, optional
+        Weights per unit of some traits, for a weighted sum that is ranked as well.
+    by_environment : bool
+        A row for each environment, from a model by gxe or multitrait.
+    phenotypes : str, Path or pandas.DataFrame, optional
+        The candidates' records of the `secondary` traits, for a model by multitrait.
+    crosses : str, Path or pandas.DataFrame, optional
+        For a model of hybrids, "all" the untested ones, or a table with two columns of parents.
+        `genotypes` are then those of any parents that the model lacks.
+    min_overlap : float, default=0.5
+        The share of the model's markers that the file must have.
+    min_call_rate : float, optional
+        Flag candidates below this; by default, 90% of the training set's.
+    ambiguous : {"check", "keep", "drop"}
+        For A/T and C/G markers, and those without named alleles: check that their frequencies are
+        plausible, keep them unchecked, or drop them.
+    **options
+        Also those of `dgp.open_genotypes`.
 
     Returns
     -------
-    A pandas table with these columns.
+    pandas.DataFrame
+        The ranked list, with the columns below.
 
-    id, trait, rank : rank 1 is the best.
-    predicted : the phenotype in the trait's units, at the training records' mean covariates.
-    lower, upper : a 90% interval for one record.
-    gebv : the breeding value.
-    reliability, pev : of `gebv`, for the mixed and Bayesian models.
-    genetic : `predicted` less a constant. To `gebv` it adds dominance, epistasis and, for an ID
-        with repeated records in a mixed model, the individual's own effect.
-    call_rate, distance, flags : how well a candidate is genotyped, how far it lies from the
-        training set (1 is typical), and "low_call_rate" or "distant" where either is a concern.
-    tested, n_records : whether the model has records of this trait under this ID, and how many.
-    adjusted_mean : their weighted mean, moved to the mean covariates.
-    inbreeding : by the pedigree, if the model has one.
-    environment, stability, parent1, parent2 : where they apply. `stability` is the standard
-        deviation of `genetic` over the environments, so the lowest is the most stable.
-
-    The three on records are empty for a model that dgp 0.1.0 saved, which has no IDs.
+    Columns
+    -------
+    id, trait, rank
+        Rank 1 is the best.
+    predicted
+        The phenotype in the trait's units, at the training records' mean covariates. For a binary
+        trait, the probability of the class that sorts last.
+    p_CLASS
+        For an ordinal trait, the probability of each class.
+    lower, upper
+        A 90% interval for one record.
+    gebv
+        The breeding value.
+    reliability, pev
+        Of `gebv`, for the mixed and Bayesian models.
+    genetic
+        `gebv` with dominance, epistasis and, for an ID with repeated records in a mixed model, the
+        individual's own effect. For a continuous trait, it is `predicted` less a constant.
+    call_rate, distance, flags
+        How well a candidate is genotyped, how far it lies from the training set (1 is typical), and
+        "low_call_rate" or "distant" where either is a concern.
+    tested, n_records, adjusted_mean
+        Whether the model has records of this trait under this ID, how many, and their weighted mean
+        at the mean covariates. Empty for a model that dgp 0.1.0 saved, which has no IDs.
+    inbreeding
+        By the pedigree, if the model has one.
+    environment, stability, parent1, parent2
+        Where they apply. `stability` is the standard deviation of `genetic` over the environments,
+        so the lowest is the most stable.
 
     Examples
     --------
