@@ -57,7 +57,7 @@ def describe(
 
     `options` are those of `open_genotypes` and the thresholds of quality control.
     """
-    thresholds = {key: options.pop(key) for key in QualityControl.model_fields if key in options}
+    thresholds = QualityControl.pop_from(options)
     qc = validated(QualityControl, thresholds, "the options") if thresholds else None
     reading = validated(Reading, options, "the options")
     layout = reading.read_options()

@@ -83,7 +83,7 @@ def write_kernel(
     >>> pd.read_csv("kernel.csv", index_col=0).shape
     (60, 60)
     """
-    reading = {key: options.pop(key) for key in Reading.model_fields if key in options}
+    reading = Reading.pop_from(options)
     choice = _choice(kind, options, genotypes is not None, pedigree is not None)
     path = local_output(output)
     writer_for(path)

@@ -16,13 +16,13 @@ class KernelChoice(Settings):
     kind: MarkerKind = "additive"
     """Which kernel."""
     degree: int = Field(2, ge=1, le=20)
-    """Of the polynomial kernel."""
+    """The degree of the polynomial kernel."""
     gamma: float = Field(1.0, gt=0)
     """The slope of the polynomial and sigmoid kernels."""
     offset: float = 1.0
     """The constant of the polynomial and sigmoid kernels."""
     bandwidth: float = Field(1.0, gt=0)
-    """Of the gaussian kernel."""
+    """The bandwidth of the gaussian kernel."""
 
 
 def chosen_kernel(kind: str, parameters: Mapping[str, Any]) -> Kernel:

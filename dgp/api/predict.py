@@ -42,7 +42,7 @@ def predict(
     output: str | Path | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    asked = {name: options.pop(name) for name in PageChoices.model_fields if name in options}
+    asked = PageChoices.pop_from(options)
     choices = validated(PageChoices, asked, "the options")
     if not (page := checked_page(asked.get("report", False), output)):
         if choices.checks:

@@ -26,7 +26,7 @@ class ChooseChoices(Reading):
     size: int = Field(ge=1)
     """How many to choose."""
     heritability: float = Field(0.5, ge=0.001, le=0.999)
-    """Of one individual's phenotype. The choice depends little on it."""
+    """The heritability of one record. The choice depends little on it."""
     trait: str | None = None
     """The column of the phenotyped individuals' table that must have a value."""
 

@@ -44,7 +44,7 @@ def find_map(
 def places(
     parents: Parents, kept: np.ndarray, marker_map: MarkerMap | None, cm_per_mb: float | None
 ) -> pd.DataFrame:
-    """For the `kept` markers of the model: marker, chromosome and cm, which is NaN if unknown."""
+    """The marker, chromosome and cm of the model's `kept` markers. cm is NaN if unknown."""
     table = _physical_places(parents, kept).assign(chromosome="", cm=np.nan)
     if marker_map:
         rows = positions(table["marker"].to_numpy(), marker_map.marker_id)

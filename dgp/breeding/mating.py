@@ -32,7 +32,7 @@ class MateChoices(Goal):
     max_coancestry: float | None = Field(None, ge=-1, le=10)
     """The limit on the mean coancestry of the next generation."""
     inbreeding_rate: float | None = Field(None, ge=0, le=1)
-    """In its place: the share of the candidates' diversity that may be lost, such as 0.01."""
+    """Or limit the share of the candidates' diversity that is lost, such as 0.01."""
     trait: str | None = None
     """The trait to improve, where the model has several and there is no index."""
     max_matings: int | None = Field(None, ge=1)

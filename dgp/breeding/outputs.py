@@ -26,7 +26,7 @@ def checked_output(output: str | Path | None, columns: Sequence[str], noun: str)
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
-    """As `write_csv` would, but through Arrow, which is ten times as fast."""
+    """Write the table as `write_csv` would, but through Arrow, which is ten times as fast."""
     import pyarrow as pa
     from pyarrow import csv
 

@@ -31,6 +31,11 @@ class Settings(BaseModel):
             inspect.modulesbyfile[path] = cls.__module__
         super().__init_subclass__(**options)
 
+    @classmethod
+    def pop_from(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """Remove from `options` those that are fields of this class, and return them."""
+        return {name: options.pop(name) for name in cls.model_fields if name in options}
+
 
 def listing_options(model: type[BaseModel]) -> Callable[[Function], Function]:
     """Put the model's fields in the docstring of a function that takes them as keywords."""

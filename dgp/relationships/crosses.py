@@ -107,7 +107,7 @@ def of_crosses(among: np.ndarray, pairs: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Combining:
-    """Among hybrids: the covariance of their parents' combining abilities.
+    """The covariance among hybrids of their parents' combining abilities.
 
     For hybrids a × b and c × d, and the parents' kinship G:
 

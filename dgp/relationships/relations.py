@@ -32,7 +32,7 @@ class Relation(Protocol):
 
 @dataclass(frozen=True)
 class Genomic:
-    """Among individuals: a kernel of their markers, or the supplied matrix."""
+    """The relation among individuals by a kernel of their markers, or by the supplied matrix."""
 
     kernel: Kernel
 
@@ -53,7 +53,7 @@ class Genomic:
 
 @dataclass(frozen=True)
 class SameIndividual:
-    """Among individuals: each has an independent effect of its own."""
+    """The relation under which each individual has an independent effect of its own."""
 
     def between(self, targets: Targets, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         return targets.identities(rows)[:, None] == columns

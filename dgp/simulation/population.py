@@ -45,7 +45,7 @@ class Simulation(BaseModel):
     generations: int = Field(default=1, ge=1, le=1000)
     """With several, the samples are a pedigree that starts from unrelated founders."""
     sires: int | None = Field(default=None, ge=1)
-    """In each generation. By default, one for every 5 families."""
+    """Number of sires in each generation. By default, one for every 5 families."""
     selection: Literal["phenotype", "random"] = "phenotype"
     """How each generation's parents are chosen: by the first trait, or not at all."""
     genotyped: float = Field(default=1.0, gt=0, le=1)

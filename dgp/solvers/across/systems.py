@@ -98,7 +98,7 @@ class Systems:
 
 
 class SystemsByProducts(Systems):
-    """For a K that no process holds. `times` multiplies by the centred one."""
+    """Systems for a K that no process holds. `times` multiplies by the centred K."""
 
     def __init__(self, table: Table, times: Product, eigenvalues: np.ndarray, place: str) -> None:
         super().__init__(table, [], 0)

@@ -20,7 +20,7 @@ MOST_STEPS = 10_000
 
 
 def blues(model: Model, parameters: np.ndarray) -> Means:
-    """As `direct.blues`."""
+    """The same means as `direct.blues`, with simulated errors."""
     equations = Equations(model)
     system, total = Absorbed(Prior(equations, parameters)), equations.total_weight
     right = equations.Z.T @ system.without(model.response[:, None] - _mean(model))[1]
