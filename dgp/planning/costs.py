@@ -23,6 +23,7 @@ class Costs:
     multiplied_pair: float = 9e-12  # the same by BLAS
     summed_entry: float = 0.2e-9  # of one Z'Z in a step
     finished_entry: float = 25e-9  # centring it, and mixing it from its parts
+    whitened_entry: float = 4e-12  # per cube of its side, factorising it and inverting the factor
 
     def steps(self, shape: Shape) -> float:
         """The expected steps. They grow with the root of the individuals, up to 11 per marker."""
@@ -49,6 +50,14 @@ class Costs:
     def following(self, shape: Shape, watched: int) -> float:
         """What inner folds add to a run on Z'Z: each step passes over their individuals."""
         return self.steps(shape) * self.two_way_call * watched * shape.markers
+
+    def of_loci(self, shape: Shape, route: Route) -> float:
+        """What `auto` adds for each fit: three factorisations of Z'Z, or as much as three runs."""
+        if route.solver != "loci_streamed":
+            return 0
+        if route.side == "sums":
+            return 3 * self.whitened_entry * shape.markers**3
+        return 3 * self.by_passes(shape, route)
 
     def drawing(self, shape: Shape, route: Route) -> float:
         """The time of the simulation for reliabilities.

@@ -42,11 +42,11 @@ def one_run_bytes(work: Workload) -> int:
         return lanczos_bytes(work, work.problems) + kept
     first_pass = 8 * shape.individuals * work.problems * (FIRST_PASS_VECTORS + shape.effects)
     vectors = 8 * length * work.problems * (LANCZOS_VECTORS + shape.effects)
-    stepping = 12 * shape.individuals * work.problems + _sums(work) * (side == "sums")
+    stepping = 12 * shape.individuals * work.problems + sums_bytes(work) * (side == "sums")
     return max(first_pass, stepping) + vectors + kept
 
 
-def _sums(work: Workload) -> int:
+def sums_bytes(work: Workload) -> int:
     """A worker's share of each training set's Z'Z, with room to form it or to track inner folds."""
     shape, workers = work.shape, 1 if work.route.self_contained else work.resources.workers
     p, count = shape.markers, work.layouts + (work.layouts > 1)
@@ -71,5 +71,5 @@ def draws_bytes(work: Workload) -> int:
         return 0
     patterns = shape.pattern_bytes * len(route.bases) * (not route.is_in_marker_space)
     solver = krylov_bytes(work, shape.training) * (route.solver == "reml_streamed")
-    solver += _sums(work) * (route.side == "sums")
+    solver += sums_bytes(work) * (route.side == "sums")
     return patterns + solver + 8 * DRAW_VECTORS * (shape.records + shape.markers // 4)

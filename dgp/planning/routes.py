@@ -127,7 +127,7 @@ def _held(method: Method, shape: Shape, resources: Resources, holding: Holding) 
 
 def _can_change_sides(method: Method, route: Route, shape: Shape) -> bool:
     """Whether the run can work among the markers. Kernel ridge cannot: it needs the duals."""
-    one_run = route.solver in ("reml_streamed", "path_lanczos")
+    one_run = route.solver in ("reml_streamed", "loci_streamed", "path_lanczos")
     return one_run and method.needs().family != "kernel_ridge" and shape.markers < shape.training
 
 
@@ -139,7 +139,8 @@ def _seconds(route: Route, method: Method, shape: Shape, resources: Resources) -
         run = (
             costs.on_sums(shape, work.layouts) + costs.following(shape, work.watched) * work.sweeps
         )
-    return -(-shape.cells // work.cells) * run + shape.cells * costs.drawing(shape, route)
+    own = costs.drawing(shape, route) + costs.of_loci(shape, route)
+    return -(-shape.cells // work.cells) * run + shape.cells * own
 
 
 def _can_stream(method: Method, shape: Shape) -> bool:
@@ -172,11 +173,7 @@ def _fastest_stream(method: Method, shape: Shape, resources: Resources) -> Holdi
     """The best way to hold the data, if the kernel is not to be in memory."""
     if shape.pedigree:
         return "pedigree"
-    # `auto` can do with markers alone, but fits its non-linear backgrounds only on a kernel.
-    curved = (
-        method.needs().family == "loci" and shape.individuals <= resources.limits.most_in_memory
-    )
-    if curved or _on_device(shape, resources) or not _is_linear_in_markers(method, shape):
+    if _on_device(shape, resources) or not _is_linear_in_markers(method, shape):
         return "tiles"
     if shape.final:  # it is one run, for which a kernel is not worth building
         return "patterns" if _patterns_fit(shape, resources) else "store"

@@ -17,7 +17,7 @@ from dgp.solvers.neural.layers import row_length, training_bytes
 from dgp.solvers.terms import choice
 
 from . import across
-from .products import LONG_RUN, draws_bytes, krylov_bytes, lanczos_bytes, one_run_bytes
+from .products import LONG_RUN, draws_bytes, krylov_bytes, lanczos_bytes, one_run_bytes, sums_bytes
 from .shape import Shape
 from .workload import Workload
 
@@ -251,11 +251,14 @@ def _reml_streamed(work: Workload) -> int:
 
 
 def _loci_streamed(work: Workload) -> int:
-    """Each background has a sketch, and keeps its solutions for the shortlist."""
-    t, count = work.shape.training, 1 if work.route.is_in_marker_space else 2
-    shortlist = t * StreamedBackground.candidates * (8 * 9 + 8 * count)
-    each = _sparse_equations(work.shape) + krylov_bytes(work, t)
-    return count * each + shortlist + work.decoded_bytes(8, t) + draws_bytes(work)
+    """The batch's run, and then each fit's shortlist with Z'Z's factor or with a sketch."""
+    t, p = work.shape.training, work.shape.markers
+    shortlist = 8 * t * min(StreamedBackground.candidates, p)
+    if work.route.side == "sums":  # two factors, of which one may be in double precision
+        solver = sums_bytes(work) + 12 * p**2 + 5 * shortlist
+    else:
+        solver = _sparse_equations(work.shape) + krylov_bytes(work, t) + 10 * shortlist
+    return max(one_run_bytes(work), solver + work.decoded_bytes(8, t) + draws_bytes(work))
 
 
 def _sparse_equations(shape: Shape) -> int:

@@ -139,7 +139,7 @@ CASES = [
     *_each("fit large {}", ["gblup", "gdblup", "geblup", "ensemble", "bayesian_gblup"]),
     *_each("run large {} once", ["auto", "gdblup", "bayesian_gblup", "ols"]),
     *_each("fit square {} streamed", ["geblup", "ensemble", "auto", "kprr"]),
-    *_each("run taller {} 5-folds", ["gblup", "ridge"]),
+    *_each("run taller {} 5-folds", ["gblup", "ridge", "auto"]),
     "fit taller gblup",
     *_each("{} bayesian_gblup", ["run classes", "fit classes", "run tall-classes"]),
     "run tall-classes bayesb 5-folds",

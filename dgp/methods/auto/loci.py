@@ -14,7 +14,7 @@ from dgp.solvers.loci.chain import Chain, Posterior
 from .background import Background, Variances
 
 if TYPE_CHECKING:
-    from .iterative import IterativeFactor
+    from .iterative import ProductFactor
 
 ROUNDS, ROUND_SWEEPS, FINAL_SWEEPS = 4, 12, 200
 DRAWS_FOR_VARIANCES = 3
@@ -33,10 +33,10 @@ class Shortlist:
     unit: float  # a typical marker's SD. Each marker's own would give rare alleles large effects
 
     @classmethod
-    def of(cls, markers: Markers, dual: np.ndarray, kept: np.ndarray, size: int) -> "Shortlist":
-        """Those that are `kept`, and those that best explain the residuals whose P y is `dual`."""
+    def of(cls, markers: Markers, products: np.ndarray, kept: np.ndarray, size: int) -> "Shortlist":
+        """Those that are `kept`, and those that best explain the residuals, by their `products`."""
         unit = float(np.sqrt(np.mean(markers.sd**2)))
-        scores = markers.products(dual) ** 2 / (markers.sd**2 + 0.02 * unit**2)
+        scores = products**2 / (markers.sd**2 + 0.02 * unit**2)
         # Rounding keeps a marker and its copies in one order.
         scores = np.round(scores / (scores.max() or 1), 6)
         scores[kept] = 2
@@ -53,10 +53,11 @@ class LociFit:
         self.shortlist = Shortlist(np.empty(0, np.int64), np.empty((len(response), 0)), 1.0)
         self.posterior = Posterior(np.empty(0), np.empty(0), np.empty((1, 0)))
         self.excess = np.zeros(len(response))  # what was taken off outliers
-        self._factor: Factor | IterativeFactor | None = None
+        self._among = np.empty((0, 0))  # C'PC of the shortlist, as it was last sampled
+        self._factor: Factor | ProductFactor | None = None
 
     @property
-    def factor(self) -> "Factor | IterativeFactor":
+    def factor(self) -> "Factor | ProductFactor":
         """At `variances`, or near enough."""
         if not self._factor or abs(np.log(self._factor.residual / self.variances.ratio)) > SETTLED:
             self._factor = None
@@ -147,15 +148,16 @@ class LociFit:
         held = old[self.chain.marker[full]]
         size = self.background.candidates
         likely = old[np.argsort(-self.posterior.inclusion, kind="stable")[: size // 2]]
-        self.shortlist = Shortlist.of(markers, dual, np.concatenate([held, likely]), size)
+        products = self.background.marker_products(markers, dual)
+        self.shortlist = Shortlist.of(markers, products, np.concatenate([held, likely]), size)
         self.chain.marker[full] = np.searchsorted(self.shortlist.markers, held)
 
     def _sample(self, sweeps: int, rng: np.random.Generator) -> None:
         gram = (
             self.factor.gram(np.column_stack([self.shortlist.calls, self.response])) / self.genetic
         )
-        among = np.ascontiguousarray(gram[:-1, :-1])
-        self.posterior = self.chain.run(among, gram[-1, :-1].copy(), sweeps, rng)
+        self._among = np.ascontiguousarray(gram[:-1, :-1])
+        self.posterior = self.chain.run(self._among, gram[-1, :-1].copy(), sweeps, rng)
 
     def left_out_errors(self) -> np.ndarray:
         """Each record's, given the loci. NaN for one that alone decides a fixed effect."""
@@ -171,5 +173,5 @@ class LociFit:
 
     def degrees(self) -> float:
         """What the loci use up: E (β - mean)' C'PC (β - mean)."""
-        spread = self.shortlist.calls @ (self.posterior.draws[::8] - self.posterior.mean).T
-        return float(np.mean(np.vecdot(spread.T, self.factor.project(spread).T))) / self.genetic
+        spread = self.posterior.draws[::8] - self.posterior.mean
+        return float(np.mean(np.vecdot(spread @ self._among, spread)))

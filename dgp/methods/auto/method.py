@@ -24,7 +24,7 @@ from dgp.relationships.genomic.kinds import Kernel
 from dgp.solvers.linear.mixed import INDEFINITE, Factor, NotConverged
 from dgp.study.families import LINKED, Kind
 
-from .background import Background, StreamedBackground
+from .background import Background, StreamedBackground, backgrounds_by_set
 from .findings import findings
 from .loci import LociFit
 from .predictor import AutoPredictor
@@ -80,22 +80,15 @@ class Auto(Method):
         return Needs("loci", products_suffice=True)
 
     def fit(self, batch: Batch) -> Fits:
-        route, done = batch.route, 0
-        count = (
-            1 if route.is_in_marker_space else 3 if route.solver in ("loci_eigen", "direct") else 2
-        )
-        kind = Background if route.may_factorise else StreamedBackground
-        for group in batch.by_layout():
-            backgrounds = [kind(batch, batch.sets[group[0]], k) for k in list(BACKGROUNDS)[:count]]
-            for k in group:
-                try:
-                    yield k, _fit(batch, batch.sets[k], backgrounds)
-                except np.linalg.LinAlgError:
-                    yield k, FitError(INDEFINITE)
-                except (FitError, NotConverged) as error:
-                    yield k, FitError(str(error))
-                batch.monitor.advance((done := done + 1) / len(batch.sets))
-            del backgrounds
+        kernels = list(BACKGROUNDS)[: 3 if batch.route.solver in ("loci_eigen", "direct") else 2]
+        for done, (k, backgrounds) in enumerate(backgrounds_by_set(batch, kernels), 1):
+            try:
+                yield k, _fit(batch, batch.sets[k], backgrounds)
+            except np.linalg.LinAlgError:
+                yield k, FitError(INDEFINITE)
+            except (FitError, NotConverged) as error:
+                yield k, FitError(str(error))
+            batch.monitor.advance(done / len(batch.sets))
 
 
 def _fit(batch: Batch, training: TrainingSet, backgrounds: Sequence[Background]) -> Fit:
@@ -125,14 +118,16 @@ def _fit(batch: Batch, training: TrainingSet, backgrounds: Sequence[Background])
     if batch.route.error_draws:
         found = replace(found, error_draws=_error_draws(batch, response.sd, fits[0], predictor))
     if batch.route.is_in_marker_space:
-        found = replace(found, predictor=_by_effects(batch, predictor), notes=[ONLY_ADDITIVE])
-    return found
+        found = replace(found, predictor=_by_effects(batch, predictor))
+    return found if batch.route.may_factorise else replace(found, notes=[ONLY_ADDITIVE])
 
 
 def _weighed(
     fits: list[LociFit], rng: np.random.Generator | None
 ) -> tuple[list[LociFit], np.ndarray]:
     """The backgrounds that matter, and their weights. With `rng`, each samples its own loci."""
+    if len(fits) == 1:
+        return fits, np.ones(1)
     # Given the loci, since large ones would make any trait look additive.
     deviances = np.array([fit.adopt(fits[0]).deviance for fit in fits])
     weights = np.exp((deviances.min() - deviances) / 2 / TEMPER)

@@ -11,6 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from dgp.genotypes.markers import Markers
+from dgp.io.fingerprints import fingerprint
 
 from .bitplanes import aligned_zeros, has_planes
 from .coding import Coding, coded_blocks
@@ -83,7 +84,21 @@ class Summed:
         squares, self._dispatcher = dispatcher.squares(len(spans)), dispatcher
         self._ranges = [[_joined(spans, band) for band in square] for square in squares]
         calls = [(markers, coding, parts, spans, *square) for square in squares]
-        self._squares = dispatcher.keep(SquareOfSums.of, calls)
+        self._squares, self._size = dispatcher.keep(SquareOfSums.of, calls), markers.n_markers
+        self._numbers = {_name(row): k for k, row in enumerate(weights)}
+
+    def has(self, weight: np.ndarray) -> bool:
+        return _name(weight) in self._numbers
+
+    def matrix(self, weight: np.ndarray, dtype: type) -> np.ndarray:
+        """The lower tiles of C'WC for one of its rows of weights, with zeros above them."""
+        out: np.ndarray = np.zeros((self._size, self._size), dtype)
+        calls = [(square, self._numbers[_name(weight)]) for square in self._squares]
+        found = self._dispatcher.map(SquareOfSums.of_layout, calls)
+        for (rows, columns), tiles in zip(self._ranges, found, strict=True):
+            for top, start, values in tiles:
+                out[rows, columns][top:, start:][: len(values), : values.shape[1]] = values
+        return out
 
     def times(self, layout: np.ndarray, effects: np.ndarray) -> np.ndarray:
         """Multiply each row of `effects` by the C'WC whose number is in `layout`."""
@@ -96,6 +111,10 @@ class Summed:
             for span, image in zip(ranges, images, strict=True):
                 out[:, span] += image
         return out
+
+
+def _name(weight: np.ndarray) -> str:
+    return fingerprint(weight.astype(np.float32))
 
 
 def _joined(spans: list[slice], band: list[int]) -> slice:
@@ -139,6 +158,9 @@ class SquareOfSums:
 
     def __sizeof__(self) -> int:
         return sum(tile[-1].nbytes for tile in self.tiles)
+
+    def of_layout(self, number: int) -> list[tuple[int, int, np.ndarray]]:
+        return [(top, start, values[number]) for top, start, _, values in self.tiles]
 
     def times(
         self, layout: np.ndarray, left: np.ndarray, right: np.ndarray

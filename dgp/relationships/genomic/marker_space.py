@@ -87,15 +87,25 @@ class MarkerSpace:
 
         return times
 
+    def summed_matrix(self, weight: np.ndarray, dtype: type) -> np.ndarray:
+        """A new matrix whose lower triangle is C'WC, from the latest sums if they have it."""
+        known = [sums for sums in self._sums.values() if sums.has(weight)]
+        matrix = (known[0] if known else self._summed(weight[None])).matrix(weight, dtype)
+        matrix *= self._scale**2
+        return matrix
+
+    def _summed(self, weights: np.ndarray) -> Summed:
+        if (key := fingerprint(weights)) not in self._sums:
+            self._sums.clear()
+            self._sums[key] = Summed(self.markers, self.coding, weights, self.dispatcher)
+        return self._sums[key]
+
     def _by_sums(self, weights: np.ndarray, watched: np.ndarray) -> CrossProducts:
         """By stored sums. Sets that differ only among `watched`, as inner folds do, share one."""
         others = [fingerprint(np.delete(row, watched)) for row in weights]
         group = np.unique(others, return_inverse=True)[1]
         largest = np.array([weights[group == k].max(axis=0) for k in range(group.max() + 1)])
-        if (key := fingerprint(largest)) not in self._sums:
-            self._sums.clear()
-            self._sums[key] = Summed(self.markers, self.coding, largest, self.dispatcher)
-        sums = self._sums[key]
+        sums = self._summed(largest)
         if not len(watched):
             return lambda layout, effects: (sums.times(group[layout], effects), effects[:, :0])
         coded = in_memory(self.markers.select(watched), self.coding)
