@@ -21,8 +21,8 @@ from dgp.solvers.links import LEAST_DISPERSION, Link, Log, Probit, Slopes
 from .search import Optimum, Point, Search, corrected
 from .units_first import UnitsFirst
 
-MOST_ROUNDS, MOST_SWEEPS = 100, 6
-MOST_LAG, LAST_LAG = 0.05, 0.005
+MOST_ROUNDS, MOST_SWEEPS = 200, 6
+MOST_LAG, LAST_LAG = 0.05, 0.005  # for a step; and at the end, or once a step has overshot
 LEAST_BEND = 0.05  # the records' information on the variances, as a share of the sites'
 SMALL = 0.3  # a latent variance; a larger one changes at most fourfold in a round
 LEAST_WEIGHT = 1e-4  # of a site; it bears on the variances alone, and keeps their digits
@@ -163,6 +163,37 @@ class _Round:
         return self.point.deviance + float(exchange.sum())
 
 
+class _Climb:
+    """The steps in the variances. No likelihood is at hand to check them, so slopes must do."""
+
+    def __init__(self, search: Search, shares: np.ndarray, is_free: np.ndarray) -> None:
+        self.search, self.shares, self.is_free = search, shares, is_free
+        self.small = SMALL / search.units / _sizes(search)
+        self.reach = np.inf  # of a step, in standard errors; it is finite once one has overshot
+        self._last: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+
+    def step(self, slope: np.ndarray, information: np.ndarray) -> tuple[np.ndarray, float]:
+        """The next step, and the deviance that it promises to gain."""
+        shares, is_free = self.shares, self.is_free
+        here = shares, slope, curvature = (
+            shares,
+            slope * is_free,
+            information * np.outer(is_free, is_free),
+        )
+        if self._last:
+            # The sites' information overstates the records', most where the terms explain much.
+            taken, curvature = shares - self._last[0], corrected(here, self._last, LEAST_BEND)
+            length = np.sqrt(abs(taken @ information @ taken))
+            self.reach = length / 2 if slope @ taken > FLAT else 1.5 * self.reach
+        self._last = here
+        is_noise = np.arange(len(shares)) == len(self.search.typical) - 1
+        least = np.where(is_noise | (shares > self.small), shares / 4, 0)
+        step = is_free * self.search.step(shares, slope, curvature, least)
+        step = np.minimum(step, np.where(self.search.is_variance, 3 * shares + self.small, np.inf))
+        step *= min(self.reach / (np.sqrt(abs(step @ information @ step)) or 1), 1)
+        return step, float(-slope @ step)
+
+
 def propagate(
     search: Search,
     y: np.ndarray,
@@ -175,37 +206,29 @@ def propagate(
     The response of `search` only sets its units, so it should have a variance of about 1.
     `start` gives a link and an intercept for records whose η has some variance.
     """
-    at, units, leverage = len(search.typical) - 1, search.units, _fixed_leverage(search)
+    count, units, leverage = len(search.typical), search.units, _fixed_leverage(search)
     shares, link, cavity = _started(search, len(y), start, given)
-    is_noise, last, change = np.arange(len(shares)) == at, None, np.zeros(len(y))
-    is_free = ~(is_noise & isinstance(link, Probit)) & (given is None)
+    is_noise, lag, swings = np.arange(len(shares)) == count - 1, np.inf, False
+    climb = _Climb(search, shares, ~(is_noise & isinstance(link, Probit)) & (given is None))
     for _ in range(MOST_ROUNDS):
         tick()
-        solved = None  # or two factorisations would be in memory
+        solved, shares = None, climb.shares  # or two factorisations would be in memory
         solved = _Round(search, np.where(is_noise, 1 / units, shares), y, link, cavity, leverage)
-        turned, change = change, solved.cavity.variance - cavity.variance
-        # With very few cases, the cavities swing from side to side.
-        swings = change @ turned < -0.5 * turned @ turned
-        link = solved.link
+        # With very few cases, the cavities swing from side to side unless they move by halves.
+        swings, lag, link = swings or solved.lag > 0.7 * lag, solved.lag, solved.link
         cavity = Normal(*np.add(cavity, solved.cavity) / 2) if swings else solved.cavity
-        if solved.lag > MOST_LAG:  # the slope would be of other sites
-            continue
+        if lag > (MOST_LAG if np.isinf(climb.reach) else LAST_LAG):
+            continue  # the slope would be that of other sites
         slope, information = solved.derivatives(search.typical)
-        # The sites' information overstates the records', the more so the more the terms explain.
-        here = shares, slope * is_free, information * np.outer(is_free, is_free)
-        curvature, last = corrected(here, last, LEAST_BEND) if last else here[2], here
-        least = np.where(is_noise | (shares * units * _sizes(search) > SMALL), shares / 4, 0)
-        step = is_free * search.step(shares, here[1], curvature, least)
-        if solved.unsettled < SETTLED**2 and solved.lag < LAST_LAG and -here[1] @ step < FLAT:
+        step, promised = climb.step(slope, information)
+        if promised >= FLAT:
+            climb.shares, lag = shares + step, np.inf
+            variances = np.array([shares, climb.shares]) * units * _sizes(search)
+            link, cavity = _followed(link, cavity, *variances[:, :count])
+        elif solved.unsettled < SETTLED**2 and lag < LAST_LAG:
             covariance = _covariance(search, shares * units, information, link)
             optimum = Optimum(solved.point, covariance, search.at_bound(shares))
-            found = solved.link, solved.posterior, solved.cavity, solved.deviance
-            return Propagated(optimum, *found)
-        most = np.where(search.is_variance, 3 * shares + SMALL / units / _sizes(search), np.inf)
-        before, shares = shares, shares + np.minimum(step, most)
-        link, cavity = _followed(
-            link, cavity, *(np.array([before, shares]) * units * _sizes(search))[:, : at + 1]
-        )
+            return Propagated(optimum, link, solved.posterior, solved.cavity, solved.deviance)
     raise NotConverged(f"expectation propagation did not converge in {MOST_ROUNDS} rounds")
 
 
