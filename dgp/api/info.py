@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +67,9 @@ def describe(
     if location and (entry := _entry(location)):
         yield from _of_entry(entry)
     elif location:
-        yield from _of_file(location, reading, qc, set(row_ids.tolist()), sources)
+        with _parsing_once(location):
+            lines = list(_of_file(location, reading, qc, set(row_ids.tolist()), sources))
+        yield from lines
     if table is not None:
         yield from _of_table(without_secrets(phenotypes or ""), table, id)
         if sources and not (id or reading.by_position) and id_column_of(table) == table.names[0]:
@@ -148,6 +150,15 @@ def _of_other_kind(
     if _is_like_phenotypes(rows) or (rows and names_parents(rows[0])):
         return list(_of_table_or_pedigree(name, path, options))
     return []
+
+
+def _parsing_once(location: str) -> AbstractContextManager[None]:
+    """An R file is asked for its genotypes, its matrix and its phenotypes in turn."""
+    if suffix(Path(location)) not in R_SUFFIXES:
+        return nullcontext()
+    from dgp.formats.readers.robjects import parsing_once
+
+    return parsing_once()
 
 
 def _r_roles(path: Path) -> list[str]:
@@ -231,7 +242,7 @@ def _of_table_or_pedigree(name: str, path: Path, options: ReadOptions) -> Iterat
 
 
 def _of_table(name: str, table: Table, id_column: str | None) -> Iterator[str]:
-    ids = Counter(table.text(id_column := id_column or id_column_of(table)).tolist())
+    ids = Counter(table.cells(id_column := id_column or id_column_of(table)))
     yield f"{name}: a table of {len(table):,} rows × {len(table.names):,} columns"
     width = min(max(map(len, table.names)), 30)
     yield f"  {id_column:{width}}  {len(ids):,} IDs: {first_few(ids)}"
@@ -249,7 +260,7 @@ def _of_column(table: Table, column: str) -> str:
     absent = f"; {missing.sum():,} missing" if missing.any() else ""
     is_parent = headed([column], SIRE_HEADING) or headed([column], DAM_HEADING)
     if is_parent or table.kind(column) == "text":
-        levels = np.unique(table.text(column)[~missing])
+        levels = np.unique(table.glance(column)[~missing])
         return f"text, {len(levels):,} value{'s' * (len(levels) > 1)}: {first_few(levels)}{absent}"
     try:
         values = table.numbers(column)[~missing]

@@ -18,6 +18,9 @@ from .source import MarkerBlock, ReadOptions
 Item = TypeVar("Item")
 Marker = tuple[str, str, int, str, str]  # ID, chromosome, position, counted and other allele
 
+ANY_LABEL = 100  # characters that a label may always have
+MOST_PADDED = 2**23  # characters in an array that a longer one widens
+
 SAMPLE_HEADING = re.compile(
     r"(sample|line|taxa|taxon|ind|individual|accession|animal|genotype|geno|entry|variety|"
     r"cultivar|clone|germplasm|hybrid|strain|subject)s?(id|name)?|[ig]?id|name|dnaassay"
@@ -94,7 +97,26 @@ def sample_ids(path: Path, ids: Sequence[str]) -> np.ndarray:
             f"{path} has more than one sample called {first_few(twice)}. "
             "Remove or rename the repeats."
         )
-    return np.array(ids, dtype=str)
+    return as_array(ids, path)
+
+
+def are_too_uneven(cells: Sequence[str]) -> bool:
+    """Whether one long cell would make their array huge, since all take the longest one's room."""
+    longest, count = max(map(len, cells), default=0), len(cells)
+    is_large = longest > ANY_LABEL and longest * count > MOST_PADDED
+    return is_large and longest * count > 4 * sum(map(len, cells))
+
+
+def as_array(cells: Sequence[str], where: object) -> np.ndarray:
+    """IDs or other labels, which are refused if they `are_too_uneven`."""
+    if are_too_uneven(cells):
+        longest = max(cells, key=len)
+        raise InputError(
+            f"In {where}, {longest[:30] + '…'!r} has {len(longest):,} characters, which is far "
+            f"more than the other {len(cells) - 1:,} labels have. Shorten it to {ANY_LABEL}, and "
+            "check that no quote is left open."
+        )
+    return np.array(cells, dtype=str)
 
 
 def plink_ids(families: Sequence[str], individuals: Sequence[str]) -> list[str]:

@@ -14,6 +14,7 @@ from zarr.codecs import Crc32cCodec, ZstdCodec
 
 from dgp.errors import InputError
 from dgp.formats.files import DamagedFile
+from dgp.formats.labels import as_array
 from dgp.formats.source import CodingFacts, GenotypeSource, coding_facts_of
 from dgp.io.files import write_text, written_whole
 from dgp.version import __version__
@@ -74,7 +75,7 @@ class Genotypes:
     @cached_property
     def sample_id(self) -> np.ndarray:
         """The sample IDs as a NumPy array of text."""
-        return np.array(self.read("sample_id").tolist(), str)
+        return as_array(self.read("sample_id").tolist(), self.path)
 
     @cached_property
     def statistics(self) -> MarkerStatistics:

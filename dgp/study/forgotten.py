@@ -27,7 +27,7 @@ def refuse_forgotten_column(
         if name not in in_use and (
             table.kind(name) == "text" or describes_design(table, name, owner)
         ):
-            levels = np.unique(table.text(name)[rows], return_inverse=True)[1]
+            levels = np.unique(table.glance(name)[rows], return_inverse=True)[1]
             # A label of the individual itself, such as its family, explains genetic variance.
             if names_environment(name) or _varies_within(levels, trial.individual):
                 suspects[name] = levels

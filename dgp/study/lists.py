@@ -23,7 +23,7 @@ def with_header(table: Table, headings: list[str], known: np.ndarray) -> Table:
             f"{table.path} starts with {table.names[0]!r} where the column names should be. "
             f"Add a header that starts with {','.join(headings)}."
         )
-    columns = [[name, *table.text(name).tolist()] for name in table.names]
+    columns = [[name, *table.cells(name)] for name in table.names]
     return Table(table.path, headings[: len(columns)], columns, [1, *table.lines])
 
 

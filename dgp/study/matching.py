@@ -39,6 +39,8 @@ def spelt_like(ids: np.ndarray, model: np.ndarray) -> np.ndarray:
     if np.array_equal(ids, model):
         return ids
     found = positions(ids, model)
+    if model.dtype.kind == "U":  # a long ID that is not wanted must not widen the others
+        model = model.astype(f"U{np.strings.str_len(model)[found[found >= 0]].max(initial=1)}")
     return np.where(found >= 0, model[found], ids)
 
 

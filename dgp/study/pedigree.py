@@ -10,6 +10,7 @@ import numpy as np
 
 from dgp.errors import InputError, first_few
 from dgp.formats import Input, ReadOptions
+from dgp.formats.labels import as_array
 from dgp.formats.source import NO_OPTIONS
 from dgp.formats.tables.pedigree import Parents, read_parents
 from dgp.notices import warn
@@ -51,7 +52,7 @@ class Pedigree:
     def extended(self, rows: Parents) -> "Pedigree":
         """Add descendants. A row for a known individual must give the same parents, or none."""
         names = np.array([*self.ids.tolist(), ""])
-        ids, sires, dams = (spelt_like(np.array(side), names) for side in rows[1:])
+        ids, sires, dams = (spelt_like(as_array(side, rows.path), names) for side in rows[1:])
         new = (sires != "") | (dams != "") | ~np.isin(ids, names)
         sides = (names[:-1], ids), (names[self.sire], sires), (names[self.dam], dams)
         joined = (np.append(ours, theirs[new]).tolist() for ours, theirs in sides)
@@ -73,7 +74,7 @@ def pedigree_of(rows: Parents, ploidy: int = 2) -> Pedigree:
     given = [_looked_up(side, place) for side in (rows.sires, rows.dams)]
     sides = list(zip((rows.sires, rows.dams), given, strict=True))
     if rowless := sorted({side[k] for side, at in sides for k in np.flatnonzero(at == ROWLESS)}):
-        spelt = spelt_like(np.array(rowless), np.array(names)).tolist()
+        spelt = spelt_like(as_array(rowless, rows.path), as_array(names, rows.path)).tolist()
         founders = [name for name in spelt if name not in place]
         if hint := founders and near_matches({"rows": names, "parents": founders}):
             warn(f"{rows.path}: parents that have no row of their own are founders.{hint}")
@@ -120,7 +121,8 @@ def _in_order(
 ) -> Pedigree:
     from dgp.solvers.pedigree._loops import generations
 
-    ids, depth = np.array(names), generations(sire.astype(np.int32), dam.astype(np.int32))
+    ids = as_array(names, path or "the pedigree")
+    depth = generations(sire.astype(np.int32), dam.astype(np.int32))
     if depth.min() < 0:
         cycle = ids[_cycle(sire, dam, depth < 0)]
         line = f": the line of parents runs through {first_few(cycle[1:], 10)}" * (len(cycle) > 1)

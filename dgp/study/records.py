@@ -52,12 +52,12 @@ def check_first_column_has_the_ids(table: Table, known: np.ndarray) -> None:
     first, *others = table.names
 
     def matches(column: str) -> int:
-        return int(np.sum(positions(np.unique(table.text(column)), known) >= 0))
+        return int(np.sum(positions(np.unique(table.glance(column)), known) >= 0))
 
     for other in filter(is_sample_heading, others):
         lead = matches(other) - matches(first)
         tied = not lead and matches(other) and not is_sample_heading(first)
-        if lead > 0 or (tied and (table.text(other) != table.text(first)).any()):
+        if lead > 0 or (tied and (table.glance(other) != table.glance(first)).any()):
             raise InputError(
                 f"In {table.path}, {matches(first):,} values of the first column, {first!r}, are "
                 f"IDs of samples, and {matches(other):,} of {other!r}. Name the column of IDs "
@@ -216,7 +216,7 @@ def _tell_of_strays(
 ) -> None:
     if not len(rows):
         return
-    cells = zip(table.text(trait)[rows[:MOST_NAMED]], table.lines_of(trait)[rows], strict=False)
+    cells = zip(table.glance(trait)[rows[:MOST_NAMED]], table.lines_of(trait)[rows], strict=False)
     named = ", ".join(f"{cell} on line {line}" for cell, line in cells)
     named += f" and {len(rows) - MOST_NAMED:,} more" * (len(rows) > MOST_NAMED)
     found = (

@@ -96,7 +96,7 @@ def trait_names(table: Table, dataset: Dataset, groups: Sequence[str]) -> list[s
 def describes_design(table: Table, column: str, ids: np.ndarray) -> bool:
     """Whether a numeric column holds labels, dates or a count of the rows, whose IDs are `ids`."""
     given, heading = ~table.missing(column), plain(column)
-    written = table.text(column)[given]
+    written = table.glance(column)[given]
     is_named_so = _DESIGN.fullmatch(heading) or any(word in heading for word in CALENDARS)
     if not is_named_so and any(map(_has_fraction, written[:100].tolist())):
         return False  # as below, without sorting a long column

@@ -1,11 +1,17 @@
+import bz2
+import gzip
+import lzma
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from rdata.parser import parse_file
 
 from dgp.errors import InputError
 from dgp.formats import read_table
+from dgp.formats.readers import robjects
 
 WORKSPACE = Path(__file__).parent / "r" / "workspace.RData"  # written by make.R, beside it
 
@@ -28,3 +34,15 @@ def test_row_names_left_by_a_subset_are_not_ids():
 def test_unknown_object_suggests_the_nearest():
     with pytest.raises(InputError, match="Did you mean 'factors'"):
         read_table(WORKSPACE, "factor")
+
+
+@pytest.mark.parametrize("compress", [bytes, gzip.compress, bz2.compress, lzma.compress])
+def test_the_parser_that_shares_strings_gives_the_tree_of_rdata(tmp_path, compress):
+    with warnings.catch_warnings(action="ignore"):
+        expected = parse_file(WORKSPACE)
+        content = WORKSPACE.read_bytes()
+        [plain] = (
+            undo(content) for at, undo in robjects.COMPRESSIONS.items() if content.startswith(at)
+        )
+        (path := tmp_path / "w.RData").write_bytes(compress(plain))
+        assert str(robjects._parsed(path).object) == str(expected.object)

@@ -190,10 +190,9 @@ class Cells:
         return codes
 
     def _encode_as_text(self, values: np.ndarray) -> np.ndarray:
-        if values.dtype.kind == "O":
-            values = np.array([as_text(value) for value in values.flat]).reshape(values.shape)
-        distinct, inverse, n = np.unique(values.ravel(), return_inverse=True, return_counts=True)
-        return self.encode_words(texts(distinct), n)[inverse].reshape(values.shape)
+        distinct, inverse = _distinct(values.ravel())
+        counts = np.bincount(inverse, minlength=len(distinct))
+        return self.encode_words(distinct, counts)[inverse].reshape(values.shape)
 
     def encode_words(self, words: Sequence[str], counts: np.ndarray) -> np.ndarray:
         """The float32 codes of distinct cells, each of which occurs so many times."""
@@ -217,3 +216,17 @@ class Cells:
         if code == OVERFLOW:
             return "one of too many different words"
         return self.words[int(code) - FIRST_WORD] if code >= FIRST_WORD else f"{code:g}"
+
+
+def _distinct(values: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """The different cells as text, in order, and each cell's place among them."""
+    if values.dtype.kind != "O":
+        distinct, inverse = np.unique(values, return_inverse=True)
+        return texts(distinct), inverse
+    cells = values.tolist()
+    if not set(map(type, cells)) <= {str, type(None)}:  # as keys, True and 1 would be the same
+        cells = texts(cells)
+    text_of = {cell: as_text(cell) for cell in set(cells)}
+    place = {word: k for k, word in enumerate(sorted(set(text_of.values())))}
+    number = {cell: place[word] for cell, word in text_of.items()}
+    return list(place), np.fromiter(map(number.get, cells), np.intp, len(cells))

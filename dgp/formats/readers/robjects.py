@@ -4,13 +4,20 @@ They are taken from rdata's parse tree, because its own conversion flattens matr
 merges columns of the same name and gives up on a workspace that holds a function.
 """
 
+import bz2
+import gzip
+import lzma
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rdata.parser import CharFlags, RObjectType, parse_file
+from rdata.parser import DEFAULT_ALTREP_MAP, CharFlags, RData, RObject, RObjectType, parse_data
+from rdata.parser._xdr import ParserXDR
 
 from dgp.formats.files import decoding
 from dgp.formats.frames import Columns
@@ -18,12 +25,69 @@ from dgp.formats.labels import texts
 
 VECTORS = (RObjectType.LGL, RObjectType.INT, RObjectType.REAL, RObjectType.STR)
 TIME_UNITS = {"Date": "D", "POSIXct": "s"}
+COMPRESSIONS: dict[bytes, Callable[[bytes], bytes]] = {
+    b"\x1f\x8b": gzip.decompress,
+    b"BZh": bz2.decompress,
+    b"\xfd7zXZ": lzma.decompress,
+}
+XDR = re.compile(rb"(RDX[23]\n)?X\n")  # the layout that R writes by default
+# The flags of a string without attributes: of no stated encoding, Latin-1, UTF-8 or ASCII.
+PLAIN_STRINGS = tuple((code << 12 | RObjectType.CHAR.value).to_bytes(4) for code in (0, 4, 8, 64))
+_KEPT: ContextVar[dict[Path, dict[str, Columns]]] = ContextVar("parsed")
 
 
 def tables_in(path: Path) -> dict[str, Columns]:
     """The file's tables by name, such as `wheat.X` or `trial$pheno`. That of an RDS file is ""."""
-    with decoding(path, "R data"), warnings.catch_warnings(action="ignore"):
-        return dict(_tables("", parse_file(path).object))
+    if path not in (kept := _KEPT.get({})):
+        with decoding(path, "R data"), warnings.catch_warnings(action="ignore"):
+            kept[path] = dict(_tables("", _parsed(path).object))
+    return kept[path]
+
+
+@contextmanager
+def parsing_once() -> Iterator[None]:
+    """Within it, a file that is read again is not parsed again."""
+    token = _KEPT.set({})
+    try:
+        yield
+    finally:
+        _KEPT.reset(token)
+
+
+class _Parser(ParserXDR):
+    """Parses each distinct string once. A matrix of letter calls has millions, of a few kinds."""
+
+    def __init__(self, data: memoryview) -> None:
+        super().__init__(data, expand_altrep=True, altrep_constructor_dict=DEFAULT_ALTREP_MAP)
+        self._strings: dict[bytes, RObject] = {}
+
+    def _parse_vector_value(self, *lists: Any) -> list[RObject]:
+        file, strings, nodes = self.file, self._strings, []
+        for _ in range(self.parse_int()):
+            start, written = file.tell(), file.read(8)  # an object's flags, and a string's length
+            if not written.startswith(PLAIN_STRINGS):
+                file.seek(start)
+                nodes.append(self.parse_R_object(*lists))
+                continue
+            written += file.read(max(int.from_bytes(written[4:], signed=True), 0))
+            if written not in strings:
+                file.seek(start)
+                strings[written] = self.parse_R_object(*lists)
+            nodes.append(strings[written])
+        return nodes
+
+
+def _parsed(path: Path) -> RData:
+    content = path.read_bytes()
+    for start, decompress in COMPRESSIONS.items():
+        if content.startswith(start):
+            content = decompress(content)
+    if not (start_of_xdr := XDR.match(content)):
+        return parse_data(content)
+    parser = _Parser(memoryview(content)[start_of_xdr.end() :])
+    parsed = parser.parse_all()
+    parser.check_complete()
+    return parsed
 
 
 def _tables(name: str, node: Any) -> Iterator[tuple[str, Columns]]:
@@ -79,7 +143,9 @@ def _labels(node: Any) -> list[str] | None:
 
 def _vector(node: Any) -> np.ndarray:
     if node.info.type is RObjectType.STR:
-        return np.array([_text(string) for string in node.value], dtype=object)
+        distinct = dict(zip(map(id, node.value), node.value, strict=True))
+        text_of = {key: _text(string) for key, string in distinct.items()}
+        return np.fromiter(map(text_of.get, map(id, node.value)), object, len(node.value))
     attributes = _pairs(node.attributes)
     if unit := TIME_UNITS.get((_labels(attributes.get("class")) or [""])[0]):
         times = np.ma.filled(node.value.astype(float), np.nan).astype(f"datetime64[{unit}]")

@@ -150,7 +150,8 @@ def _of_places(path: Path, places: Iterable[Place]) -> MarkerMap:
     There, 0 cM can mean the start of a chromosome or an unknown place. It is taken as the start
     only if it comes before every placed marker in base pairs.
     """
-    names, chromosomes, *written = np.array(list(places), str).reshape(-1, 4).T
+    columns = np.array(list(places), object).reshape(-1, 4).T
+    names, chromosomes, *written = (labels.as_array(own.tolist(), path) for own in columns)
     centimorgans, base_pairs = (
         np.array([float(with_point(a)) if NUMBER.fullmatch(a) else np.nan for a in column.tolist()])
         for column in written

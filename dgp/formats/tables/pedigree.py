@@ -117,7 +117,7 @@ def _columns(table: Table) -> list[str]:
         if own := next(named, table.names[0] if table.names[0] in others else None):
             return [own, *sires, *dams]
     if not (sires or dams) and len(first := table.names[:3]) == 3:
-        ids, *parents = (set(table.text(name).tolist()) for name in first)
+        ids, *parents = (set(table.cells(name)) for name in first)
         if not any(map(ids.isdisjoint, parents)):
             inform(f"{table.path}: {first_few(first)} are read as the ID and its two parents.")
             return first

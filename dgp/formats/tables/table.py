@@ -165,7 +165,12 @@ class Table:
 
     def text(self, column: str) -> np.ndarray:
         """The cells as written, without surrounding blanks."""
-        return np.array(self.cells(column), dtype=str)
+        return labels.as_array(self.cells(column), f"the column {column!r} of {self.path}")
+
+    def glance(self, column: str) -> np.ndarray:
+        """As `text`, for a column that may be free text: a very long cell is cut, not refused."""
+        cells = self.cells(column)
+        return np.array(cells, f"U{labels.ANY_LABEL}" if labels.are_too_uneven(cells) else str)
 
     def missing(self, column: str) -> np.ndarray:
         """Where a cell is blank, a word such as NA, or a code such as -999."""
@@ -194,7 +199,7 @@ class Table:
         self._check_decimal_marks(column, parts)
         values, rows = self._parsed(column)
         if np.isinf(values).any():
-            huge = set(self.text(column)[rows[np.isinf(values)]])
+            huge = {self.cells(column)[row] for row in rows[np.isinf(values)]}
             raise self._bad_cell(column, huge, "is too large a number.")
         for code in _codes_in(values):
             coded = values == code
