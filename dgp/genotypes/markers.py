@@ -129,6 +129,15 @@ class Markers:
             out[span] = block
         return out
 
+    def deviations(self, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each individual's number of calls, and its weighted squared deviations from the means."""
+        from ._loops import add_deviations
+
+        called, squares = np.zeros((2, self.n_individuals))
+        for span, calls in self.blocks():
+            add_deviations(calls, self.mean[span], weight[span], called, squares)
+        return called, squares
+
     def scores(self, effects: np.ndarray) -> np.ndarray:
         """Z times (..., markers) effects per allele copy, with Z centred: (..., individuals)."""
         out = np.zeros((*effects.shape[:-1], self.n_individuals))

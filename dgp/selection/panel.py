@@ -57,13 +57,7 @@ class Panel:
 
     def call_sums(self, markers: Markers) -> tuple[np.ndarray, np.ndarray]:
         """Each individual's number of calls, and its weighted squared deviations from the means."""
-        from dgp.genotypes._loops import add_deviations
-
-        called, squares = np.zeros((2, markers.n_individuals))
-        emphasis = self.emphasis
-        for span, calls in markers.blocks():
-            add_deviations(calls, markers.mean[span], emphasis[span], called, squares)
-        return called, squares
+        return markers.deviations(self.emphasis)
 
     def distance(self, called: np.ndarray, squares: np.ndarray, found: np.ndarray) -> np.ndarray:
         """The distance from the training mean, where a typical training individual's is 1.

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import zarr
@@ -6,9 +8,9 @@ from numpy.testing import assert_allclose
 from dgp.genotypes.markers import Markers, MarkerStatistics
 from dgp.relationships.candidates import Candidates
 from dgp.relationships.genomic import _lookups, bitplanes
-from dgp.relationships.genomic.coding import dominance_obstacle
+from dgp.relationships.genomic.coding import coded_blocks, divisor, dominance_obstacle
 from dgp.relationships.genomic.kinds import Kernel
-from dgp.relationships.genomic.product import marker_kernel
+from dgp.relationships.genomic.product import cross_kernel, kernel_diagonal, marker_kernel
 from dgp.relationships.genomic.weights import WeightGroups
 from dgp.relationships.population import Population
 
@@ -156,3 +158,26 @@ def test_derived_kernels_among_the_population_and_for_candidates(kind):
 def test_inbred_lines_have_no_dominance():
     assert "inbred" in dominance_obstacle(markers_of(2 * random_calls(5, 50, 80, ploidy=1)))
     assert dominance_obstacle(markers_of(random_calls(5, 50, 80, missing=0.2))) is None
+
+
+@pytest.mark.parametrize("coding", ["additive", "standardized", "dominance"])
+@pytest.mark.parametrize("missing", [0, 0.05, 0.3])
+def test_a_candidates_row_of_the_kernel_is_the_same_among_any_others(coding, missing):
+    training = markers_of(random_calls(1, 70, 333, missing=missing), chunks=(37, 11))
+    calls = random_calls(2, 40, 333)
+    calls[np.random.default_rng(0).random(calls.shape) < np.linspace(-0.1, 0.4, 40)] = -1
+    calls[5, 3] = 3  # beyond what two bits hold
+    candidates = replace(training, calls=calls, samples=np.arange(40))
+    left, right = (
+        np.vstack(list(coded_blocks(m, coding, np.float64))) for m in (candidates, training)
+    )
+    found = cross_kernel(candidates, training, coding)
+    assert_allclose(
+        found,
+        left.T @ right / divisor(training, coding),
+        atol=3e-6 * (coding == "additive") + 1e-12,
+    )
+    alone = [cross_kernel(candidates.select([k]), training, coding)[0] for k in range(40)]
+    assert_allclose(alone, found, atol=1e-12)
+    squares = np.sum(left**2, axis=0) / divisor(training, coding)
+    assert_allclose(kernel_diagonal(candidates, coding), squares)

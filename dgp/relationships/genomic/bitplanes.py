@@ -8,6 +8,7 @@ and 0 elsewhere. With t = 0 at missing calls, Z = T + A - 1 m', and so
 The counts in T W T' are exact, and the terms in A cost one row operation per missing call.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,11 +31,11 @@ class Packed:
     """Some individuals' calls at two bits each."""
 
     planes: np.ndarray
-    moments: np.ndarray  # m and W m, by bit position
+    moments: np.ndarray  # m and W m, by marker
     margin: np.ndarray  # r - m'W m / 2, by individual
     missing_starts: np.ndarray
     missing_markers: np.ndarray
-    groups: WeightGroups | None  # of bit positions; None where W is the identity
+    groups: WeightGroups | None  # None where W is the identity
 
     def __sizeof__(self) -> int:
         return self.planes.nbytes + self.moments.nbytes + self.missing_markers.nbytes
@@ -58,21 +59,41 @@ def pack(markers: Markers, coding: Coding) -> Packed | None:
     return _pack(markers, groups) if compact and precise else None
 
 
+def cross_product(rows: Markers, columns: Markers, coding: Coding) -> tuple[np.ndarray, np.ndarray]:
+    """Which of the `rows` suit bit planes, and for those Z_rows Z_columns'."""
+    suited = np.zeros(rows.n_individuals, bool)
+    if coding == "additive" and has_planes(rows, coding) and has_planes(columns, coding):
+        missing, highest = np.zeros((2, rows.n_individuals), np.int32)
+        for _, calls in rows.blocks():
+            missing += (calls < 0).sum(axis=0, dtype=np.int32)
+            np.maximum(highest, calls.max(axis=0), out=highest)
+        suited = (missing < MOST_MISSING * rows.n_markers) & (highest <= 2)
+    if not suited.any() or columns.missing_share >= MOST_MISSING:
+        return np.zeros_like(suited), np.empty((0, columns.n_individuals))
+    return suited, product(_pack(rows.select(suited), None), _pack(columns, None))
+
+
+def _in_whole_words(markers: Markers, word: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Blocks of calls with their first markers, which lie alike however the store is cut."""
+    rest = np.empty((0, markers.n_individuals), np.int8)
+    for span, block in markers.blocks():
+        calls = np.concatenate([rest, block]) if len(rest) else block
+        whole = len(calls) if span.stop == markers.n_markers else len(calls) // word * word
+        yield span.start - len(rest), calls[:whole]
+        rest = calls[whole:]
+
+
 def _pack(markers: Markers, groups: WeightGroups | None) -> Packed:
     from . import _bitplanes as loops
 
-    n, lengths = markers.n_individuals, np.array([s.stop - s.start for s in markers.spans()])
-    word_starts = np.append(0, np.cumsum(-(-lengths // loops.WORD)))
-    gaps = word_starts[:-1] * loops.WORD - (lengths.cumsum() - lengths)
-    position = np.arange(markers.n_markers) + gaps.repeat(lengths)
-    planes = aligned_zeros((-(-n // loops.STRIP), word_starts[-1], 2, loops.STRIP))
-    moments, margin = np.zeros((word_starts[-1] * loops.WORD, 2)), np.zeros(n)
-    moments[position] = markers.mean[:, None] - 1
+    n, p, words = markers.n_individuals, markers.n_markers, -(-markers.n_markers // loops.WORD)
+    planes = aligned_zeros((-(-n // loops.STRIP), words, 2, loops.STRIP))
+    moments, margin = np.zeros((words * loops.WORD, 2)), np.zeros(n)
+    moments[:p] = markers.mean[:, None] - 1
     if groups:
-        moments[position, 1] *= groups.totals()
-        groups = WeightGroups(np.append(position, -1)[groups.members], groups.weight)
-    for word, (_, calls) in zip(word_starts, markers.blocks(), strict=False):
-        loops.pack(calls, moments[word * loops.WORD :], planes, word, margin)
+        moments[:p, 1] *= groups.totals()
+    for first, calls in _in_whole_words(markers, loops.WORD):
+        loops.pack(calls, moments[first:], planes, first // loops.WORD, margin)
     margin -= np.vecdot(*moments.T) / 2
     n_missing = int(np.bitwise_count(planes[:, :, 1] & ~planes[:, :, 0]).sum())
     starts, missing = loops.list_missing(planes, n_missing)

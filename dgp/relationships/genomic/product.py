@@ -116,8 +116,20 @@ def linear_times(rows: Markers, columns: Markers, coding: Coding, dual: np.ndarr
 def cross_kernel(rows: Markers, columns: Markers, coding: Coding) -> np.ndarray:
     """The kernel between two sets of individuals that have the same markers and means.
 
-    It is taken in float64, so that a row does not depend on which others are computed with it.
+    A row does not depend on which others are computed with it. It is taken from bit planes if
+    its own calls suit them, and otherwise in float64.
     """
+    counted, products = bitplanes.cross_product(rows, columns, coding)
+    if not counted.all():
+        total = np.empty((rows.n_individuals, columns.n_individuals))
+        total[counted] = products
+        total[~counted] = _cross_in_double(rows.select(~counted), columns, coding)
+        products = total
+    products /= divisor(columns, coding)
+    return products
+
+
+def _cross_in_double(rows: Markers, columns: Markers, coding: Coding) -> np.ndarray:
     total = np.zeros((rows.n_individuals, columns.n_individuals))
     step = max(2**22 // (rows.n_individuals + columns.n_individuals), 64)
     for window in (slice(start, start + step) for start in range(0, rows.n_markers, step)):
@@ -126,10 +138,13 @@ def cross_kernel(rows: Markers, columns: Markers, coding: Coding) -> np.ndarray:
             for side in (rows, columns)
         )
         total += left.T @ right
-    return total / divisor(columns, coding)
+    return total
 
 
 def kernel_diagonal(markers: Markers, coding: Coding) -> np.ndarray:
     """The kernel's diagonal alone."""
+    if markers.hard_calls and coding != "dominance":
+        weight = markers.sd**-2.0 if coding == "standardized" else np.ones(markers.n_markers)
+        return markers.deviations(weight)[1] / divisor(markers, coding)
     squares = (np.einsum("ji,ji->i", c, c) for c in coded_blocks(markers, coding, np.float64))
     return sum(squares, np.zeros(markers.n_individuals)) / divisor(markers, coding)

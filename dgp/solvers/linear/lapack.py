@@ -46,12 +46,12 @@ def whiten(matrix: np.ndarray) -> float:
 
 
 def lower_times(lower: np.ndarray, matrix: np.ndarray, *, transposed: bool = False) -> np.ndarray:
-    """Replace a square `matrix` by `lower @ matrix`, or if `transposed`, by `matrix @ lower.T`."""
+    """Replace `matrix` by `lower @ matrix`, or if `transposed`, by `matrix @ lower.T`."""
     flags = (b"L", b"U", b"T", b"N") if transposed else (b"R", b"U", b"N", b"N")
-    size, one = _size(matrix), np.ones(1, matrix.dtype)
-    if len(matrix):
-        operands = lower.ctypes.data, _size(lower), matrix.ctypes.data, size
-        _routine("blas", "trmm", matrix.dtype, *flags, size, size, one.ctypes.data, *operands)
+    width, one = ctypes.byref(ctypes.c_int(matrix.shape[1])), np.ones(1, matrix.dtype)
+    if matrix.size:
+        operands = one.ctypes.data, lower.ctypes.data, _size(lower), matrix.ctypes.data, width
+        _routine("blas", "trmm", matrix.dtype, *flags, width, _size(matrix), *operands)
     return matrix
 
 

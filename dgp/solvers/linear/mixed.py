@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from .lapack import whiten
+from .lapack import lower_times, whiten
 from .operators import Problem
 
 INDEFINITE = "the relationship matrix is not positive semi-definite"
@@ -112,11 +112,11 @@ class ErrorModel:
 
         The effect has variance `own`, and covariance `between` with the training individuals.
         """
-        cast = (between / self.scale).astype(self.whitener.dtype, copy=False)
-        explained = np.zeros(len(between))
-        for top in range(0, len(self.whitener), 256):  # blocks skip the triangle of zeros
-            white = cast[:, : top + 256] @ self.whitener[top : top + 256, : top + 256].T
-            explained += np.vecdot(white, white)
+        whitener = np.ascontiguousarray(self.whitener)
+        white = np.empty(between.shape, whitener.dtype)
+        np.divide(between, self.scale, out=white)
+        lower_times(whitener, white, transposed=True)
+        explained = np.vecdot(white, white).astype(float)
         lost = np.sum((between @ self.absorbed) ** 2, axis=1)
         return own - explained * self.scale + lost / self.scale, between @ self.estimator
 
