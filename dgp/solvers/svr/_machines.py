@@ -20,6 +20,7 @@ def sweep_duals(
     M: np.ndarray,
     basis: np.ndarray,
     stiffness: float,
+    stride: float,
     target: np.ndarray,
     bound: np.ndarray,
     epsilon: float,
@@ -33,19 +34,21 @@ def sweep_duals(
 
     A problem is a row of `target` (y less the fixed effects), `bound`, `dual` and `product`
     (M dual). They take each record in turn together, so that its row of M is fetched once.
+    Each step is `stride` times as long as the one to the minimum.
     """
     order, unsolved = np.arange(len(M)), np.ones(len(dual), np.bool_)
     for _ in range(sweeps):
         state = shuffle(order, state)
         violation = np.zeros(len(dual))
         for i in order:
+            curvature = M[i, i] / stride
             for k in range(len(dual)):
                 if unsolved[k]:
-                    pull = target[k, i] - product[k, i] + M[i, i] * dual[k, i]
-                    size = min(max(abs(pull) - epsilon, 0.0) / M[i, i], bound[k, i])
+                    pull = target[k, i] - product[k, i] + curvature * dual[k, i]
+                    size = min(max(abs(pull) - epsilon, 0.0) / curvature, bound[k, i])
                     step = np.copysign(size, pull) - dual[k, i]
                     if step != 0:
-                        violation[k] = max(violation[k], abs(step) * M[i, i])
+                        violation[k] = max(violation[k], abs(step) * curvature)
                         dual[k, i] = np.copysign(size, pull)
                         _add_row(step, M[i], product[k])
         for k in range(len(dual)):

@@ -23,6 +23,8 @@ USUAL_TOLERANCE = 1e-3  # LIBSVM's default
 FINE_TOLERANCE = 1e-7
 MAX_SWEEPS = 20_000
 STIFFNESS = 0.1  # what Q Q' adds to the diagonal of M, as a share of it
+ROUGH_STRIDE = 1.4  # over-relaxation, which spares a quarter of the sweeps
+LONGEST_GUESS = 3  # times the last change of the bounds
 PRODUCTS_PER_CALL = 2**30
 
 
@@ -58,6 +60,7 @@ class Machines:
         self._dual = np.zeros((count, len(y)))  # for the scaled kernel
         self._target = np.tile(y, (count, 1))
         self._product = padded_zeros(count, len(y), system.M.dtype.type)
+        self._path: list[tuple[float, np.ndarray]] = []  # the last two sums of bounds, and duals
         self.converged = True
 
     @property
@@ -82,12 +85,25 @@ class Machines:
         fine = self._system.M.dtype == np.float64
         # A kernel of very low rank can stall short of the fine tolerance, and yet be well solved.
         tolerances = (FINE_TOLERANCE, USUAL_TOLERANCE) if fine else (ROUGH_TOLERANCE,)
+        if len(self._path) == 2:
+            self._guess(bound)
         self.converged &= any(self._reach(tolerance, bound, pause) for tolerance in tolerances)
+        self._path = [*self._path[-1:], (float(bound.sum()), self._dual.copy())]
+
+    def _guess(self, bound: np.ndarray) -> None:
+        """Go on along the line through the last two solutions: they are piecewise linear in C."""
+        (first, before), (last, dual) = self._path
+        if first < last < bound.sum():
+            ahead = min((bound.sum() - last) / (last - first), LONGEST_GUESS)
+            guess, limit = dual + ahead * (dual - before), bound * self._system.scale
+            self._dual[:] = np.clip(guess * (guess * dual > 0), -limit, limit)
+            self._product[:] = self._dual.astype(self._product.dtype) @ self._system.M
 
     def _reach(self, tolerance: float, bound: np.ndarray, pause: Callable[[], None]) -> bool:
         system, state = self._system, 1
         sweeps = min(max(PRODUCTS_PER_CALL // system.M.size, 20), MAX_SWEEPS)
-        given = (system.M, system.basis, system.stiffness, self._target, bound * system.scale)
+        stride = ROUGH_STRIDE if tolerance == ROUGH_TOLERANCE else 1.0
+        given = system.M, system.basis, system.stiffness, stride, self._target, bound * system.scale
         for _ in range(MAX_SWEEPS // sweeps):
             solved, state = sweep_duals(
                 *given, self._epsilon, self._dual, self._product, tolerance, sweeps, state
