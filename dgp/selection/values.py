@@ -1,6 +1,7 @@
 """A trait's predictions for some individuals, as the columns of the list."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -66,6 +67,10 @@ def first_values(trait: TraitModel, targets: Targets, count: int, wanted: Wanted
     size, calls = AT_ONCE, targets.markers and targets.markers.calls
     if hasattr(calls, "chunks") and not reads_kernel(trait.predictor):  # so that each is read once
         size = calls.chunks[1]  # type: ignore[union-attr]
+    if wanted.sums_suffice and trait.predictor and not trait.outcome:  # a probability needs errors
+        from dgp.methods.errorless import without_errors
+
+        trait = replace(trait, predictor=without_errors(trait.predictor))
     blocks = np.split(np.arange(count), range(size, count, size))
     found = [predicted_values(trait, targets, rows) for rows in blocks]
     for rows, values in zip(blocks, found, strict=True):

@@ -62,6 +62,10 @@ class SpectralPredictor:
     def fixed(self) -> np.ndarray:
         return self.least_squares - self.leak @ (self.filters * self.rotated)
 
+    @property
+    def dual(self) -> np.ndarray:
+        return self.vectors @ (self.filters * self.rotated)
+
     def moments(self, targets: Targets, records: Records) -> tuple[np.ndarray, ...]:
         """Each draw's means and variances of the records; the genetic values; their pev."""
         x, var_g, var_e = records.design, self.var_g[:, None], self.var_e[:, None]
@@ -88,8 +92,7 @@ class SpectralPredictor:
         return Prediction(predicted, lower, upper, genetic, genetic, pev, prior, self.certainty)
 
     def marker_effects(self, population: Population) -> np.ndarray | None:
-        dual = self.vectors @ (self.filters * self.rotated)
-        return effects_of_dual(population, KERNEL, self.individuals, dual)
+        return effects_of_dual(population, KERNEL, self.individuals, self.dual)
 
 
 class BayesianGBLUP(Bayesian):
