@@ -51,7 +51,7 @@ def _evaluation(bench: Bench, folder: Path, *options: str, cores: int = 1) -> tu
     listing = bench.dgp("predict", model, "-o", listed, cores=cores)
     truth = pd.read_csv(folder / "genetic_values.csv", index_col=0)["trait1"]
     youngest = truth[table["id"][table["year"] == 20]]
-    accuracy = pd.read_csv(listed, index_col=0)["gebv"].corr(youngest)
+    accuracy = pd.read_csv(listed, index_col="id", usecols=["id", "gebv"])["gebv"].corr(youngest)
     gigabytes = max(timing.gigabytes, listing.gigabytes)
     note = (
         f"{gigabytes:.2f} GB, accuracy {accuracy:.2f}; the list takes {listing.seconds:.3g} s more"

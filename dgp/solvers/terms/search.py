@@ -196,6 +196,8 @@ class Search:
         shares = np.clip(shares, self.floors, self.ceilings)
         point: Point | None = Point(self, shares)
         last, by_slopes = None, self.solver.name == "krylov"
+        if by_slopes:  # a search that accepts a rise above `negligible` can circle for ever
+            rounding = negligible / 10
         for count in range(MOST_ITERATIONS):
             tick()
             assert point
