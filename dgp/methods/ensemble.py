@@ -37,7 +37,9 @@ Member = Annotated[Any, BeforeValidator(make_method), PlainSerializer(_entry)]
 def weighted_mean(predictions: Sequence[Prediction], weights: np.ndarray) -> Prediction:
     """The mean prediction. Averaging the bounds too loses little, as members' errors are alike."""
     fields = ("predicted", "lower", "upper", "genetic", "gebv")
-    mean = Prediction(*(weights @ [getattr(p, name) for p in predictions] for name in fields))
+    stacks = (np.array([getattr(p, name) for p in predictions]) for name in fields)
+    # Rounding must not carry a bound beyond the last class.
+    mean = Prediction(*(np.clip(weights @ s, s.min(axis=0), s.max(axis=0)) for s in stacks))
     if by_class := [p.probabilities for p in predictions if p.probabilities is not None]:
         return replace(mean, probabilities=np.tensordot(weights, by_class, 1))
     return mean

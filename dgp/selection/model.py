@@ -80,6 +80,8 @@ class Model(Contents):
                 + f", from {trait.n_records:,} records of {trait.n_individuals:,} individuals"
                 + ("" if heritability is None else f", heritability {heritability:.2f}")
             )
+            if trait.outcome:
+                lines.append(f"  {trait.outcome.family.describe(trait.name)}")
             lines += [f"  Note: {note}" for note in trait.notes]
         return "\n".join([*lines, *self._privacy()])
 

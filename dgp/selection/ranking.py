@@ -114,6 +114,8 @@ def ranked_list(
         values = _records(fitted, known) | values
         values = in_each_environment(values) if choices.by_environment else values
         by_trait[fitted.name] = _in_units(fitted, values)
+        if fitted.outcome:
+            inform(fitted.outcome.family.describe(fitted.name))
     lacking = [trait for trait, values in by_trait.items() if "reliability" not in values]
     if lacking and not choices.scores_only:
         inform(

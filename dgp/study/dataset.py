@@ -310,6 +310,17 @@ class Dataset(Reading):
         """The columns that have fixed effects: the environment, and then the covariates."""
         return list(dict.fromkeys([*filter(None, [self.environment]), *self.covariates]))
 
+    @property
+    def named_columns(self) -> list[str]:
+        """Every column of the phenotypes that a key names."""
+        named = [self.id, *(self.traits or ()), *self.types, *self.secondary, *self.ignore]
+        named += [*(self.spatial or ()), *(self.parents or ())]
+        for factor in *self.fixed_columns, *self.random:
+            named += [factor, *map(str.strip, factor.split(":"))]
+        for by in self.weights, self.standard_errors:
+            named += [*by, *by.values()] if isinstance(by, dict) else [by]
+        return list(filter(None, named))
+
     def transform_of(self, trait: str) -> Transform:
         by_trait = self.transform
         return by_trait.get(trait, "none") if isinstance(by_trait, dict) else by_trait

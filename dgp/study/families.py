@@ -24,6 +24,15 @@ class Family:
         """Of its breeding values and heritability."""
         return {"continuous": "observed", "count": "log"}.get(self.kind, "liability")
 
+    def describe(self, trait: str) -> str:
+        """What is predicted of a class or a count."""
+        what = "a count"
+        if self.kind == "binary":
+            what = f"binary, and predictions are the probability of {self.classes[-1]}"
+        if self.kind == "ordinal":
+            what = f"ordinal, with the classes {' < '.join(self.classes)}"
+        return f"{trait} is {what}. Its gebv and heritability are on the {self.scale} scale."
+
     @property
     def class_columns(self) -> list[str]:
         """The results' columns of probabilities. A binary trait's is `predicted`."""

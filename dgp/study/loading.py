@@ -34,7 +34,6 @@ from .quality import chosen_markers, refuse_traits_among_markers, screen
 from .records import check_first_column_has_the_ids, make_trial, possible_checks, record_ids
 from .roles import columns_in_use
 from .trial import Trial
-from .types import described
 
 Paths = Mapping[str, Sequence[Input]]  # by key; only genotypes can have several
 
@@ -120,6 +119,7 @@ def load(dataset: Dataset, cache: Path, groups: Sequence[str] = ()) -> Loaded:
         fingerprints = {key: _fingerprint_of(key, files) for key, files in paths.items()}
         fingerprints.pop("map", None)  # no fit depends on it
         table = read_table(paths["phenotypes"][0], dataset.phenotype_table, options)
+        table = table.spelt_as([*dataset.named_columns, *groups])
         for key in COPIED:
             if isinstance(frame := getattr(dataset, key), Frame):
                 write_text(copy_of_table(cache, key, fingerprints), read_table(frame).to_csv())
@@ -228,7 +228,7 @@ def _tell_of(trial: Trial, dataset: Dataset) -> None:
         f"with {span} records of {first_few(trial.traits, 8)}."
     )
     for trait, family in trial.families.items():
-        inform(described(trait, family))
+        inform(family.describe(trait))
         if dataset.transform_of(trait) != "none":
             warn(f"{trait} is not transformed: a transform applies to continuous traits alone.")
     levels = {name: f"{name} ({len(labels):,} levels)" for name, (labels, _) in trial.coded.items()}

@@ -53,7 +53,7 @@ class Trials:
 
     def __init__(self, dataset: Dataset) -> None:
         source, options = located(dataset.phenotypes), dataset.read_options()
-        table = read_table(source, dataset.phenotype_table, options)
+        table = read_table(source, dataset.phenotype_table, options).spelt_as(dataset.named_columns)
         table, dataset = with_declared_roles(table, with_id_column(table, dataset), ())
         self.table, self.dataset, self.id_column = table, dataset, _id_column(table, dataset)
         fixed = fixed_factors(table, dataset)

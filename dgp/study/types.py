@@ -92,13 +92,3 @@ def _bad_cell(table: Table, trait: str, row: int, problem: str) -> InputError:
         f"Line {table.lines_of(trait)[row]} of {table.path}, column {trait!r}: "
         f"{table.cells(trait)[row][:60]!r} {problem}"
     )
-
-
-def described(trait: str, family: Family) -> str:
-    """A sentence on what is predicted of a class or a count."""
-    what = "a count"
-    if family.kind == "binary":
-        what = f"binary, and predictions are the probability of {family.classes[-1]}"
-    if family.kind == "ordinal":
-        what = f"ordinal, with the classes {' < '.join(family.classes)}"
-    return f"{trait} is {what}. Its gebv and heritability are on the {family.scale} scale."

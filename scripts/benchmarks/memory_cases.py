@@ -143,6 +143,8 @@ CASES = [
     "fit taller gblup",
     *_each("{} bayesian_gblup", ["run classes", "fit classes", "run tall-classes"]),
     "run tall-classes bayesb 5-folds",
+    *_each("{} gblup", ["run classes", "fit classes", "run tall-classes"]),
+    *_each("run classes {}", ["auto", "kernel_ridge"]),
     *_each("run dosages {}", ["gblup", "bayesb"]),
     "fit dosages ridge streamed",
     *_each("{} matrix gblup", ["run", "fit"]),

@@ -46,6 +46,15 @@ def test_every_methods_model_predicts_as_it_did(models, candidates, name, tmp_pa
     assert_same_list(scores, expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("method", ["gblup", "ridge"])
+def test_a_model_of_zeros_and_ones_stays_continuous(tmp_path, method):
+    shutil.unpack_archive(Path(__file__).parent / "binary.tar.xz", tmp_path, filter="data")
+    expected = pd.read_csv(tmp_path / "ranked.csv", index_col="model").loc[method]
+    assert expected["lower"].min() < 0
+    found = dgp.predict(tmp_path / method, tmp_path / "candidates.csv", ambiguous="keep")
+    assert_same_list(found, expected.drop(columns="flags"), atol=1e-5)
+
+
 def test_a_model_without_ids_cannot_say_who_was_tested(models, candidates):
     model = dgp.load_model(models / "repeated-gblup")
     found = model.predict(candidates, ambiguous="keep", index={"y": 1})

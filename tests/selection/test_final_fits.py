@@ -16,6 +16,7 @@ from dgp.planning.routes import choose_route
 from dgp.relationships.population import Population
 from dgp.selection import final_fits as finals
 from dgp.selection.final_fits import TraitFit, final_shape
+from dgp.study.families import CONTINUOUS
 from dgp.sweep.fold import Fold
 from tests.routes import fit_within
 from tests.support import random_population, random_set
@@ -25,7 +26,7 @@ STREAMED = Limits(most_in_memory=0)
 
 def jobs_of(population, *methods):
     sets = [random_set(population, seed) for seed in range(len(methods))]
-    folds = [Fold(training, training, *[None] * 12) for training in sets]
+    folds = [Fold(training, training, *[None] * 12, CONTINUOUS, None, None) for training in sets]
     return [TraitFit(f"t{k}", make_method(m), folds[k]) for k, m in enumerate(methods)]
 
 

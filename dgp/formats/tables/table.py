@@ -126,10 +126,14 @@ class Table:
 
     def spelt_as(self, names: Iterable[str]) -> "Table":
         """A copy in which headings that differ from `names` only in letter case are respelt."""
+        names = list(names)
         wanted = {name.casefold(): name for name in names if name not in self.names}
         table = copy(self)
-        table.names = [wanted.pop(name.casefold(), name) for name in self.names]
-        table._columns = dict(zip(table.names, self._columns.values(), strict=True))
+        table.names = [n if n in names else wanted.pop(n.casefold(), n) for n in self.names]
+        renamed = dict(zip(self.names, table.names, strict=True))
+        table._columns = {renamed[name]: cells for name, cells in self._columns.items()}
+        table._lines_by_trait = {renamed[name]: at for name, at in self._lines_by_trait.items()}
+        table.traits = self.traits and [renamed.get(name, name) for name in self.traits]
         return table
 
     def blanked(self, columns: Iterable[str], codes: Sequence[str]) -> "Table":

@@ -22,6 +22,7 @@ def findings(
     fits: Sequence[LociFit],
     weights: np.ndarray,
     noise: float | None,
+    variance_factor: float,
 ) -> dict[str, Any]:
     """The `parameters`, `effects`, `regions` and `model_size` of a `Fit`. A link has `noise`."""
     rows, shortlist = training.records.individual, fits[0].shortlist
@@ -33,8 +34,9 @@ def findings(
     genetic = backgrounds + loci
     samples = [_centred(fit.background.sample()) for fit in fits] if fits[1:] else []
     curved = [0.0, *(_curved_share(sample, samples[0]) for sample in samples[1:])]
-    var_g = sd**2 * fits[0].genetic
-    additive = np.array([sd**2 * genetic[0]]), np.array([noise or var_g * fits[0].factor.residual])
+    var_g = variance_factor * sd**2 * fits[0].genetic
+    var_e = noise or var_g * fits[0].factor.residual
+    additive = np.array([variance_factor * sd**2 * genetic[0]]), np.array([var_e])
     shares = heritability_draws(*additive, training.records.weight, training.replication)
     inclusion = weights @ [fit.posterior.inclusion for fit in fits]
     mean = weights @ [fit.posterior.mean for fit in fits]

@@ -14,13 +14,13 @@ from dgp.models.batch import TrainingSet
 from dgp.models.outcomes import calibrate
 from dgp.models.predictors import NORMAL_95, ResidualInterval
 from dgp.models.response import Standardized
-from dgp.solvers.links import LEAST_DISPERSION, Link, Log, Probit
+from dgp.solvers.links import LEAST_DISPERSION, Link, Probit
 
 from .background import Background
 from .loci import LociFit
 
-ROUNDS, SWEEPS = 4, 40  # at most, before the last fit
-SETTLED = 0.1  # a change in the working response, in its SDs, that is not worth another round
+ROUNDS, SWEEPS = 5, 40  # at most, before the last fit
+SETTLED = 0.02  # a change in the working response, in its SDs, that is not worth another round
 LEAST_NOISE = 0.05  # of the variance of a liability around its prediction
 
 
@@ -30,6 +30,9 @@ class Latent(NamedTuple):
     response: Standardized  # the working response's values, with the latent scale's units
     link: Link
     interval: ResidualInterval
+    # A prediction is about proportional to the genetic variance, so the calibration's slope scales
+    # variances once and not twice. This is the factor that they have beside the square of the SD.
+    variance_factor: float
 
 
 def _working(training: TrainingSet, link: Link, mean: np.ndarray) -> TrainingSet:
@@ -77,14 +80,14 @@ def latent(
 ) -> Latent:
     """The calibration gives the variance around a prediction: the noise and the fits' errors."""
     link, line = calibrate(training, working.response, _left_out(working, response, fits, weights))
-    error = (line.slope * response.sd) ** 2 * weights @ [fit.error_variance() for fit in fits]
+    error = line.slope * response.sd**2 * weights @ [fit.error_variance() for fit in fits]
     unit = 1.0
     if isinstance(link, Probit):
         unit = np.sqrt(max(1 - error, LEAST_NOISE))
         link = Probit(link.cuts / unit)
     else:
-        link = Log(max(link.noise - error, LEAST_DISPERSION))
+        link = replace(link, noise=max(link.noise - error, LEAST_DISPERSION))
     fixed = line.slope * response.fixed + line.intercept * np.eye(len(response.fixed))[0]
     scaled = replace(response, fixed=fixed / unit, sd=line.slope * response.sd / unit)
     reach = NORMAL_95 * np.sqrt(line.variance) / unit
-    return Latent(scaled, link, ResidualInterval(-reach, reach))
+    return Latent(scaled, link, ResidualInterval(-reach, reach), 1 / line.slope)

@@ -106,14 +106,16 @@ def _fit(batch: Batch, training: TrainingSet, backgrounds: Sequence[Background])
     if markers:
         fits[0].search(markers, rng, tempers=not is_linked)
     fits, weights = _weighed(fits, rng if markers else None)
-    link = None
+    link, factor = None, 1.0
     if is_linked:
-        response, link, interval = linked.latent(training, working, response, fits, weights)
+        response, link, interval, factor = linked.latent(training, working, response, fits, weights)
     else:
         interval = _interval(training, response.sd, fits, weights)
     predictor = _predictor(batch, training, response, fits, weights, interval)
     route = "eigen" if len(backgrounds) == 3 else f"lanczos{batch.route.place}"
-    tables = findings(batch, training, response.sd, fits, weights, link.noise if link else None)
+    tables = findings(
+        batch, training, response.sd, fits, weights, link.noise if link else None, factor
+    )
     found = Fit(predictor, route, **tables, link=link)
     if batch.route.error_draws:
         found = replace(found, error_draws=_error_draws(batch, response.sd, fits[0], predictor))

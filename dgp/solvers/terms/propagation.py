@@ -228,6 +228,9 @@ def propagate(
         elif solved.unsettled < SETTLED**2 and lag < LAST_LAG:
             covariance = _covariance(search, shares * units, information, link)
             optimum = Optimum(solved.point, covariance, search.at_bound(shares))
+            if isinstance(link, Log):  # a record alone in its level has no cavity to speak of
+                mean, variance = solved.cavity
+                link = link.levelled(y, mean, np.minimum(variance, 2 * np.median(variance)))
             return Propagated(optimum, link, solved.posterior, solved.cavity, solved.deviance)
     raise NotConverged(f"expectation propagation did not converge in {MOST_ROUNDS} rounds")
 
