@@ -13,12 +13,13 @@ from bed_reader import open_bed, to_bed
 import dgp
 from dgp.solvers.gibbs.diagnostics import from_draws
 
-from .harness import Bench, Row, Timing
+from .harness import NOT_RUN, Bench, Row, Timing
 from .linear import reported_seconds
 
 # Shortens every chain by this factor, to try the benchmark out. Its figures then mean nothing.
 CUT = int(os.environ.get("DGP_BENCHMARK_CUT", 1))
 CHAINS, FOLDS = 3, 5
+GEMMA_ERROR = 0.0026  # its Monte Carlo error on the mice, for when it is not run
 PEERS = {"bayesb": "BayesB", "bayesa": "BayesA", "bayesc": "BayesC", "bayesian_lasso": "BL"}
 
 
@@ -71,6 +72,8 @@ class Trial:
 
     def mixing(self, method: str, model: str, our_sweep: float, their_sweep: float) -> str:
         """Effective samples per sweep and per second, from 3 chains each that keep every draw."""
+        if np.isnan(their_sweep):
+            return ""
         kept = MIXING["iterations"] - MIXING["burn_in"]
         diagnostics = self.run(method, draws=kept, **MIXING)[1].read("diagnostics")
         ours = diagnostics.query("fold == 1").set_index("quantity").ess / (CHAINS * kept)
@@ -152,11 +155,13 @@ def bayesian_gblup(bench: Bench) -> Iterator[Row]:
 def gemma(trial: Trial, seed: int) -> tuple[float, np.ndarray]:
     """Seconds, and the first fold's genetic values."""
     bench, bed, output = trial.bench, open_bed(trial.genotypes), trial.bench.scratch()
-    timing = bench.time(
-        *(bench.program("gemma"), "-bfile", trial.genotypes.with_suffix(""), "-bslmm", 1),
+    timing = bench.peer(
+        *("gemma", "-bfile", trial.genotypes.with_suffix(""), "-bslmm", 1),
         *("-p", trial.phenotypes(), "-w", 100_000 // CUT, "-s", 1_000_000 // CUT),
         *("-seed", seed, "-outdir", output, "-o", "fit"),
     )
+    if timing is NOT_RUN:
+        return np.nan, np.full(1, np.nan)
     found = pd.read_csv(output / "fit.param.txt", sep="\t", index_col="rs")
     effects = (found.alpha + found.beta * found.gamma).reindex(bed.sid, fill_value=0)
     table = trial.table()
@@ -183,7 +188,7 @@ def bslmm(bench: Bench) -> Iterator[Row]:
     """The chains are lengthened until their Monte Carlo error is no more than GEMMA's."""
     trial, iterations = mice(bench), DEFAULT["iterations"]
     their_seconds, theirs = zip(*(gemma(trial, seed) for seed in (1, 2)), strict=True)
-    allowed = monte_carlo_error(*theirs)
+    allowed = GEMMA_ERROR if np.isnan(their_seconds[0]) else monte_carlo_error(*theirs)
     seconds, error, ess = our_bslmm(trial, iterations)
     while error > allowed:
         kept = (iterations - DEFAULT["burn_in"]) * min(1.2 * (error / allowed) ** 2, 3)

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import math
 import os
 import pkgutil
 import shutil
@@ -16,12 +17,15 @@ from typing import Any
 
 import yaml
 
+import dgp
+
 HERE = Path(__file__).parent
+PACKAGE = Path(dgp.__file__).parent
 THREAD_LIMITS = ("OPENBLAS", "OMP", "MKL", "RAYON", "NUMBA")
 
 
 class Unavailable(Exception):
-    """A peer or a data set that a benchmark needs is not on this machine."""
+    """A program or a data set that a benchmark needs is not on this machine."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,9 @@ class Timing:
     seconds: float  # by the clock
     gigabytes: float  # the largest resident size of any one process
     output: str
+
+
+NOT_RUN = Timing(math.nan, math.nan, "")
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,16 @@ class Row:
     note: str = ""
 
     def __str__(self) -> str:
+        if math.isnan(self.peer_seconds):
+            cells = [
+                self.work,
+                self.peer,
+                "Not run",
+                f"{self.seconds:.3g}",
+                "",
+                f"{self.target:g}×",
+            ]
+            return f"| {' | '.join(cells)} | {self.note} |"
         ratio = self.peer_seconds / self.seconds
         cells = [self.work, self.peer, f"{self.peer_seconds:.4g}", f"{self.seconds:.3g}"]
         verdict = f"{self.target:g}×" + " (missed)" * (ratio < self.target)
@@ -56,6 +73,7 @@ def without_peer(work: str, seconds: float | str, note: str = "", target: str = 
 @dataclass(frozen=True)
 class Bench:
     folder: Path  # holds simulated inputs, which later runs reuse
+    runs_peers: bool = True
 
     @property
     def scratch_folder(self) -> Path:
@@ -77,11 +95,9 @@ class Bench:
         return Path(os.environ["DGP_TEST_DATA"]).absolute() / name
 
     def simulated(self, samples: int, markers: int, **options: Any) -> Path:
-        from dgp import simulate
-
         name = "-".join(map(str, [samples, markers, *sum(sorted(options.items()), ())]))
         if not (self.folder / name).exists():
-            simulate(self.folder / name, samples=samples, markers=markers, **options)
+            dgp.simulate(self.folder / name, samples=samples, markers=markers, **options)
         return self.folder / name
 
     @property
@@ -112,7 +128,22 @@ class Bench:
                 raise RuntimeError(f"{command} failed:\n{log.read()[-2000:]}")
             return Timing(seconds, usage.ru_maxrss * 1024 / 1e9, log.read())
 
+    def peer(self, program: str, *arguments: Any) -> Timing:
+        """`NOT_RUN` under --no-peers, or if the program is not on the PATH."""
+        if self.runs_peers and shutil.which(program):
+            return self.time(program, *arguments)
+        if self.runs_peers:
+            print(f"{program} is not on the PATH.", file=sys.stderr)
+        return NOT_RUN
+
     def dgp(self, *arguments: Any, cores: int = 1) -> Timing:
+        """A command that had to fill numba's cache is run again, in place of its output."""
+        compiled = set(PACKAGE.rglob("*.compiled"))
+        timing = self.time(sys.executable, "-m", "dgp", *arguments, cores=cores)
+        if set(PACKAGE.rglob("*.compiled")) <= compiled:
+            return timing
+        if "-o" in arguments:
+            shutil.rmtree(arguments[arguments.index("-o") + 1], ignore_errors=True)
         return self.time(sys.executable, "-m", "dgp", *arguments, cores=cores)
 
     def sweep(self, sweep: dict[str, Any], *options: Any, workers: int = 1) -> tuple[Timing, Path]:
@@ -124,7 +155,7 @@ class Bench:
 
     def rscript(self, script: str, *arguments: Any) -> Timing:
         """Run one of the R scripts beside this file."""
-        return self.time(self.program("Rscript"), HERE / script, *arguments)
+        return self.peer("Rscript", HERE / script, *arguments)
 
 
 def fastest(timings: Any) -> Timing:
@@ -140,10 +171,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Time dgp beside its peers, on a quiet machine.")
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(benchmarks)}; default: all")
     parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir(), "dgp-benchmark"))
+    parser.add_argument("--no-peers", action="store_true", help="time dgp's side alone")
     arguments = parser.parse_args()
     if strange := set(arguments.names) - set(benchmarks):
         parser.error(f"there is no benchmark {', '.join(strange)}")
-    bench = Bench(arguments.folder.absolute())
+    bench = Bench(arguments.folder.absolute(), not arguments.no_peers)
     print("| Work | Peer | Peer, s | dgp, s | Ratio | Target | Notes |\n" + "|---" * 7 + "|")
     for name in arguments.names or benchmarks:
         try:

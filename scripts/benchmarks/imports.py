@@ -87,7 +87,7 @@ def import_formats(bench: Bench) -> Iterator[Row]:
     for kind, make, program in ("bed", bed, "plink2zarr"), ("VCF", vcf, "vcf2zarr"):
         path = make(bench, PANEL)
         ours, given = imported(bench, path), path.with_suffix("") if kind == "bed" else path
-        peer = bench.time(bench.program(program), "convert", "-Q", given, bench.scratch(".vcz"))
+        peer = bench.peer(program, "convert", "-Q", given, bench.scratch(".vcz"))
         work = f"Import of {kind}, {PANEL[0]:,} × {PANEL[1]:,}"
         note = f"{ours.gigabytes:.2f} GB; the peer {peer.gigabytes:.2f} GB"
         yield Row(work, "bio2zarr", peer.seconds, ours.seconds, 2, note)

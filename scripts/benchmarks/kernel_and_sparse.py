@@ -12,7 +12,7 @@ import pandas as pd
 
 import dgp
 
-from .harness import HERE, Bench, Row, Timing, Unavailable
+from .harness import HERE, Bench, Row, Timing
 from .linear import reported_seconds
 
 WHEAT = Path(dgp.__file__).parent / "study" / "wheat"
@@ -29,14 +29,14 @@ def wheat_sweep(bench: Bench, method: Any, **validation: int) -> tuple[Timing, A
 
 
 def accuracies(peer_output: str, metrics: Any) -> str:
-    theirs = float(re.findall(r"cor (-?[\d.]+)", peer_output)[-1])
+    theirs = float(re.findall(r"cor (-?[\d.]+)", peer_output)[-1]) if peer_output else np.nan
     return f"r {theirs:.3f}; dgp's on the same folds {metrics.cor.mean():.3f}"
 
 
 def kprr(bench: Bench) -> Iterator[Row]:
     method = {"method": "kprr", "grid_size": 10}
     ours, metrics, folds = wheat_sweep(bench, method, folds=5, repeats=5)
-    peer = bench.time(sys.executable, HERE / "peers/kprr_gridsearch.py", WHEAT, folds).output
+    peer = bench.peer(sys.executable, HERE / "peers/kprr_gridsearch.py", WHEAT, folds).output
     note = "Peer: one fold × 25, " + accuracies(peer, metrics.query("repeat == 1 and fold == 1"))
     work = "KPRR, wheat, 5 × 5 folds, 4 traits, 90 grid points"
     yield Row(work, "`GridSearchCV`", 25 * reported_seconds(peer), ours.seconds, 40, note)
@@ -50,9 +50,7 @@ def lasso(bench: Bench) -> Iterator[Row]:
 
 
 def _beside_adelie(bench: Bench, name: str, genotypes: str, traits: list[str], work: str) -> Row:
-    python = os.environ.get("DGP_ADELIE_PYTHON")
-    if not python:
-        raise Unavailable("DGP_ADELIE_PYTHON does not name an interpreter that has adelie")
+    python = os.environ.get("DGP_ADELIE_PYTHON", "$DGP_ADELIE_PYTHON")
     folder, archive = bench.public_data(name), bench.scratch(".npz")
     files = {"phenotypes": folder / "phenotypes.csv", "folds": folder / "folds5.csv"}
     dataset = {key: str(path) for key, path in (files | {"genotypes": folder / genotypes}).items()}
@@ -63,7 +61,7 @@ def _beside_adelie(bench: Bench, name: str, genotypes: str, traits: list[str], w
     values, folds = (pd.read_csv(path, index_col=0, converters={0: str}) for path in files.values())
     values, fold = values.loc[store.samples, traits], folds.loc[store.samples].fold5
     np.savez(archive, calls=store.calls[:].T, traits=values, fold=fold)
-    peer = bench.time(python, HERE / "peers/lasso_adelie.py", archive).output
+    peer = bench.peer(python, HERE / "peers/lasso_adelie.py", archive).output
     first = dgp.load_results(output).read("metrics").query("fold == 1")
     note = f"Peer: one fold × 5, {accuracies(peer, first)}"
     return Row(work, "adelie, float32", 5 * reported_seconds(peer), ours.seconds, 2, note)

@@ -19,7 +19,7 @@ def slemm(bench: Bench, folder: Path, share: float = 1) -> Timing:
     names.rename("SNP").to_csv(markers, index=False)
     files = "--phenotype_file", records, "--snp_info_file", markers, "--bfile", folder / "genotypes"
     options = "--trait", "trait1", "--num_threads", 1, "--output_file", bench.scratch()
-    return bench.time(bench.program("slemm"), "--reml", *files, *options)
+    return bench.peer("slemm", "--reml", *files, *options)
 
 
 def fit(bench: Bench, folder: Path, *options: Any) -> Timing:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .harness import Bench, Row, fastest
+from .harness import Bench, Row, fastest, without_peer
 
 LIMIT = "The limit"
 
@@ -33,12 +33,22 @@ def scores(bench: Bench, samples: int = 100_000, markers: int = 50_000) -> Itera
     prefix = candidates(bench, folder, samples)
     options = "--scores-only", "--workers", 1, "-o", bench.scratch(".csv")
     ours = fastest(bench.dgp("predict", model, f"{prefix}.bed", *options) for _ in range(3))
-    command = bench.program("plink2"), "--bfile", prefix, "--threads", 1, "--out", bench.scratch()
+    command = "plink2", "--bfile", prefix, "--threads", 1, "--out", bench.scratch()
     score = "--score", model / "plink.score", 1, 2, 3, "header"
-    plink = fastest(bench.time(*command, *score) for _ in range(2))
+    plink = fastest(bench.peer(*command, *score) for _ in range(2))
     work = f"Scoring {samples:,} candidates × {markers:,} markers, `--scores-only`"
     note = f"{ours.gigabytes:.2f} GB; the limit is 2"
     yield Row(work, "PLINK 2 `--score`", plink.seconds, ours.seconds, 1, note)
+
+
+def reliabilities(bench: Bench, samples: int = 200_000) -> Iterator[str]:
+    folder, model = bench.simulated(1000, 5000), bench.scratch()
+    files = "--genotypes", folder / "genotypes.bed", "--phenotypes", folder / "phenotypes.csv"
+    bench.dgp("fit", *files, "--trait", "trait1", "-o", model)
+    bed = candidates(bench, folder, samples).with_suffix(".bed")
+    ours = bench.dgp("predict", model, bed, "--workers", 1, "-o", bench.scratch(".csv"))
+    work = f"`dgp predict` with reliabilities, {samples:,} × 5,000, from 1,000 individuals"
+    yield without_peer(work, ours.seconds, f"{ours.gigabytes:.2f} GB")
 
 
 def soynam(bench: Bench, records: Path | None = None) -> Iterator[Row]:
@@ -59,4 +69,4 @@ def soynam(bench: Bench, records: Path | None = None) -> Iterator[Row]:
         yield Row(work, LIMIT, 120, ours.seconds, 1, note)
 
 
-BENCHMARKS = [scores, soynam]
+BENCHMARKS = [scores, reliabilities, soynam]

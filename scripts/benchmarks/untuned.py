@@ -42,7 +42,7 @@ def inputs(bench: Bench) -> Iterator[tuple[str, dict[str, Any], list[Any], int]]
     yield "Tetraploid potato, 187 × 3,521", files | {"traits": "total_yield"}, METHODS, 5
     yield "Continuous dosages, 1,814 × 3,449", fractional_mice(bench), METHODS, 5
     files = {"genotypes": soy / "soy.bed", "phenotypes": soy / "phenotypes.csv", "traits": "YLD"}
-    yield "Soy, 5,014 × 4,234", files, [m for m in METHODS if m != "spvr"], 5
+    yield "Soy, 5,014 × 4,234", files, METHODS, 5
     files = {"genotypes": soynam / "genotypes.csv.gz", "phenotypes": soynam / "records.csv.gz"}
     files |= {"traits": "yield", "covariates": "env"}
     yield "Soynam, 26% missing, repeated records", files, ["gblup", "ridge", METHODS[-2]], 5
