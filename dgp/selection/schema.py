@@ -76,7 +76,7 @@ KINDS = {
     "outcome": Kind("models.outcomes.Outcome", "family link counts calibration"),
     "family": Kind("study.families.Family", "name=kind classes"),
     "probit_link": Kind("solvers.links.Probit", "cuts noise"),
-    "log_link": Kind("solvers.links.Log", "noise level"),
+    "log_link": Kind("solvers.links.Log", "noise"),
     "calibration": Kind("models.batch.Calibration", "intercept slope variance"),
     # Predictors that wrap others.
     "for_candidates": Kind(

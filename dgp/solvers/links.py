@@ -94,7 +94,6 @@ class Log:
     """Counts. The latent value is the log rate, whose noise makes them overdispersed."""
 
     noise: float = LEAST_DISPERSION
-    level: float = 1.0  # a factor of the expected counts, for noise that is not quite normal
 
     @classmethod
     def start(cls, y: np.ndarray, variance: float = 0) -> tuple[Self, float]:
@@ -133,10 +132,12 @@ class Log:
         """The mean count, for a latent value whose variance is `total`, noise included."""
         return np.exp(np.minimum(mean + total / 2, MOST_LOG_RATE))
 
-    def levelled(self, y: np.ndarray, mean: np.ndarray, variance: Variance = 0) -> Self:
-        """So that these left-out predictions expect the counts' own total."""
-        ratio = y.sum() / self.expected(mean, variance + self.noise).sum()
-        return replace(self, level=float(ratio))
+    def shortfall(self, y: np.ndarray, mean: np.ndarray, variance: Variance = 0) -> float:
+        """What to add to left-out means so that they expect the counts' own total.
+
+        It is about 0 if the noise is normal.
+        """
+        return float(np.log(y.sum() / self.expected(mean, variance + self.noise).sum()))
 
     @staticmethod
     def quantile(mean: np.ndarray, total: Variance, share: float) -> np.ndarray:
@@ -154,7 +155,7 @@ class Log:
             return special.digamma(events) + np.sqrt(total + of_time) * normal + skew >= mean
 
         low = np.full(np.shape(mean), -1.0)
-        high = np.ceil(10 + 2 * Log().expected(mean + abs(normal) * np.sqrt(total), 0))
+        high = np.ceil(10 + 2 * Log.expected(mean + abs(normal) * np.sqrt(total), 0))
         while (high - low > 1).any():
             enough = suffices(middle := np.ceil((low + high) / 2))
             low, high = np.where(enough, low, middle), np.where(enough, middle, high)
@@ -218,7 +219,7 @@ def regress(link: Link, y: np.ndarray, x: np.ndarray, usual: float) -> tuple[Lin
         if (short := LEAST_SLOPE * usual - point[1]) > step[1]:
             step = np.array([(slope[0] - bend[0, 1] * short) / bend[0, 0], short])
         if abs(here - last) < 1e-4:
-            link = link.levelled(y, point @ design) if isinstance(link, Log) else link
+            point[0] += link.shortfall(y, point @ design) if isinstance(link, Log) else 0
             return link, float(point[0] - point[1] * x.mean()), float(point[1])
         point = next((at for k in range(20) if objective(at := point + step / 2**k) >= here), point)
         link, last = link.refitted(y, point @ design), here
