@@ -42,7 +42,7 @@ def _source(path: Path) -> tuple[str, set[Path]]:
 
 @cache
 def source_stamp(path: Path) -> str:
-    """Of a module and all that it imports, whose functions and constants are compiled into it."""
+    """A fingerprint of a module and of all that it imports, since those are compiled into it."""
     found, waiting = set[Path](), {path}
     while waiting:
         found |= waiting
@@ -82,7 +82,7 @@ class _Cache(FunctionCache):
         self._cache_file = _Files(Path(self.cache_path), function)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """numba's own first sets up its whole compiler, of which this code needs the runtime."""
+        """Load compiled code with only numba's runtime set up, and not its whole compiler."""
         rtsys.initialize(context)
         return self._load_overload(signature, context)
 

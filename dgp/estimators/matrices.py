@@ -19,7 +19,7 @@ AS_TRAINED = "Code X as it was in `fit`, with NaN for a missing call."
 
 
 class Tally(NamedTuple):
-    """What some candidates' calls say of their coding, at the markers in use."""
+    """Counts that show how some candidates' calls are coded, at the markers in use."""
 
     low: float
     high: float
@@ -41,7 +41,7 @@ class Coding:
 
     @classmethod
     def of(cls, X: Any, ploidy: int | None) -> "Coding":
-        """X is a NumPy array, or a Dask array, which is read in two passes, or three for codes."""
+        """Infer the coding of a NumPy or Dask array. The latter is read two or three times."""
         is_whole = X.dtype.kind != "f" or ((np.rint(X) == X) | np.isnan(X)).all()
         low, high, whole = dask.compute(_extreme(np.fmin, X), _extreme(np.fmax, X), is_whole)
         (X, low), stated = _without_codes(X, low, high, ploidy), ploidy is not None
@@ -62,7 +62,7 @@ class Coding:
         return cls(markers, shift, bool(ploidy and high > ploidy - 0.1), stated)
 
     def candidates(self, X: np.ndarray, scale: float = 1) -> Markers:
-        """New samples' calls, times the `scale_of` the X that they are part of."""
+        """New samples as markers. `scale` is the `scale_of` the whole X that they come from."""
         calls = np.add(X.T, self.shift, dtype=float, order="C")
         if self.markers.ploidy and np.nanmin(calls, initial=0) < 0:
             codes = [*MISSING_CODES, *[-1] * (self.of_dosages and not self.shift)]
@@ -131,7 +131,7 @@ def _converting(factor: float) -> float:
 
 
 def _held(calls: Any) -> tuple[Calls, MarkerStatistics]:
-    """A NumPy array stays in memory, and a Dask array goes to a temporary store."""
+    """Keep the calls, with their statistics: a NumPy array in memory, a Dask array on disk."""
     if isinstance(calls, np.ndarray):
         return (calls := np.array(calls, order="C")), MarkerStatistics.of(calls)
     from dgp.genotypes.scratch import ScratchCalls
@@ -140,7 +140,7 @@ def _held(calls: Any) -> tuple[Calls, MarkerStatistics]:
 
 
 def _extreme(ufunc: np.ufunc, X: Any) -> Any:
-    """`np.fmin` or `np.fmax` over X. Unlike `nanmin`, they take a block that has no calls."""
+    """`np.fmin` or `np.fmax` over X. Unlike `nanmin`, they accept a block that is all NaN."""
     reduce = partial(ufunc.reduce, dtype=float, initial=np.nan)
     if isinstance(X, np.ndarray):
         return reduce(X, axis=None)
@@ -153,9 +153,9 @@ def _extreme(ufunc: np.ufunc, X: Any) -> Any:
 
 
 def _without_codes(X: Any, low: float, high: float, ploidy: int | None) -> tuple[Any, float]:
-    """X with NaN for a code such as -9, if all else is dosages, and its lowest value then.
+    """Replace codes such as -9 by NaN, if the rest are dosages. Returns X and its lowest value.
 
-    Beside 0/1/2, -1 is a code too.
+    Among dosages of 0, 1 and 2, -1 is such a code too.
     """
     if ploidy is None and high in STRAY_CODES and low >= 0 and not ((X > 2) & (high > X)).any():
         raise InputError(f"X holds {high:g} among dosages up to 2. Write a missing call as NaN.")

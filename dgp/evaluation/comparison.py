@@ -1,4 +1,4 @@
-"""The order of the methods, and which of them can be told apart.
+"""Ranking the methods, and testing which of them differ.
 
 Training sets overlap, so the J differences are not independent. With s their standard deviation,
 the standard error of their mean is s √(1/J + n_test/n_train) (Nadeau and Bengio's correction),
@@ -73,7 +73,7 @@ def compare(
 
 
 def reliability_advice(comparison: pd.DataFrame, methods: Sequence[Mapping[str, Any]]) -> str:
-    """A sentence, where GBLUP is tied with a best method that gives no reliabilities.
+    """A sentence that suggests GBLUP, if it ties with a best method that has no reliabilities.
 
     `methods` are the entries of the sweep.
     """
@@ -128,7 +128,7 @@ def _differences(folds: pd.DataFrame, reference: pd.DataFrame) -> pd.DataFrame:
 
 
 def holm(p: pd.Series, family: pd.Series) -> pd.Series:
-    """Holm's step-down adjustment within each family. Missing values are no tests."""
+    """Holm's step-down adjustment within each family. A missing p does not count as a test."""
     ordered = p.dropna().sort_values()
     owner = family[ordered.index]
     remaining = ordered.groupby(owner).cumcount(ascending=False) + 1

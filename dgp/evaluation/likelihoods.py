@@ -2,15 +2,15 @@
 
 import numpy as np
 
-# By which the methods are ranked, where a trait has one.
+# A trait that has one of these scores has its methods ranked by it.
 LOSSES = ("log_loss", "deviance")
 SCORES = (*LOSSES, "brier", "auc")
 
 
 def class_scores(position: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
-    """From each record's class and its (records, classes) probabilities.
+    """The scores, from each record's class and its (records, classes) probabilities.
 
-    `brier` and `auc` are of lying above a threshold, and are averaged over the thresholds.
+    `brier` and `auc` score whether a record lies above a threshold, averaged over the thresholds.
     """
     above = probabilities[:, :0:-1].cumsum(axis=1).T[::-1]
     is_above = position > np.arange(len(above))[:, None]

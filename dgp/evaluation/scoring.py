@@ -15,7 +15,7 @@ FEWEST_IN_TRIAL = 3  # held-out records; two always correlate by 1 or -1
 
 
 def is_centred(response: np.ndarray, transform: Transform) -> bool:
-    """Whether the trait's mean is too near 0 to be a unit for its errors."""
+    """Whether the trait's mean is so near 0 that errors cannot be given relative to it."""
     values = response[~np.isnan(response)]
     straddles = values.min() < 0 < values.max() and abs(values.mean()) < values.std()
     return transform != "none" or bool(straddles)
@@ -23,10 +23,11 @@ def is_centred(response: np.ndarray, transform: Transform) -> bool:
 
 @dataclass(frozen=True)
 class Scored:
-    """Held-out records, less the training fold's covariate effects.
+    """Held-out records and their predictions, less the training fold's covariate effects.
 
-    `group` is SEEN, or else numbers a level that training lacked. Such a level's effect is taken
-    from its part records, so they are compared only with each other.
+    `group` is SEEN if training had all of a record's levels. Otherwise it numbers the level that
+    training lacked. That level's effect is unknown, so its records are compared only with each
+    other.
     """
 
     observed: np.ndarray
@@ -42,7 +43,7 @@ class Scored:
     probabilities: np.ndarray | None = None  # (records, classes)
 
     def comparable(self) -> tuple[np.ndarray, np.ndarray]:
-        """Observed and predicted, with each group of unseen levels moved to one mean."""
+        """Observed and predicted values, with every unseen level's records moved to one mean."""
         pair = np.array([self.observed, self.predicted])
         seen = self.group == SEEN
         centre = pair[:, seen].mean(axis=1, keepdims=True) if seen.any() else self.training_mean
@@ -76,7 +77,7 @@ class Scored:
         return values
 
     def _within_trials(self) -> dict[str, float]:
-        """The mean over the trials that have enough records. A constant prediction counts as 0."""
+        """Scores averaged over the trials with enough records. A constant prediction scores 0."""
         assert self.trial is not None
         order, pair = np.argsort(self.trial, kind="stable"), np.array(self.comparable())
         trials = np.split(pair[:, order], np.flatnonzero(np.diff(self.trial[order])) + 1, axis=1)
@@ -95,7 +96,7 @@ class Scored:
         )
 
     def _centred(self) -> tuple[np.ndarray, np.ndarray]:
-        """`comparable`, without differences between trials that have several records."""
+        """Like `comparable`, but less each trial's mean, if the trials have enough records."""
         sides = self.comparable()
         if self.trial is None or len(self.trial) < FEWEST_IN_TRIAL * len(np.unique(self.trial)):
             return sides
@@ -103,14 +104,14 @@ class Scored:
         return observed, predicted
 
     def correlation_of_means(self) -> float:
-        """Between each individual's weighted mean record and its mean prediction."""
+        """The correlation of the individuals' weighted mean records with their mean predictions."""
         owner = np.unique(self.individual, return_inverse=True)[1]
         total = np.bincount(owner, self.weight)
         means = [np.bincount(owner, self.weight * side) / total for side in self._centred()]
         return float(np.corrcoef(np.array(means)).flat[1]) if all(map(varies, means)) else np.nan
 
     def metrics_apart(self, marked: np.ndarray, what: str = "tested") -> dict[str, float]:
-        """Of the records that are `marked`, and of the others, which are un-`what`."""
+        """Separate scores for the `marked` records and the others: tested and untested, say."""
         return self.metrics_of({what: marked, f"un{what}": ~marked})
 
     def __getitem__(self, rows: np.ndarray) -> "Scored":
@@ -118,7 +119,7 @@ class Scored:
         return replace(self, **part)
 
     def by_trial(self) -> dict[str, np.ndarray]:
-        """Each trial's number, and its scores. A correlation needs a few records."""
+        """The scores of each trial. The correlation is NaN where a trial has too few records."""
         assert self.trial is not None
         trials, counts = np.unique(self.trial, return_counts=True)
         members = np.split(np.argsort(self.trial, kind="stable"), counts.cumsum()[:-1])
@@ -131,7 +132,7 @@ class Scored:
         return {"environment": trials, **found, "n_test": counts}
 
     def metrics_of(self, kinds: dict[str, np.ndarray]) -> dict[str, float]:
-        """Of each named set of records."""
+        """The correlation, RMSE and count of each named subset of the records."""
         values: dict[str, float] = {}
         for kind, rows in kinds.items():
             metrics = self[rows].metrics(with_nrmse=False) if rows.any() else {}
@@ -141,7 +142,7 @@ class Scored:
         return values
 
     def moments(self) -> dict[str, float]:
-        """What the correlation over all folds of a repeat needs from this one."""
+        """This fold's means and covariances, for the correlation over all folds of a repeat."""
         observed, predicted = self._centred()
         if not varies(np.append(predicted, self.training_mean)):
             predicted[:] = self.training_mean
@@ -174,13 +175,13 @@ def _agreement(observed: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
 
 
 def deviations(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """From the means of their groups."""
+    """Each value less the mean of its group."""
     _, owner, counts = np.unique(groups, return_inverse=True, return_counts=True)
     return values - (np.bincount(owner, values) / counts)[owner]
 
 
 def varies(values: np.ndarray) -> bool:
-    """Differences of the size of rounding do not count: a constant has no correlation."""
+    """Whether the values differ by more than rounding. A constant has no correlation."""
     return bool(np.ptp(values) > 1e-12 * np.abs(values).max())
 
 

@@ -8,7 +8,9 @@ NAMES = ("lr_bias", "lr_slope", "lr_correlation")
 
 
 def legarra_reverter(partial: np.ndarray, whole: np.ndarray) -> dict[str, float]:
-    """Of the same individuals. A right model has a bias of 0 and a slope of 1.
+    """Compare the same individuals' values from partial and from whole data.
+
+    A correct model has a bias of 0 and a slope of 1.
 
     The correlation estimates the accuracy on the partial data over that on the whole.
     """

@@ -20,19 +20,19 @@ COLUMNS = [
 
 
 def is_tiny(metrics: pd.DataFrame, least: int = TINY_FOLD) -> pd.Series:
-    """The rows of the traits whose folds are too small to be scored one by one."""
+    """Which rows belong to traits whose folds are too small to be scored one by one."""
     return metrics.groupby(TRAIT, sort=False)["n_test"].transform("median") < least
 
 
 def with_constants_at_zero(metrics: pd.DataFrame) -> pd.DataFrame:
-    """A constant prediction has no correlation, but to leave its fold out would flatter."""
+    """Score a constant prediction's correlation as 0. Skipping it would flatter the method."""
     constant = metrics.get("constant", False)
     names = [name for name in ("cor", "spearman", "cor_means") if name in metrics]
     return metrics.assign(**{n: metrics[n].mask(metrics[n].isna() & constant, 0) for n in names})
 
 
 def summarise(metrics: pd.DataFrame, moments: pd.DataFrame) -> pd.DataFrame:
-    """The two tables have the same rows: one for each fold."""
+    """Average the folds' scores. `metrics` and `moments` both have one row for each fold."""
     metrics = with_constants_at_zero(metrics)
     groups, tiny = metrics.groupby(KEYS, sort=False), is_tiny(metrics)
     summary = groups[AVERAGED].mean().join(groups[AVERAGED].std().add_suffix("_sd"))
@@ -46,11 +46,11 @@ def summarise(metrics: pd.DataFrame, moments: pd.DataFrame) -> pd.DataFrame:
 
 
 def _pooled_correlation(moments: pd.DataFrame, tiny: pd.Series) -> pd.Series:
-    """Over all records of a repeat, and then averaged over repeats.
+    """The correlation over all records of a repeat, averaged over the repeats.
 
-    Folds differ in their means, and in how far their models shrink, which no method should gain
-    or lose by. So each is centred, and its predictions scaled. A `tiny` fold cannot be: it is
-    measured from its training set's mean.
+    Folds differ in their means and in how far their models shrink, and no method should gain or
+    lose by that. So each fold is centred and its predictions are scaled. A `tiny` fold is too small
+    for that, and is measured from its training set's mean instead.
     """
     sd = (moments["pp"] ** 0.5).mask(tiny | (moments["pp"] == 0), 1)
     moments = moments.assign(op=moments["op"] / sd, pp=moments["pp"].where(tiny, 1))
@@ -69,7 +69,7 @@ def _pooled_correlation(moments: pd.DataFrame, tiny: pd.Series) -> pd.Series:
 
 
 def _pooled_errors(metrics: pd.DataFrame, moments: pd.DataFrame) -> pd.DataFrame:
-    """The RMSE of a fold of one is its absolute error, so the root is taken over all folds."""
+    """The RMSE over all folds together, since that of a single record is its absolute error."""
     n = metrics["n_test"].where(metrics["rmse"].notna())
     level = (moments["o"] + moments.get("mean", 0)).where(metrics["nrmse"].notna())
     sums = metrics[KEYS].assign(n=n, squares=n * metrics["rmse"] ** 2, level=n * level)

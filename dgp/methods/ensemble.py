@@ -16,8 +16,8 @@ from dgp.study.families import LINKED, Kind
 
 from .registry import make_method, name_of
 
-# Five views of one cross-product. Two weigh rare alleles differently, one trusts only the large
-# axes of structure, and two allow for epistasis. None has a penalty to tune: REML sets it.
+# Five kernels from one cross-product. Two weigh rare alleles differently, one stresses the main
+# axes of structure, and two allow for epistasis. REML sets their penalties, so none needs tuning.
 DEFAULT_MEMBERS = (
     {"method": "gblup", "kernel": "additive"},
     {"method": "gblup", "kernel": "standardized"},
@@ -35,7 +35,7 @@ Member = Annotated[Any, BeforeValidator(make_method), PlainSerializer(_entry)]
 
 
 def weighted_mean(predictions: Sequence[Prediction], weights: np.ndarray) -> Prediction:
-    """The mean prediction. Averaging the bounds too loses little, as members' errors are alike."""
+    """The mean prediction. Bounds are averaged too, which is fair as members' errors are alike."""
     fields = ("predicted", "lower", "upper", "genetic", "gebv")
     stacks = (np.array([getattr(p, name) for p in predictions]) for name in fields)
     # Rounding must not carry a bound beyond the last class.

@@ -43,23 +43,23 @@ class Records:
 
     @property
     def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """All that a method sees of records that are one to an individual."""
+        """Individuals, design and weights: all that describes records without repeats or terms."""
         return self.individual, self.design, self.weight
 
     @property
     def are_replicated(self) -> bool:
-        """Whether an individual, or a check, has several."""
+        """Whether any individual has several records. All the checks count as one individual."""
         return len(np.unique(self.individual)) < len(self)
 
 
 @dataclass(frozen=True)
 class LevelEffects:
-    """By factor, each level's effect. It is NaN for a fixed level that training lacked."""
+    """The effect of each level, by factor. It is NaN for a fixed level that training lacked."""
 
     values: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def on(self, records: Records) -> np.ndarray:
-        """Their sum for each record. An unknown level counts as an average one."""
+        """The sum of each record's level effects. An unknown level counts as an average one."""
         total, levels = np.zeros(len(records)), records.levels(list(self.values))
         for factor, values in self.values.items():
             total += np.nan_to_num(np.append(values, 0))[levels[factor]]
@@ -75,14 +75,14 @@ class Parentage(NamedTuple):
 
 @dataclass(frozen=True)
 class Setting:
-    """What a few methods need to know of a training set beyond its own records."""
+    """The context that a few methods need: environments, other traits, or hybrids' parents."""
 
     trait: str = ""
     environment: str = ""  # the factor that names the trials, if one does
-    # Its levels, and then those that are known only by their covariates.
+    # The levels of that factor, and then the environments that only have covariates.
     environments: tuple[str, ...] = ("",)
     covariates: np.ndarray | None = None  # (environments, covariates), standardised
-    # For a method that `reads_traits`. Only the secondary ones have records of the held-out.
+    # For a method that `reads_traits`. Only secondary traits have records of held-out individuals.
     other_traits: Mapping[str, "TrainingSet"] = field(default_factory=dict)
     hybrids: Parentage | None = None
 
@@ -110,19 +110,19 @@ class TrainingSet:
     family: Family = CONTINUOUS
 
     def start_link(self, variance: float = 0) -> "tuple[Link, float]":
-        """The family's link and intercept, if the records differ by that `variance` alone."""
+        """The family's link and intercept, fitted with no predictor but a latent `variance`."""
         from dgp.solvers.links import Log, Probit
 
         return (Probit if self.family.classes else Log).start(self.response, variance)
 
     def problem(self, held_out: np.ndarray | bool = False) -> Problem:
-        """As the solvers on operators take it, with some records only predicted."""
+        """This set as the iterative solvers take it. Records marked `held_out` get weight 0."""
         records = self.records
         weight = np.where(held_out, 0, records.weight)
         return Problem(records.individual, records.design, weight, self.response)
 
     def mean_diagonal(self, population: Population, kernel: Kernel) -> float:
-        """Of the weighted kernel among these records: the natural unit of a penalty."""
+        """The mean diagonal of the weighted kernel among these records: the unit of a penalty."""
         diagonal = population.diagonal(kernel, self.records.individual)
         return float(np.mean(diagonal * self.records.weight))
 
@@ -132,12 +132,12 @@ class TrainingSet:
 
     @property
     def layout(self) -> str:
-        """Equal for sets that differ only in their response, and so can share factorisations."""
+        """A key that is equal for sets that differ only in their response and so can share work."""
         return fingerprint(self.split_seed, *self.records.arrays, *self.records.level.values())
 
 
 class Monitor:
-    """A long fit's link to the run around it. This one, for a lone fit, does nothing."""
+    """How a long fit reports progress and saves checkpoints. This base class does nothing."""
 
     checkpoint_seconds = float("inf")
 
@@ -145,7 +145,7 @@ class Monitor:
         """Report the share of the batch that is done. Raises if the run has been stopped."""
 
     def watching(self, operator: Operator) -> Operator:
-        """`operator`, made to notice before each product that the run has been stopped."""
+        """Wrap `operator` so that each product first checks whether the run has been stopped."""
 
         def times(block: Any) -> Any:
             self.advance(0)
@@ -180,7 +180,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Prediction:
-    """Per record. `lower` and `upper` bound a 90% interval for the phenotype."""
+    """Predictions for some records. `lower` and `upper` bound a phenotype's 90% interval."""
 
     predicted: np.ndarray
     lower: np.ndarray
@@ -193,13 +193,13 @@ class Prediction:
     probabilities: np.ndarray | None = None  # (classes, records), once an `Outcome` has given them
 
     def moved(self, effects: np.ndarray) -> "Prediction":
-        """With further effects that are not genetic."""
+        """A copy with these non-genetic effects added to the prediction and its interval."""
         names = "predicted", "lower", "upper"
         return replace(self, **{name: getattr(self, name) + effects for name in names})
 
     @property
     def reliability(self) -> np.ndarray | None:
-        """The square of the accuracy to expect."""
+        """The squared accuracy that the model expects of each breeding value."""
         if self.pev is None or self.variance is None:
             return None
         resolved = self.certainty * np.maximum(self.variance - self.pev, 0)
@@ -220,7 +220,7 @@ class ErrorDraws:
     errors: np.ndarray
     variances: np.ndarray  # of the effects, a priori
     doubt: float  # what their variance lacks of its standard error, as a share of it
-    # Of further effects in the breeding value: their errors, and the variance that they add.
+    # The errors of any other effects in the breeding value, and the variance that they add.
     further_errors: np.ndarray
     further_variance: float = 0.0
 
@@ -259,7 +259,7 @@ class Fit:
     regions: Columns | None = None  # windows and credible sets, as `regions.py` describes them
     tables: Mapping[str, Columns] = field(default_factory=dict)  # others, such as `covariances`
     error_draws: ErrorDraws | None = None  # where the predictor itself has no reliabilities
-    # Of a class or a count. The predictor gives a record's latent value, unless it is calibrated.
+    # For classes and counts. Without a calibration, the predictor itself gives latent values.
     link: "Link | None" = None
     calibration: Calibration | None = None
 

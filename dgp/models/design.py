@@ -16,7 +16,7 @@ def records_of(trial: Trial, trait: int) -> Records:
 
 
 def design_terms(trial: Trial) -> tuple[LevelTerm, ...]:
-    """For the factors that are not columns of the design, and for the fields."""
+    """A term for each factor that is not coded as design columns, and one for the fields."""
     terms = [
         LevelTerm(factor, factor, (Independent if role == RANDOM else Fixed)(len(labels)))
         for (factor, (labels, _)), role in zip(trial.coded.items(), trial.roles, strict=True)

@@ -11,14 +11,14 @@ NOISIEST = 10  # times the median; a record that has next to no weight is not ty
 
 
 def typical_noise(weight: np.ndarray) -> float:
-    """The residual variance of a typical one of these records, in units of var_e."""
+    """The residual variance of a typical record with these weights, in units of var_e."""
     noise = 1 / weight
     return float(np.minimum(noise, NOISIEST * np.median(noise)).mean())
 
 
 @dataclass(frozen=True)
 class Replication:
-    """Of records that were reduced to one mean per individual."""
+    """What is known of the single records, after they were averaged for each individual."""
 
     var_e: float  # of a record of weight 1, from contrasts within individuals
     record_noise: float  # `typical_noise` of the records
@@ -28,10 +28,10 @@ class Replication:
 def heritability_draws(
     genetic: np.ndarray, var_e: np.ndarray, weight: np.ndarray, replication: Replication | None
 ) -> dict[str, np.ndarray]:
-    """`var_e` and the heritabilities, from draws of a model with one term beside its residual.
+    """Draws of `var_e` and the heritabilities, for a model with one genetic term.
 
-    `genetic` is the variance among the individuals. If the model was fitted to their means, its
-    residual also holds the individuals' own effects, which are given apart.
+    `genetic` is the genetic variance among the individuals. If the model was fitted to their means,
+    its residual also holds their non-genetic effects, which are reported as `var_individual`.
     """
     rest = var_e * typical_noise(weight)
     if replication is None:

@@ -1,4 +1,4 @@
-"""A training set as the solvers for any terms take it, and what they find of the trial's design.
+"""The trial's design as the solvers for mixed models take it, and its estimated effects.
 
 A factor's effects are measured from their mean over the training records. So a record whose level
 is unknown, as a candidate's is, is predicted for an average level.
@@ -22,7 +22,7 @@ ENTRIES_AT_ONCE = 2**21
 
 
 def units_of(records: Records, factors: Sequence[str]) -> tuple[Levels, np.ndarray]:
-    """The combinations of these factors' levels, and each record's, which is -1 for a check."""
+    """The distinct combinations of these factors' levels, and each record's (-1 for a check)."""
     unit, genotyped = np.full(len(records), -1), records.individual >= 0
     levels = {factor: level[genotyped] for factor, level in records.levels(factors).items()}
     units, unit[genotyped] = distinct(levels, factors)
@@ -49,7 +49,7 @@ class LevelDesign:
 
     @property
     def parameter_names(self) -> tuple[list[str], list[str]]:
-        """Of the random terms' variances, and of their correlations."""
+        """The names of the random terms' variances, and those of their correlations."""
         random = self.terms[self.n_fixed :]
         correlations = [name for t in random for name in getattr(t.relation, "correlations", ())]
         return [f"var_{term.name}" for term in random], correlations
@@ -66,7 +66,7 @@ class LevelDesign:
 
     @cached_property
     def at_average(self) -> sparse.csr_array:
-        """The combinations of coefficients that stand for `Records.design`'s, at average levels."""
+        """The matrix from all coefficients to those of `Records.design` at average levels."""
         averages = np.eye(self.n_slopes, 1) * sparse.csr_array(
             np.concatenate([[], *self._averages])[None]
         )
@@ -74,7 +74,10 @@ class LevelDesign:
 
     @cached_property
     def _seen(self) -> list[np.ndarray]:
-        """Whether each level, and last a missing one, has a known effect. A random one has."""
+        """For each term, which levels have a known effect.
+
+        The last entry is for a missing level.
+        """
         counts = (design.sum(axis=0) for design in self._designs)
         return [np.append(count > 0, True) | (k >= self.n_fixed) for k, count in enumerate(counts)]
 
@@ -92,7 +95,7 @@ class LevelDesign:
         return self.at_average @ coefficients, LevelEffects(values)
 
     def rows(self, records: Records) -> tuple[sparse.csr_array, np.ndarray]:
-        """Their design, and whether all of their levels have known effects."""
+        """The design matrix of other records, and whether all of each one's levels are known."""
         parts = [sparse.csr_array(records.design), *(_indicators(t, records) for t in self.terms)]
         levels = records.levels([term.factor for term in self.terms])
         known = np.ones(len(records), bool)
@@ -125,9 +128,10 @@ class LevelErrors:
     def of_records(
         self, records: Records, between: np.ndarray | None = None, owner: np.ndarray | None = None
     ) -> np.ndarray:
-        """What their design adds to their errors' variance, or NaN where a level is unknown.
+        """The error variance that the design's effects add to each record.
 
-        Their genetic values have covariance `between[owner]` with the training units.
+        NaN for an unknown level. The records' genetic values have covariance `between[owner]` with
+        the training units.
         """
         rows, known = self.design.rows(records)
         return np.where(known, self._of_rows(rows, between, owner), np.nan)

@@ -35,7 +35,7 @@ class EntryMeans:
 
 
 def entry_means(plots: Plots, trait: str, choose: SolverChoice) -> EntryMeans:
-    """Of the entries that can be compared. Raises `FitError` with the reason if there are none."""
+    """The adjusted means of the entries that can be compared. Raises `FitError` if none can."""
     rows = _comparable(plots, trait, np.flatnonzero(~np.isnan(plots.responses[trait])))
     model = _model(plots, trait, rows)
     _check_enough(model)
@@ -67,7 +67,7 @@ def _solved(model: Model, choose: SolverChoice) -> tuple[Means, float]:
 
 
 def _model(plots: Plots, trait: str, rows: np.ndarray) -> Model:
-    """Its units are the entries. What does not vary among these plots is left out."""
+    """The model whose units are the entries. Terms that are constant in `rows` are left out."""
     terms, level = [], {}
     for name, labels in {**plots.fixed, **plots.random}.items():
         names, codes = np.unique(np.append("", labels[rows]), return_inverse=True)
@@ -88,7 +88,7 @@ def _model(plots: Plots, trait: str, rows: np.ndarray) -> Model:
 
 
 def _comparable(plots: Plots, trait: str, rows: np.ndarray) -> np.ndarray:
-    """The plots of the entries that the fixed effects let one compare, if most are such."""
+    """Drop the entries that the fixed effects cut off from the rest. Fail if that is most."""
     model = _model(plots, trait, rows)
     group = comparable_groups(model)
     sizes = np.bincount(group)

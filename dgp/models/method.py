@@ -1,4 +1,4 @@
-"""The three shapes of method that the planner knows."""
+"""The base classes of methods: plain, split into parts, or blending other methods."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -25,7 +25,7 @@ class Method(Settings):
 
     needs_markers: ClassVar[bool] = False
     repeated_records: ClassVar[bool] = False
-    # Those that it fits through their link. It gets any other as continuous, and is calibrated.
+    # The families that it fits through a link. It fits any other as continuous, and is calibrated.
     families: ClassVar[tuple[Kind, ...]] = ()
     requires: ClassVar[str] = ""  # a key that the data set must have
     reads_traits: ClassVar[bool] = False  # the others, in `TrainingSet.setting`
@@ -36,18 +36,18 @@ class Method(Settings):
         return ()
 
     def obstacle(self, population: Population) -> str | None:
-        """Why it cannot apply. Asked before the run, so it must not compute a kernel."""
+        """Why it cannot run on this population, or None. This must not compute a kernel."""
         if self.needs_markers and population.markers is None:
             return "it needs markers, and the data set has only a relationship matrix"
         return next(filter(None, map(population.obstacle, self.kernels())), None)
 
     def on_pedigree(self) -> Self | None:
-        """As it is fitted to everyone in a pedigree. None if it can only take the genotyped."""
+        """The method to fit to everyone in a pedigree, or None if it needs their genotypes."""
         suited = all(kernel.suits_pedigree for kernel in self.kernels())
         return self if suited and self.kernels() and not self.needs_markers else None
 
     def lacks(self, dataset: Any) -> str | None:
-        """Why it cannot apply to a data set with these keys."""
+        """Why it cannot run on a data set that lacks a key that it `requires`, or None."""
         if not self.requires or getattr(dataset, self.requires):
             return None
         return f"it needs the data set's `{self.requires}` (--{self.requires})"
@@ -107,7 +107,7 @@ class BlendedMethod(Method):
         return Needs("blend")
 
     def ingredients(self, has_matrix: bool) -> Sequence[Method]:
-        """`has_matrix` says whether the data set has a supplied relationship matrix."""
+        """The methods to blend. `has_matrix` says whether a relationship matrix was supplied."""
         raise NotImplementedError
 
     def blend(self, predictions: Sequence[Prediction]) -> Prediction:

@@ -1,8 +1,8 @@
-"""The fit that knows nothing of markers: y = X b + (the design's terms) + t + e.
+"""The null fit, which uses no markers: y = X b + (the design's terms) + t + e.
 
-t is an individual's whole effect, and individuals are independent. Where the markers explain
-nothing, the errors of this fit's effects are independent of every contrast of the records, and so
-of whatever any method learns from them. Those of least squares are not.
+t is an individual's whole effect, and individuals are independent. If the markers explain nothing,
+the errors of this fit's effects are independent of whatever a method learns from the records. Those
+of ordinary least squares are not.
 """
 
 from dataclasses import dataclass, field, replace
@@ -30,7 +30,7 @@ class NullFit:
     covariance: np.ndarray | None = None  # of `fixed`, unless it is by least squares
     # What each held-out record's own levels add to the variance of its effects' error.
     level_variance: np.ndarray | float = 0
-    # Of each individual's mean, the share that random effects of the design take from its records.
+    # The share of each individual's mean that the design's random effects absorb.
     leverage: np.ndarray | float = 0
     implied: tuple[int, ...] = ()  # columns of the design that the fixed terms account for
 
@@ -38,9 +38,9 @@ class NullFit:
     def of(
         cls, training: TrainingSet, solver: Solver = EXACT, *, adjusts: bool = True
     ) -> "NullFit":
-        """By least squares, or by REML if there are repeated records or terms.
+        """Fit by least squares, or by REML if there are repeated records or terms.
 
-        Unless it `adjusts` the individuals' means, it spares the errors that those need.
+        With `adjusts` false, it skips the errors that are only needed to adjust individuals' means.
         """
         records, y = training.records, training.response
         if not (records.are_replicated or training.terms):
@@ -54,10 +54,10 @@ class NullFit:
             raise FitError(f"the effects of the trial's design were not found: {error}") from None
 
     def residual_means(self, records: Records, response: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Of the genotyped training records: the individuals, their total weights, and their means.
+        """The genotyped training individuals, their total weights, and their adjusted means.
 
-        A mean is less the design's effects. Random ones are those that the other individuals give:
-        a plot's own trend would otherwise hold a part of its genetic value.
+        The design's effects are subtracted. Random effects are as the other individuals estimate
+        them, or else a plot's spatial trend would take a part of its genetic value.
         """
         units, owner = distinct(records.levels([INDIVIDUAL]), [INDIVIDUAL])
         total = np.bincount(owner, records.weight)

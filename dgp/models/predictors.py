@@ -32,7 +32,7 @@ class ResidualInterval:
 
 
 def widened(prediction: Prediction, variance: np.ndarray | float) -> Prediction:
-    """With a further normal error in its interval. A negative variance takes one out."""
+    """Add a normal error of this variance to the interval. A negative variance narrows it."""
     centre, added = prediction.predicted, NORMAL_95**2 * variance
     below, above = (
         np.sqrt(np.maximum((bound - centre) ** 2 + added, 0))
@@ -89,7 +89,7 @@ class PopulationPredictor:
 
 
 def effects_per_allele(population: Population, kernel: Kernel, coded: np.ndarray) -> np.ndarray:
-    """From the effects of the columns of C, for a linear kernel C C'."""
+    """Effects per allele copy, from those of the columns of C in a linear kernel C C'."""
     assert population.markers
     sd = population.markers.sd if population.base_of(kernel) == "standardized" else 1
     return coded / sd / np.sqrt(population.divisor(kernel))
@@ -98,7 +98,7 @@ def effects_per_allele(population: Population, kernel: Kernel, coded: np.ndarray
 def effects_of_dual(
     population: Population, kernel: Kernel, individuals: np.ndarray, dual: np.ndarray
 ) -> np.ndarray | None:
-    """The effects per allele copy that predict as K[:, individuals] dual does, if any do."""
+    """The effects per allele copy that predict as K[:, individuals] dual does, if there are any."""
     base, markers = population.base_of(kernel), population.markers
     if markers is None or base not in ("additive", "standardized"):
         return None
@@ -113,7 +113,7 @@ def effects_of_dual(
 
 
 def grid_end_notes(name: str, grid: np.ndarray, chosen: float) -> list[Note]:
-    """A note if the chosen value is the least or the greatest of several."""
+    """A note if the chosen value is at an end of a grid of more than two."""
     name = "λ" if name == "lambda" else name
     for end, value in (("smallest", grid.min()), ("largest", grid.max())):
         if chosen == value and len(np.unique(grid)) > 2:

@@ -1,4 +1,4 @@
-"""A response as a learner with no fixed effects or units of its own should see it."""
+"""Standardising the response, for learners that have no fixed effects of their own."""
 
 from dataclasses import dataclass
 

@@ -47,7 +47,7 @@ Side = Literal["individuals", "markers", "sums"]
 
 @dataclass(frozen=True)
 class Needs:
-    """A method's family of solvers, and the settings that bear on their cost."""
+    """A method's family of solvers, and the settings that affect their cost."""
 
     family: Family = "general"
     products_suffice: bool = False  # whether it can do without the kernel's entries
@@ -88,6 +88,6 @@ class Route:
 
     @property
     def place(self) -> str:
-        """Where its products are taken, to follow a solver's name in the results."""
+        """Where products are taken, as words to put after a solver's name in the results."""
         places = {"memory": "", "tiles": " on tiles", "pedigree": " on the pedigree"}
         return places.get(self.holding, " on Z'Z" if self.side == "sums" else " on markers")

@@ -17,7 +17,7 @@ from .batch import ErrorDraws, Prediction, Predictor, Records
 
 @dataclass(frozen=True)
 class SampledErrors:
-    """A predictor, with the errors of its breeding values."""
+    """A predictor that also estimates the errors of its breeding values, from draws."""
 
     plain: Predictor
     draws: ErrorDraws

@@ -11,7 +11,7 @@ from dgp.relationships.population import Population, Targets
 from dgp.relationships.relations import Genomic, Relation, SameIndividual
 from dgp.solvers.linear.operators import Operator
 
-# Two factors that no column of a table names.
+# Two built-in factors. The colon keeps them apart from the columns of a user's table.
 INDIVIDUAL, PLOT = ":individual", ":plot"
 Levels = Mapping[str, np.ndarray]  # by factor, the level of each of some records or units
 
@@ -40,7 +40,7 @@ class Term:
         return np.prod([r.diagonal(targets, rows[f]) for f, r in self.relations.items()], axis=0)
 
     def variance(self, population: Population, units: Levels) -> float:
-        """The variance to expect among these units, of values with this covariance."""
+        """The expected variance among these units of values that have this term's covariance."""
         match list(self.relations.values()):
             case [Genomic(kernel)]:
                 return population.variance(kernel, np.unique(units[INDIVIDUAL]))
@@ -49,7 +49,7 @@ class Term:
     def times(
         self, targets: Targets, rows: Levels, columns: Levels, dual: np.ndarray
     ) -> np.ndarray:
-        """`between(targets, rows, columns) @ dual`, from products alone."""
+        """`between(targets, rows, columns) @ dual`, without forming the matrix."""
         (factor, relation), *_ = self.relations.items()
         out, others = np.zeros(len(rows[factor])), self._others()
         cells, cell = distinct(rows, list(others.relations))
@@ -92,7 +92,7 @@ def factors_of(terms: Sequence[Term]) -> list[str]:
 
 
 def distinct(levels: Levels, factors: Sequence[str]) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """The combinations of these factors' levels, in order of appearance, and which each row has."""
+    """The distinct combinations of these factors' levels, as they appear, and each row's."""
     key = np.zeros(len(next(iter(levels.values()))), np.int64)
     for factor in factors:
         key = key * (levels[factor].max(initial=0) + 2) + levels[factor] + 1
@@ -101,6 +101,6 @@ def distinct(levels: Levels, factors: Sequence[str]) -> tuple[dict[str, np.ndarr
 
 
 def count_levels(terms: Sequence[LevelTerm]) -> tuple[int, int]:
-    """Of all the terms, and of the random ones."""
+    """The number of levels in all the terms, and in the random ones."""
     random = [term for term in terms if not isinstance(term.relation, Fixed)]
     return sum(term.relation.size for term in terms), sum(term.relation.size for term in random)

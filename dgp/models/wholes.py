@@ -1,4 +1,4 @@
-"""Training sets that are parts of the same records, and so can share their decomposition."""
+"""Training sets that are subsets of the same records, and so can share one decomposition."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ MOST_ABSENT = 0.3  # of a union, from any set that shares it
 
 @dataclass(frozen=True)
 class Whole:
-    """Records, and the layouts that have all or most of them. It holds no response."""
+    """Some records, and the layouts that have all or most of them. It holds no response."""
 
     records: Records
     layouts: list[list[int]]  # positions in the batch, as `Batch.by_layout` groups them
@@ -27,7 +27,7 @@ class Whole:
         return np.searchsorted(self.records.individual, training.records.individual)
 
     def is_shared(self, batch: Batch) -> bool:
-        """Whether these are more than one layout's own records."""
+        """Whether several layouts share these records, or the only one lacks some of them."""
         return len(self.layouts) > 1 or len(batch.sets[self.layouts[0][0]].records) < len(
             self.records
         )
@@ -37,10 +37,10 @@ class Whole:
 
 
 def wholes(batch: Batch, most_absent: float = 0) -> Iterator[Whole]:
-    """Each layout in one whole.
+    """Group the batch's layouts, so that each is in exactly one `Whole`.
 
-    A set that holds out one record is part of itself and that record, whatever else the batch has.
-    The traits of a fold are parts of their union, if they lack at most `most_absent` of it.
+    A set that holds out one record belongs to the whole that includes that record. The traits of a
+    fold share the union of their records, if each lacks at most `most_absent` of it.
     """
     left_out: dict[str, Whole] = {}
     by_fold: dict[int, list[list[int]]] = {}
@@ -77,7 +77,7 @@ def _apart(batch: Batch, layouts: list[list[int]]) -> list[Whole]:
 
 
 def _union(parts: Sequence[Records]) -> Records | None:
-    """In the order of the individuals. None if the parts differ on one's design or weight."""
+    """All the parts' records, sorted. None if they differ on an individual's design or weight."""
     if len({part.design.shape[1] for part in parts}) > 1:
         return None
     arrays = [np.concatenate(each) for each in zip(*(p.arrays for p in parts), strict=True)]

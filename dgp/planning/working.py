@@ -63,7 +63,7 @@ def _whole_spectrum(work: Workload) -> int:
 
 
 def _reweighting_bytes(shape: Shape) -> int:
-    """For one problem of a class or a count."""
+    """The memory that reweighting takes for one problem of a class or a count."""
     return 8 * shape.training * (REWEIGHTING_VECTORS + 3 * shape.effects)
 
 

@@ -6,7 +6,7 @@ __all__ = ["describe_model"]
 
 
 def describe_model(path: str | Path) -> str | None:
-    """What the model at `path` holds, or None if there is none."""
+    """Describe the model at `path`, or return None if there is none."""
     from .folder import is_model
 
     if not is_model(Path(path)):

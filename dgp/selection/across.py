@@ -27,11 +27,11 @@ class Wanted:
 
     @property
     def sums_suffice(self) -> bool:
-        """Of marker effects."""
+        """Whether summing marker effects gives everything that is wanted."""
         return self.scores_only and not (self.by_environment or self.known)
 
     def of(self, samples: slice | None) -> "Wanted":
-        """For some of the candidates, or for others."""
+        """The same, with the known records of only these candidates, or of none if None."""
         known = {
             name: Known(slots, values[samples], noise[samples])
             for name, (slots, values, noise) in self.known.items()
@@ -40,7 +40,7 @@ class Wanted:
         return replace(self, known=known)
 
     def given(self, trait: TraitModel) -> TraitModel:
-        """The trait's model, with the candidates' further records."""
+        """The trait's model, conditioned on the candidates' secondary records if there are any."""
         core, known = core_of(trait), self.known.get(trait.name)
         if not (core and known and isinstance(trait.predictor, CandidatePredictor)):
             return trait
@@ -61,7 +61,7 @@ def core_of(trait: TraitModel) -> AcrossPredictor | None:
 def further_values(
     trait: TraitModel, targets: Targets, rows: np.ndarray, values: Values, wanted: Wanted
 ) -> Values:
-    """Beside the `values` of the mean over the environments."""
+    """The extra columns of a model across environments or traits. `values` are the usual ones."""
     if not (core := core_of(trait)):
         return {}
     posterior, each, found = core.posterior, core.environments, {}
@@ -81,7 +81,7 @@ def further_values(
 def _by_environment(
     core: AcrossPredictor, weight: float, targets: Targets, rows: np.ndarray, values: Values
 ) -> Values:
-    """With the same base as the mean's `values`, and the same loss to missing calls."""
+    """Values in each environment, centred and discounted for missing calls as `values` are."""
     places = np.arange(len(core.environments.level))
     table, own = core.table(targets, rows, places), {}
     for name in "gebv", "genetic":
@@ -102,7 +102,7 @@ def _by_environment(
 def _with_traits(
     core: AcrossPredictor, trait: str, queried: Queried, rows: np.ndarray, values: Values
 ) -> Values:
-    """The covariances of this trait's breeding value with each trait's, and the part explained."""
+    """The prior and explained covariances of this trait's breeding value with every trait's."""
     posterior = core.posterior
     weights = np.zeros(len(posterior.level))
     weights[posterior.seen] = 1
@@ -138,6 +138,6 @@ def index_errors(by_trait: dict[str, Values], weights: dict[str, float]) -> Valu
 
 
 def in_each_environment(values: Values) -> Values:
-    """With the environments' columns in place of their mean's."""
+    """Replace the columns for the mean over environments with those for each environment."""
     each = {name[:-1]: column for name, column in values.items() if name.endswith(EACH)}
     return values | each | {"tested": each["tested"] == 1}

@@ -70,7 +70,7 @@ def relation(model: tuple[str, str], file: tuple[str, str]) -> Relation | None:
 
 
 def _biallelic(alleles: tuple[str, str]) -> list[tuple[str, str]]:
-    """A pair for each counted allele, in capitals unless they are as A and a."""
+    """One pair for each counted allele. Bases are put in capitals, unless case tells them apart."""
     counted, other = alleles
     if counted.upper() != other.upper() and re.fullmatch(r"[acgt,]*", counted + other):
         counted, other = counted.upper(), other.upper()

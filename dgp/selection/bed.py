@@ -1,4 +1,4 @@
-"""Scoring a PLINK bed file where it lies, with no store and no decoded matrix."""
+"""Scoring a PLINK bed file in place, without importing or decoding it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,13 +16,13 @@ COUNT_OF_A1 = np.array([2, np.nan, 1, 0])  # by two-bit code
 
 @dataclass(frozen=True)
 class Rows:
-    """Where a bed file's markers are."""
+    """A bed file, as rows of bytes with one row for each marker."""
 
     path: Path
     width: int  # bytes
 
     def sums(self, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """(scores, 4 × width), from each marker's (scores, markers, 4) value of each code."""
+        """Sum `values`, as (scores, markers, 4 codes), over `rows`. Returns (scores, 4 × width)."""
         from ._packed import GROUP, add_scores
 
         step = max(BYTES_AT_ONCE // self.width // GROUP, 1) * GROUP

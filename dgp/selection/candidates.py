@@ -23,7 +23,7 @@ SAMPLES_AT_ONCE = 1024
 
 
 def open_candidates(path: Input, panel: Panel, reading: Reading, store: Path) -> Genotypes:
-    """The store at `path`, or else a new one at `store`."""
+    """Open `path` if it is a store. Otherwise import it into a new one at `store`."""
     if given := given_store([path], reading):
         return given
     if format_of(path) in STATE_THEIR_PLOIDY:
@@ -32,7 +32,7 @@ def open_candidates(path: Input, panel: Panel, reading: Reading, store: Path) ->
 
 
 def _open_table(path: Input, panel: Panel, given: ReadOptions) -> GenotypeSource:
-    """A few candidates may not show a table's ploidy, coding or orientation. The model can."""
+    """Open a table, taking from the model any ploidy, coding or layout that it does not show."""
     errors = []
     for options in _readings(panel, given):
         try:
@@ -84,7 +84,7 @@ def written_ploidy(
 
 
 def _range_of(markers: Markers) -> tuple[float, float]:
-    """The least and the greatest dosage. The first block nearly always has both."""
+    """The least and the greatest dosage. It stops early once it has seen 0 and the ploidy."""
     low, high = np.inf, -np.inf
     for top in range(0, markers.n_individuals, SAMPLES_AT_ONCE):
         for _, calls in markers.select(slice(top, top + SAMPLES_AT_ONCE)).blocks():
@@ -96,7 +96,7 @@ def _range_of(markers: Markers) -> tuple[float, float]:
 
 
 def check_ploidy(ploidy: int, panel: Panel) -> None:
-    """The candidates' ploidy must be one that converts to the model's."""
+    """Refuse a ploidy that cannot be converted to the model's."""
     if ploidy != panel.ploidy:
         if {ploidy, panel.ploidy} != {1, 2}:
             raise InputError(

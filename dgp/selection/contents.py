@@ -1,4 +1,4 @@
-"""What a model holds: all that is saved, and all that scoring candidates reads."""
+"""The contents of a model: everything that is saved, and that scoring candidates reads."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Individuals:
 
 @dataclass(frozen=True)
 class HybridParents:
-    """Of a model whose individuals are hybrids."""
+    """The parents of a model's individuals, when those are hybrids."""
 
     ids: np.ndarray
     pools: np.ndarray  # the column that each parent is in, or "" if they are one pool
@@ -47,7 +47,7 @@ class HybridParents:
 
 @dataclass(frozen=True)
 class Phenotyped:
-    """What a trait's records say of each of the model's `Individuals`."""
+    """A summary of each of the model's `Individuals`' records of one trait."""
 
     n_records: np.ndarray
     adjusted_mean: np.ndarray  # in the trait's units, even under a transform
@@ -56,14 +56,14 @@ class Phenotyped:
 
 @dataclass(frozen=True)
 class OnPedigree:
-    """Of a predictor whose kernel is A or H."""
+    """What reliabilities need, for a predictor whose kernel is A or H."""
 
     kernel: Kernel
     is_exact: bool  # whether it has its own errors, and so reads the kernel's entries
-    # Or else what approximates them: the precision of each member's records, times `var_g`.
+    # Otherwise errors are approximated from `precision`: each member's records', times `var_g`.
     var_g: float
     precision: np.ndarray | None
-    # If the fit could afford them: for all its pedigree, the exact PEV and the variance before it.
+    # The exact PEV and prior variance of everyone in the pedigree, if the fit could afford them.
     errors: np.ndarray | None = None
 
 
@@ -89,7 +89,7 @@ class TraitModel:
     # Under a transform: the training individuals' mean `gebv` and `genetic`, once it is undone.
     centres: tuple[float, ...] | None
     phenotyped: Phenotyped | None  # None where the model has no `individuals`
-    # Of the model's individuals, unless its genotypes give them. NaN for one that it cannot reach.
+    # The values of the model's individuals (or NaN), unless its genotypes give them.
     values: Values | None
     # `Fit.effects`, where it adds to `effects`: some markers' `effect`, `sd` and `inclusion`.
     loci: dict[str, np.ndarray] | None
@@ -110,7 +110,7 @@ class TraitModel:
 
     @property
     def environments(self) -> list[str]:
-        """Those in which it has values of their own."""
+        """The environments for which it has separate values."""
         table = (self.tables or {}).get("environment_means")
         return table["environment"].tolist() if table else []
 

@@ -52,18 +52,18 @@ class _Group:
     jobs: list[TraitFit] = field(default_factory=list)
 
     def has_room(self) -> bool:
-        """A fanned method fills its batches with one trait's parts."""
+        """Whether another trait fits. A fanned method fills a batch with one trait's parts."""
         return len(self.jobs) < (1 if isinstance(self.method, FannedMethod) else self.route.width)
 
 
 @dataclass(frozen=True)
 class Finals:
     fits: Outcomes
-    # By trait, where its kernel was never in memory: the population with streams in its place.
+    # For each trait whose kernel was never in memory, the population that streams that kernel.
     streamed: dict[str, Population]
 
     def streamed_for(self, jobs: Sequence[TraitFit]) -> Population | None:
-        """With the streams of all these jobs, unless one was fitted in memory."""
+        """A population with all these jobs' streams, or None if any was fitted in memory."""
         if not all(job.trait in self.streamed for job in jobs):
             return None
         each = [self.streamed[job.trait] for job in jobs]
@@ -81,7 +81,7 @@ class Setting:
 
 
 def final_fits(jobs: Sequence[TraitFit], population: Population, setting: Setting) -> Finals:
-    """Traits that have the same method and route share a batch."""
+    """Fit every job. Traits that have the same method and route share a batch."""
     executor, limits = setting.executor, setting.limits
     one_process = isinstance(executor, Threads)
     workers, memory = executor.workers, executor.memory
@@ -151,7 +151,7 @@ def _groups(
 
 
 def final_shape(job: TraitFit, jobs: Sequence[TraitFit], population: Population) -> Shape:
-    """With the records before any averaging, and with the jobs whose models are as large."""
+    """The job's size for the planner, counting records before averaging and similar jobs."""
     fold, family = job.fold, job.method.needs().family
     whole = fold.unaveraged if fold.averaging else fold.training
     alike = sum(other.method.needs().family == family for other in jobs)
@@ -177,13 +177,13 @@ def _route(job: TraitFit, shape: Shape, population: Population, resources: Resou
 
 
 def _bases(groups: Sequence[_Group]) -> list[Base]:
-    """Those that are held in memory."""
+    """The base matrices that these groups hold in memory."""
     routes = [group.route for group in groups if not group.route.is_streamed]
     return sorted({base for route in routes for base in route.bases})
 
 
 def _rounds(groups: Sequence[_Group], size: int, memory: int) -> Iterator[list[_Group]]:
-    """Runs of batches that fit in one process together, beside the matrices that they share."""
+    """Split the groups into rounds that fit in memory together with their shared matrices."""
     room = memory - shared_bytes(size, len(_bases(groups)))
     together, used = list[_Group](), 0
     for group in groups:

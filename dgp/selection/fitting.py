@@ -189,9 +189,9 @@ def _in_memory(
 def _assembled(
     provenance: dict[str, Any], traits: list[TraitModel], methods: dict[str, Method], data: FitData
 ) -> Model:
-    """The model keeps the genotypes if a predictor reads them, and never a supplied matrix.
+    """Build the model. It keeps the genotypes if a predictor reads them, but no supplied matrix.
 
-    Whatever it then cannot compute of its own individuals is computed now.
+    Values of its own individuals that it could not compute later are computed now.
     """
     on_matrix = {t.name for t in traits if reads_matrix(methods[t.name], data.population)}
     needs_calls = any(reads_kernel(t.predictor) for t in traits if t.name not in on_matrix)

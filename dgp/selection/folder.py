@@ -34,7 +34,7 @@ def is_model(path: Path) -> bool:
 
 
 def check_replaceable(path: Path) -> None:
-    """Saving replaces the whole folder, so it may hold nothing but an older model."""
+    """Refuse a folder that holds anything but an older model, since saving replaces it."""
     if not path.exists() or (path.is_dir() and not any(path.iterdir())):
         return
     if not is_model(path):
@@ -75,7 +75,7 @@ def _with_references(state: State, arrays: list[np.ndarray]) -> Any:
 
 
 def read_contents(folder: Path) -> Contents:
-    """Arrays are memory-mapped, so those that a task does not use are never read."""
+    """Read a model's folder. Arrays are memory-mapped, so unused ones are never read."""
     if not folder.exists():
         raise InputError(f"{folder} does not exist.")
     if (folder / MANIFEST).is_file() and (folder / ARRAYS).is_dir():

@@ -1,6 +1,7 @@
-"""Whether markers whose alleles are ambiguous are plausible as written.
+"""Checking by their frequencies that markers with ambiguous alleles are coded as in training.
 
-Frequencies depend on who is in the candidates' file, so they can refuse it, and no more.
+Frequencies depend on who is in the candidates' file. So they can get a file refused, but they never
+change how it is read.
 """
 
 from collections.abc import Callable
@@ -56,9 +57,10 @@ def check_frequencies(
 
 
 def _refuse_own_minor_alleles(panel: Panel, markers: np.ndarray, new: np.ndarray, n: int) -> None:
-    """Some programs count the allele that is rarer in the file at hand, as PLINK 1 does.
+    """Refuse files that each count their own minor allele, as those from PLINK 1 do.
 
-    Between two files that count the same allele, chance takes some frequencies across a half.
+    If two files count the same allele, chance moves some frequencies across 0.5. Too few such
+    crossings give it away.
     """
     old = panel.mean[markers] / panel.ploidy
     if not len(markers) or not any(
@@ -84,8 +86,8 @@ def _many_mirrored(
 ) -> np.ndarray:
     """The ambiguous markers whose rare allele became common, if drift cannot explain so many.
 
-    Frequencies are less a half. Drift leaves a rare allele's expected frequency q as it was, so by
-    Markov's inequality it passes 3/4 at no more than q / (3/4) of the markers.
+    `trained` and `new` are frequencies minus 0.5. Drift leaves a rare allele's expected frequency q
+    unchanged, so by Markov's inequality it passes 3/4 at no more than q / (3/4) of the markers.
     """
     skewed = np.abs(trained) >= SKEWED
     suspects, controls = skewed & ambiguous, skewed & ~ambiguous

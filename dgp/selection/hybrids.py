@@ -33,7 +33,7 @@ class Crossing:
 def crossing(
     model: Contents, listed: Table | None, new: tuple[np.ndarray, np.ndarray] | None
 ) -> Crossing:
-    """The `listed` crosses, or else all untested ones. `new` are further parents' IDs and calls."""
+    """The `listed` crosses, or else all untested ones. `new` holds new parents' IDs and calls."""
     assert model.parents
     own = parents = model.parents
     if new:
@@ -83,7 +83,7 @@ def _side_by_side(*parts: np.ndarray) -> np.ndarray:
 
 
 def _keys(pairs: np.ndarray) -> np.ndarray:
-    """Equal for a cross and its reciprocal."""
+    """One number for each pair, which is the same for a cross and its reciprocal."""
     return np.sort(pairs, axis=1) @ [2**31, 1]
 
 
@@ -145,7 +145,7 @@ def score_crosses(model: Contents, crosses: Crossing, wanted: Wanted) -> Scores:
 def _call_sums(
     model: Contents, markers: Markers | None, pairs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As `Panel.call_sums` would give them."""
+    """The crosses' `Panel.call_sums`, computed from their parents."""
     if markers is None:
         return np.full(len(pairs), np.nan), np.full(len(pairs), np.nan)
     emphasis = model.panel.emphasis

@@ -30,7 +30,7 @@ def separate_jobs(
 def rejoined(
     job: TraitFit, parts: list[TraitFit], fits: Mapping[str, Fit | FitError]
 ) -> tuple[TraitFit, Fit]:
-    """The fit of `job` from those of its `separate_jobs`, and the job with a fold that suits it."""
+    """Combine the fits of a job's `separate_jobs`. Also returns the job, with the right fold."""
     if len(parts) == 1:
         return job, succeeded(fits[job.trait])
     assert isinstance(job.method, BlendedMethod)

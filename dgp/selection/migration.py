@@ -1,7 +1,8 @@
-"""Format 1, which dgp 0.1.0 wrote, as the state that `schema` describes.
+"""Converting a model in format 1, which dgp 0.1.0 wrote, to the state that `schema` describes.
 
-Its nodes were `{"class": NAME, "fields": {…}}`, by that version's classes. Nothing else in dgp
-knows of it: whatever a model of that time lacks gets here the value that predicts as it did.
+Its nodes were `{"class": NAME, "fields": {…}}`, named after that version's classes. Only this
+module knows that. A field that such a model lacks gets the value that keeps its predictions the
+same.
 """
 
 from collections.abc import Callable

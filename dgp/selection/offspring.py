@@ -29,7 +29,7 @@ def score_offspring(
     markers: Markers | None,
     wanted: Wanted,
 ) -> tuple[np.ndarray, Pedigree, Scores]:
-    """The IDs of the samples and then of the others in `parents`, their pedigree and scores."""
+    """Score the samples and then the others in `parents`. Returns IDs, pedigree and scores."""
     assert model.pedigree and model.ancestry
     pedigree = model.pedigree.extended(parents) if parents else model.pedigree
     _check_links(model.pedigree, parents, sample_id[positions(sample_id, pedigree.ids) < 0])
@@ -57,7 +57,7 @@ def score_offspring(
 
 
 def _padded(values: Values | None, size: int) -> Values:
-    """Of a trait that only the genotyped have."""
+    """Pad with NaN the values of a trait that only the genotyped candidates have."""
     values = values or dict.fromkeys(["predicted", "gebv", "genetic"], np.empty(0))
     return {
         k: np.concatenate([v, np.full((size - len(v), *v.shape[1:]), np.nan)])
@@ -80,7 +80,10 @@ def _check_links(known: Pedigree, parents: Parents | None, unlisted: np.ndarray)
 
 
 class _Candidates:
-    """At `places` in a `pedigree` that has the model's at `old`. The first have `markers`."""
+    """Candidates at `places` in an extended `pedigree`. The first of them have `markers`.
+
+    `old` gives the positions there of the members of the model's own pedigree.
+    """
 
     def __init__(
         self,

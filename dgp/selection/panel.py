@@ -51,7 +51,7 @@ class Panel:
 
     @property
     def emphasis(self) -> np.ndarray:
-        """Each marker's weight in `distance`. Rare alleles tell most, but one should not decide."""
+        """Each marker's weight in `distance`: more for a rare allele, but with a cap."""
         variance = self.sd**2
         return 1 / (variance + 0.1 * variance.mean())
 

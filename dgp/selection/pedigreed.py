@@ -1,4 +1,4 @@
-"""Final fits to a data set with a pedigree, whose model values everyone in it.
+"""Final fits to a data set with a pedigree. The model gives everyone in it a value.
 
 Such a model's individuals are the genotyped, and then the rest of the pedigree.
 """
@@ -38,7 +38,7 @@ Methods = dict[str, Method]  # by trait
 def divided(
     methods: Mapping[str, Method], loaded: Loaded, refused: dict[str, str]
 ) -> tuple[Methods, Loaded, Methods]:
-    """The methods that need markers, the data that they get, and those on the pedigree."""
+    """Split the methods. Returns those that need markers, their data, and those on the pedigree."""
     assert loaded.herd
     found = {trait: method.on_pedigree() for trait, method in methods.items()}
     on_pedigree = {trait: method for trait, method in found.items() if method}
@@ -65,7 +65,7 @@ def divided(
 
 
 def on_pedigree(job: TraitFit, fit: Fit, size: int, is_exact: bool) -> OnPedigree:
-    """A blend of A and H counts as being on H, since it needs the genotypes."""
+    """What the fit's reliabilities need. A blend of A and H counts as H: it needs genotypes."""
     kernel = min(job.method.kernels(), key=lambda kernel: kernel.kind == "pedigree")
     var_g = fit.parameters.get("var_g")
     if is_exact or var_g is None:
@@ -76,7 +76,10 @@ def on_pedigree(job: TraitFit, fit: Fit, size: int, is_exact: bool) -> OnPedigre
 
 
 def _precision(fold: Fold, parameters: Mapping[str, float], size: int) -> np.ndarray:
-    """Of each individual's records, less its share in the level that absorbs most of each."""
+    """The precision of each individual's records, less what the design's levels absorb.
+
+    Each record loses its individual's share in the level where that share is largest.
+    """
     training = fold.unaveraged
     records = training.records
     information = parameters.get("information") or 1 / parameters["var_e"]
@@ -97,7 +100,7 @@ def with_everyone(
     everyone: Relatives,
     calls: np.ndarray | None,
 ) -> Model:
-    """A `model` of the genotyped alone, with `traits` that were fitted on the pedigree."""
+    """Extend a `model` of the genotyped to everyone, adding `traits` fitted on the pedigree."""
     kinship, size, count = everyone.kinship, len(everyone.places), len(herd.genotyped)
     ancestry, own = kinship.ancestry, score_individuals(model, ALL) if model.traits else None
     found = [
@@ -126,7 +129,7 @@ def with_everyone(
 
 
 def _marker_effects(trait: TraitModel, kinship: Kinship) -> dict[str, np.ndarray] | None:
-    """Those behind a single-step model. Their sum lacks the share that follows the pedigree."""
+    """A single-step model's marker effects. They lack the share that follows the pedigree."""
     assert trait.on_pedigree
     predictor = trait.predictor
     if isinstance(predictor, KernelPredictor):
@@ -144,7 +147,7 @@ def _marker_effects(trait: TraitModel, kinship: Kinship) -> dict[str, np.ndarray
 
 
 def _placed(trait: TraitModel, rows: np.ndarray, size: int) -> TraitModel:
-    """With what it holds of its individuals moved to `rows`, among `size`."""
+    """The trait's model, with its arrays by individual moved to `rows` of `size` individuals."""
 
     def placed(column: np.ndarray, absent: float = np.nan) -> np.ndarray:
         out = np.full((size, *column.shape[1:]), absent, column.dtype)

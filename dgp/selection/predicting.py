@@ -33,7 +33,7 @@ from .scoring import Scorer, Scores, score_bed, score_individuals, score_store
 from .secondary import known_records
 
 Scored = tuple[np.ndarray, Alignment, Scores]  # with the candidates' IDs first
-# To tell namesakes: how many known IDs it takes, and the correlation below which they are others.
+# The check for namesakes needs this many known IDs, and warns below this correlation.
 FEWEST_COMPARED, LEAST_AGREEMENT = 20, 0.3
 
 
@@ -111,7 +111,7 @@ def _of_individuals(model: Contents, choices: Choices) -> pd.DataFrame:
 def _of_offspring(
     model: Contents, genotypes: Any, parents: Parents | None, choices: Choices
 ) -> pd.DataFrame:
-    """They may be each other's parents, so they are scored in one process."""
+    """Rank new members of the pedigree, in one process, since they may be each other's parents."""
     from .offspring import score_offspring
 
     sample_id, markers, present = np.array([], str), None, np.arange(len(model.panel))
@@ -143,7 +143,7 @@ def _table(given: Any, choices: Choices) -> Table:
 
 
 def _of_crosses(model: Contents, genotypes: Any, crosses: Any, choices: Choices) -> pd.DataFrame:
-    """`genotypes` are those of parents that the model lacks."""
+    """Rank crosses. `genotypes` are those of any parents that the model lacks."""
     check_crosses(model, genotypes is not None)
     listed = None if isinstance(crosses, str) and crosses == "all" else _table(crosses, choices)
     new = None
@@ -205,7 +205,7 @@ def _warn_of_namesakes(model: Contents, ids: np.ndarray, scores: Scores, found: 
 
 
 def located_input(given: str | Path | Genotypes | pd.DataFrame) -> Input:
-    """What the readers take, by a path that any worker can follow."""
+    """The input as the readers take it, with an absolute path that any worker can follow."""
     if isinstance(given, Genotypes):
         return given.path
     return located(absolute(str(given), Path.cwd()) if isinstance(given, str | Path) else given)

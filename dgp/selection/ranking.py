@@ -77,7 +77,7 @@ class Choices(Goal):
 
 
 def check_output(path: Path) -> None:
-    """Only an earlier list is replaced, and not one that the user has added columns to."""
+    """Refuse to replace any file but an earlier list to which the user has added no columns."""
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file for the list, such as ranked.csv.")
     if path.suffix.lower() not in ("", ".csv", ".txt"):
@@ -107,7 +107,7 @@ def _columns(scores_only: bool) -> list[str]:
 def ranked_list(
     model: Contents, ids: np.ndarray, scores: Scores, found: np.ndarray, choices: Choices
 ) -> pd.DataFrame:
-    """Best first within each trait, and the index before the traits."""
+    """The list, best first within each trait, and with the index before the traits."""
     known = model.known(ids)
     by_trait, places = {}, _environments(model, scores) if choices.by_environment else [""]
     for fitted, values in zip(model.traits, scores.traits, strict=True):
@@ -158,7 +158,7 @@ def _environments(model: Contents, scores: Scores) -> list[str]:
 
 
 def _records(trait: TraitModel, known: np.ndarray) -> Values:
-    """The columns on who was tested. A model that holds no IDs has none."""
+    """The columns on each individual's records. A model that holds no IDs has none."""
     if not trait.phenotyped:
         return {}
     n_records = np.where(known >= 0, trait.phenotyped.n_records[known], 0)
@@ -167,7 +167,7 @@ def _records(trait: TraitModel, known: np.ndarray) -> Values:
 
 
 def _index(by_trait: dict[str, Values], weights: dict[str, float]) -> Values:
-    """The weighted sums. An individual has as many records as it has of its least tested trait."""
+    """The index's columns. Its count of records is that of the least tested trait."""
     traits, factors = [by_trait[trait] for trait in weights], np.array(list(weights.values()))
     summed = {"predicted", "gebv", "genetic", "adjusted_mean"} & set(traits[0])
     index = {name: np.tensordot(factors, [values[name] for values in traits], 1) for name in summed}
@@ -193,7 +193,7 @@ def _expected(outcome: Outcome, values: Values) -> Values:
 
 
 def _in_units(trait: TraitModel, values: Values) -> Values:
-    """A transform bends genetic values too: they are centred again in the trait's units."""
+    """Undo the trait's transform. That shifts the genetic values, so they are centred again."""
     if trait.outcome:
         return _expected(trait.outcome, values)
     if trait.transform is None:

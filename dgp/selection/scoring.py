@@ -74,7 +74,7 @@ class Scorer:
         self.score(panel.markers(np.full((len(panel), 1), -1, np.int8)), np.array([-1]))
 
     def score(self, markers: Markers, known: np.ndarray, samples: slice | None = None) -> Scores:
-        """`samples` are the markers' place among all the candidates."""
+        """Score some candidates. `samples` says which of all the candidates they are."""
         wanted = self.wanted.of(samples)
         candidates = Candidates(self.training, markers, known)
         return Scores(

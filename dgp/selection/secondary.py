@@ -29,7 +29,7 @@ class _Records:
 
 
 def known_records(model: Contents, table: Table, ids: np.ndarray) -> dict[str, Known]:
-    """By the trait that they help to predict. No trait is given its own records."""
+    """The candidates' records, keyed by the trait that they help. No trait gets its own."""
     keys = model.provenance["dataset"]
     traits = [t for t in model.traits if t.method["method"] == "multitrait" and core_of(t)]
     if not traits or not keys.get("secondary"):
@@ -87,7 +87,7 @@ def _read(table: Table, keys: dict, ids: np.ndarray) -> _Records:
 
 
 def _tell_of_new_environments(factor: str, labels: np.ndarray, traits: list[TraitModel]) -> None:
-    """A slip in a name would make a new environment, in which a lone record says nothing."""
+    """Warn of unknown environments, since a misspelt name would silently waste its records."""
     known = np.unique([name for trait in traits for name in trait.environments or ()])
     if len(new := np.setdiff1d(spelt_like(labels, known), known)):
         warn(
@@ -117,7 +117,10 @@ def _known(trait: TraitModel, records: _Records, count: int) -> Known | None:
 def _deviations(
     posterior: Posterior, target: str, labels: np.ndarray, records: _Records
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Each trait's candidates, slots and values. A new environment's mean is its candidates'."""
+    """For each trait, the candidates, slots and deviations from their environments' means.
+
+    The mean of a new environment is that of the candidates in it.
+    """
     width, place = len(labels) + 1, positions(records.environment, labels)
     for name, values in records.values.items():
         if name == target or name not in posterior.traits or np.isnan(values).all():

@@ -48,7 +48,7 @@ class Others:
 
 
 def others_in_matrix(dataset: Dataset, loaded: Loaded, markers: Markers | None) -> Others | None:
-    """`markers` are those that the model reads, in `loaded.genotypes`."""
+    """The matrix's other individuals, if any. `markers` are those that the model reads."""
     if dataset.by_position or dataset.parents:  # its rows all have records, or are parents
         return None
     # A file given as the genotypes may have turned out to hold a matrix.

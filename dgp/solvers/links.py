@@ -24,7 +24,7 @@ _NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(16)
 
 
 class Slopes(NamedTuple):
-    """Of each record, in the mean of η."""
+    """Each record's log-likelihood, and its derivatives in the mean of η."""
 
     log_likelihood: np.ndarray
     gradient: np.ndarray
@@ -40,13 +40,13 @@ class Probit:
 
     @classmethod
     def start(cls, y: np.ndarray, variance: float = 0) -> tuple[Self, float]:
-        """With the mean of η, for records that are alike but for that much `variance` of η."""
+        """The link and the mean of η, for records that differ only by this `variance` of η."""
         shares = np.bincount(y.astype(int)).cumsum()[:-1] / len(y)
         cuts = special.ndtri(shares) * np.sqrt(1 + variance)
         return cls(cuts - cuts[0]), float(-cuts[0])
 
     def slopes(self, y: np.ndarray, mean: np.ndarray, variance: Variance = 0) -> Slopes:
-        """Where η is normal with this mean and variance."""
+        """The slopes when η is normal with this mean and variance."""
         sd = np.sqrt(variance + self.noise)
         log_likelihood, (low, high), (at_low, at_high) = self._bounds(y, mean, sd)
         shift = at_low - at_high
@@ -64,7 +64,10 @@ class Probit:
         return log_likelihood, np.nan_to_num(bounds, posinf=0, neginf=0), densities
 
     def refitted(self, y: np.ndarray, mean: np.ndarray, variance: Variance = 0) -> Self:
-        """After a Newton step in the cuts, of which the first stays. Every class has a record."""
+        """The link after a Newton step in all cuts but the first.
+
+        Every class must have a record.
+        """
         if (count := len(self.cuts)) == 1:
             return self
         sd, position = np.sqrt(variance + self.noise), y.astype(int)
@@ -84,7 +87,10 @@ class Probit:
         return replace(self, cuts=self.cuts[0] + np.append(0, gaps.cumsum()))
 
     def probabilities(self, mean: np.ndarray, total: Variance) -> np.ndarray:
-        """As (classes, ...), for a latent value whose variance is `total`, noise included."""
+        """Each class's probability, as (classes, ...).
+
+        `total` is the latent variance with noise.
+        """
         below = special.ndtr(np.subtract.outer(self.cuts, mean) / np.sqrt(total))
         return np.diff(below, axis=0, prepend=0, append=1)
 
@@ -97,13 +103,13 @@ class Log:
 
     @classmethod
     def start(cls, y: np.ndarray, variance: float = 0) -> tuple[Self, float]:
-        """With the mean of η. The noise is what the counts' moments leave beside `variance`."""
+        """The link and the mean of η. The noise is the counts' overdispersion beyond `variance`."""
         total = np.log1p(max(y.var() - y.mean(), 0) / y.mean() ** 2)
         noise = float(max(total - variance, total / 2, LEAST_DISPERSION))
         return cls(noise), float(np.log(y.mean()) - (noise + variance) / 2)
 
     def slopes(self, y: np.ndarray, mean: np.ndarray, variance: Variance = 0) -> Slopes:
-        """Where η is normal with this mean and variance. By quadrature around the mode of l."""
+        """The slopes when η is normal with this mean and variance, by quadrature at l's mode."""
         total = variance + self.noise
         rate = special.wrightomega(np.log(total) + mean + total * y) / total + 1e-300
         pull = np.where(total * rate > 1, (np.log(rate) - mean) / total, y - rate)
@@ -120,7 +126,7 @@ class Log:
         return Slopes(log_likelihood, pull + first / total, curvature)
 
     def refitted(self, y: np.ndarray, mean: np.ndarray, variance: Variance = 0) -> Self:
-        """After a scoring step in the noise."""
+        """The link after one step of Fisher scoring in the noise."""
         _, gradient, curvature = self.slopes(y, mean, variance)
         unblurred = 1 - curvature * (variance + self.noise)  # near 1 for a small Poisson count
         step = np.sum(gradient**2 - curvature) / np.sum(curvature**2 + curvature * unblurred**3 / 2)
@@ -174,7 +180,7 @@ class NegativeBinomial:
 
     @classmethod
     def of(cls, y: np.ndarray, linear: np.ndarray) -> Self:
-        """By the moments of the counts around exp(`linear`)."""
+        """Estimate the excess from the moments of the counts around exp(`linear`)."""
         mean = np.exp(linear)
         return cls(max(float(np.sum((y - mean) ** 2 - y) / np.sum(mean**2)), LEAST_EXCESS))
 

@@ -42,7 +42,7 @@ FILE_KEYS = (
 RELATING_KEYS = ("genotypes", "relationship", "pedigree")  # a data set needs one of them
 BLENDING = 0.05
 LAYOUT_KEYS = ("separator", "header_line", "encoding")
-STANDARD_ERROR, HERITABILITY = "SE_", "H2_"  # before a trait's name, in a table of means
+STANDARD_ERROR, HERITABILITY = "SE_", "H2_"  # prefixes of a trait's columns in a table of means
 SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -289,15 +289,16 @@ class Dataset(Reading):
         return self.model_dump(mode="json", exclude_defaults=True).items()
 
     def inputs(self, key: str) -> tuple[str | Frame, ...]:
+        """The files or pandas tables under `key`, as a tuple."""
         given = getattr(self, key) or ()
         return given if isinstance(given, tuple) else (given,)
 
     def locations(self, key: str) -> tuple[str, ...]:
-        """The inputs that are files."""
+        """The inputs under `key` that are files, and not pandas tables."""
         return tuple(given for given in self.inputs(key) if isinstance(given, str))
 
     def relative_to(self, folder: Path) -> Self:
-        """With its files' paths made absolute, so that any worker finds them."""
+        """A copy whose files' paths are absolute, so that any worker finds them."""
         update = {}
         for key in (*FILE_KEYS, "published_folds"):
             inputs = self.inputs(key)

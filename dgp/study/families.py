@@ -21,7 +21,7 @@ class Family:
 
     @property
     def scale(self) -> str:
-        """Of its breeding values and heritability."""
+        """The scale of its breeding values and heritability."""
         return {"continuous": "observed", "count": "log"}.get(self.kind, "liability")
 
     def describe(self, trait: str) -> str:
@@ -40,7 +40,7 @@ class Family:
 
     @property
     def values(self) -> np.ndarray:
-        """What stands for each class in results: 0 and 1, its own number, or its place from 1."""
+        """The number for each class in results: 0 and 1, its own number, or its place from 1."""
         if self.kind == "binary":
             return np.arange(2.0)
         try:

@@ -40,7 +40,7 @@ Paths = Mapping[str, Sequence[Input]]  # by key; only genotypes can have several
 
 @dataclass(frozen=True)
 class Loaded:
-    """`markers` and `relationship` hold the individuals of `trial.ids`, in that order.
+    """A data set in memory. `markers` and `relationship` are in the order of `trial.ids`.
 
     With a pedigree those are all who have records, and only `herd` has markers.
     """
@@ -59,7 +59,7 @@ class Loaded:
     parent_calls: np.ndarray | None = None  # of `trial.parents`, at `markers`
 
     def genotyped_part(self) -> "Loaded":
-        """Those who have both records and genotypes, as a data set without a pedigree."""
+        """The individuals with both records and genotypes, as a data set without a pedigree."""
         assert self.herd and self.herd.markers
         samples = self.herd.samples
         kept = np.argsort(samples)[np.count_nonzero(samples < 0) :]
@@ -79,7 +79,7 @@ class _Opened:
 
 @dataclass(frozen=True)
 class _Parental:
-    """What the files hold where a data set's individuals are hybrids."""
+    """The parents' genotypes or relationships, in a data set whose individuals are hybrids."""
 
     genotypes: Genotypes | None
     matrix_ids: np.ndarray | None
@@ -88,7 +88,7 @@ class _Parental:
     def crossed(
         self, hybrids: Hybrids, fingerprints: dict[str, str], cache: Path
     ) -> tuple[Genotypes | None, np.ndarray | None]:
-        """The hybrids' genotypes and relationships. The former enter `fingerprints`."""
+        """The hybrids' genotypes and relationships. It updates `fingerprints` for the genotypes."""
         genotypes, matrix = None, None
         if self.genotypes:
             key = fingerprint(fingerprints["genotypes"], hybrids.ids, hybrids.parents)
@@ -99,7 +99,7 @@ class _Parental:
         return genotypes, matrix
 
     def described(self, loaded: Loaded) -> Loaded:
-        """With the parents' calls, and their kinship from the matrix or else from those."""
+        """Add the parents' calls, and their kinship: from the matrix if there is one."""
         trial, calls = loaded.trial, None
         assert trial.parents is not None and trial.pools is not None
         if self.genotypes and loaded.markers:
@@ -113,7 +113,7 @@ class _Parental:
 
 
 def load(dataset: Dataset, cache: Path, groups: Sequence[str] = ()) -> Loaded:
-    """Raw genotypes become a store in `cache`, unless one from the same bytes is there."""
+    """Read and join a data set. Raw genotypes are imported to `cache`, unless they are there."""
     with distrusting(location for key in FILE_KEYS for location in dataset.locations(key)):
         paths, options = _paths(dataset, cache), dataset.read_options()
         fingerprints = {key: _fingerprint_of(key, files) for key, files in paths.items()}
@@ -300,7 +300,7 @@ def _open(
     cache: Path,
     known_ids: set[str],
 ) -> _Opened:
-    """A genotype file that holds a relationship matrix and no markers counts as that matrix."""
+    """Open the genotypes. If their file has only a relationship matrix, use it as that."""
     relationship = paths["relationship"][0] if "relationship" in paths else None
     if not (files := paths.get("genotypes")):
         return _Opened(None, relationship, fingerprints)
@@ -332,7 +332,8 @@ def _imported(
         cached = Genotypes(store)
         if dataset.by_position or not known_ids.isdisjoint(cached.sample_id.tolist()):
             return cached, key
-        # Other IDs may tell a table's orientation otherwise. Another data set may use this store.
+        # The store has none of these IDs, which may mean that the table was read the wrong way
+        # round. Import it again under another name, since another data set may use this one.
         key = fingerprint(key, sorted(known_ids))
         if is_store(store := store_at(cache, key)):
             return Genotypes(store), key
@@ -354,7 +355,7 @@ def _can_stand_for_markers(files: Sequence[Input], dataset: Dataset) -> bool:
 def _drawn(
     genotypes: Genotypes, markers: Markers, seed: int, store: Path
 ) -> tuple[Genotypes, Markers]:
-    """A copy at `store` in which the missing calls are random draws, and its markers."""
+    """A copy at `store` whose missing calls are filled by random draws, and its markers."""
     from dgp.genotypes.imputation import DrawnSource
 
     if is_store(store):
@@ -379,7 +380,7 @@ def paired_by_position(
 
 
 def _with_components(loaded: Loaded, count: int, cache: Path) -> Loaded:
-    """With the first principal components, each of variance 1, as the last covariates."""
+    """Add the first principal components, each of variance 1, as the last covariates."""
     from dgp.genotypes.components import principal_components
 
     markers, trial = loaded.markers, loaded.trial

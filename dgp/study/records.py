@@ -48,7 +48,10 @@ def record_ids(table: Table, dataset: Dataset) -> np.ndarray:
 
 
 def check_first_column_has_the_ids(table: Table, known: np.ndarray) -> None:
-    """Plot numbers before the column of IDs can match numbered samples as well as the IDs do."""
+    """Refuse to guess if another column, headed like IDs, matches the samples as well.
+
+    A first column of plot numbers can match numbered samples by accident.
+    """
     first, *others = table.names
 
     def matches(column: str) -> int:
@@ -68,7 +71,7 @@ def check_first_column_has_the_ids(table: Table, known: np.ndarray) -> None:
 def make_trial(
     table: Table, dataset: Dataset, row_ids: np.ndarray, ids: np.ndarray, groups: Sequence[str] = ()
 ) -> Joined:
-    """The rows of `table`, which belong to `row_ids`, for the individuals `ids`."""
+    """Build the trial of the individuals `ids` from `table`, whose rows have the IDs `row_ids`."""
     owner, fixed = positions(row_ids, ids), fixed_factors(table, dataset)
     labels = {name: labels_of(table, name) for name in [*fixed, *dataset.random]}
     order = np.argsort(row_ids, kind="stable")
@@ -134,7 +137,7 @@ def _has_covariates(table: Table, dataset: Dataset, joined: np.ndarray) -> np.nd
 def possible_checks(
     table: Table, dataset: Dataset, row_ids: np.ndarray, known: np.ndarray
 ) -> set[str]:
-    """The IDs that are not among the `known`, and would connect the design."""
+    """The IDs that are not `known`, but could serve as checks that connect the design."""
     if not len(rows := np.flatnonzero(positions(row_ids, known) < 0)):
         return set()
     labels = (labels_of(table, name) for name in [*fixed_factors(table, dataset), *dataset.random])
@@ -145,7 +148,7 @@ def possible_checks(
 def _connecting(
     rows: np.ndarray, row_ids: np.ndarray, labels: Iterable[np.ndarray], dataset: Dataset
 ) -> np.ndarray:
-    """Of rows in the order of their IDs: those whose entry lies in several levels or plots."""
+    """The rows of entries that occur in several levels or plots. `rows` are sorted by ID."""
     before, after = rows[:-1], rows[1:]
     again = row_ids[before] == row_ids[after]
     moved = np.any([level[before] != level[after] for level in labels], axis=0)
@@ -234,7 +237,7 @@ def _tell_of_strays(
 def _weights(
     table: Table, dataset: Dataset, trait: str, rows: np.ndarray, *, strict: bool = True
 ) -> np.ndarray:
-    """As given, or 1 / (standard error)². Unless `strict`, one that is faulty is NaN."""
+    """The weights as given, or 1 / (standard error)². A faulty one raises, or else is NaN."""
     weights, errors = (
         by.get(trait) if isinstance(by, dict) else by
         for by in (dataset.weights, dataset.standard_errors)

@@ -22,7 +22,7 @@ from .trial import Trial
 from .trial_folds import by_cell, by_parent, environments_of, rows_by_cell
 
 NEVER = -1  # the fold of a record that is always in the training set
-UNUSED = -2  # of one that is on neither side
+UNUSED = -2  # the fold of a record that is on neither side
 # Each scheme's keys, with their defaults.
 SCHEMES: dict[str, dict[str, Any]] = {
     "kfold": {"folds": 5, "stratify": None},
@@ -45,9 +45,10 @@ _FOLDS = re.compile(r"(cv)?(fold|rep|repeat|run|split|set|partition|cv)s?\d*")
 class Splits:
     folds: np.ndarray  # (repeats, records)
     forward: bool = False  # whether a fold is predicted from the earlier ones alone
-    # (repeats, axes, records): folds of several things, such as a record's line and its trial.
-    # Training is on the records that are in a fold on no axis. Those in it on every axis share a
-    # number in `folds` and are held out, or if `on_any`, all the others are.
+    # (repeats, axes, records), where a record has several folds, such as its line's and its
+    # trial's. A record is trained on only if it is outside the fold on every axis. Those inside it
+    # on every axis are held out, and share a number in `folds`. With `on_any`, all that are not
+    # trained on are held out.
     axes: np.ndarray | None = None
     on_any: bool = False
 
@@ -56,7 +57,7 @@ class Splits:
         return replace(self, folds=self.folds[:, records], axes=axes)
 
     def arrays(self) -> dict[str, Any]:
-        """By name, without those that only some schemes have."""
+        """The fields by name. Those for several axes are left out where there is one."""
         return (
             vars(self) if self.axes is not None else {"folds": self.folds, "forward": self.forward}
         )
@@ -168,7 +169,7 @@ class Validation(Settings):
     def _with_axes(
         self, folds: np.ndarray, trial: Trial, generators: list[np.random.Generator]
     ) -> Splits:
-        """From the folds of the records' individuals."""
+        """Build the splits from `folds`, which are those of each record's individual."""
         if self.folds and self.scheme == "cv00":
             environment = np.broadcast_to(environments_of(trial, self.scheme), folds.shape)
             return Splits(environment * self.folds + folds, axes=np.stack([folds, environment], 1))
@@ -252,7 +253,7 @@ def _by_class(trial: Trial, owner: np.ndarray, strata: np.ndarray | None) -> np.
 
 
 def _dealt(sizes: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
-    """Each group's fold. The emptiest fold takes the next group; large ones tend to go first."""
+    """Deal groups into folds: each to the emptiest, with large groups tending to go first."""
     folds, filled = np.empty(len(sizes), np.int64), np.zeros(n_folds)
     for group in np.argsort(-sizes * rng.random(len(sizes))):
         folds[group] = filled.argmin()
@@ -282,7 +283,7 @@ def _periods(name: str, labels: np.ndarray) -> np.ndarray:
 
 
 def read_splits(given: Path | Table, trial: Trial) -> Splits:
-    """From a table with a column per repeat, and a row per ID, per cell or per parent.
+    """Read folds from a table with a column per repeat, and a row per ID, cell or parent.
 
     An empty cell is never held out.
     """
@@ -310,7 +311,10 @@ def read_splits(given: Path | Table, trial: Trial) -> Splits:
 
 
 def _columns_of_folds(table: Table, names: list[str]) -> list[str]:
-    """Without remarks. Beside numbered folds, text counts only under a heading such as `fold2`."""
+    """The columns that hold folds, and not remarks.
+
+    If any is numeric, a column of text counts only under a heading such as `fold2`.
+    """
     kept = [name for name in names if not _REMARKS.fullmatch(plain(name))]
     if any(table.kind(name) == "numbers" for name in kept):
         kept = [n for n in kept if table.kind(n) == "numbers" or _FOLDS.fullmatch(plain(n))]

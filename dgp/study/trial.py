@@ -16,7 +16,7 @@ _BY_RECORD = (
     {"individual": 0, "record": 0, "design": 0, "plot": 0}
     | dict.fromkeys(["responses", "weights", "levels", "members"], 1)
     | {"secondary_records": 2}
-)  # with the records' axis
+)  # the fields that have a value for each record, and the axis of the records
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Trial:
         return replace(self, types=np.array(list(columns)).T)
 
     def of_individuals(self, kept: np.ndarray) -> "Trial":
-        """Their records alone, with them as the individuals, in that order."""
+        """The trial of only the `kept` individuals, renumbered in that order."""
         place = np.full(len(self.ids), -1)
         place[kept] = np.arange(len(kept))
         part = self[np.flatnonzero(place[self.individual] >= 0)]
@@ -98,7 +98,7 @@ class Trial:
         )
 
     def arrays(self) -> dict[str, Any]:
-        """All of it, by name."""
+        """Every field by name, for saving."""
         found = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "checks"}
         found = {name: values for name, values in found.items() if values is not None}
         if self.checks:
@@ -107,7 +107,7 @@ class Trial:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Any]) -> "Trial":
-        """The runs of 0.1.0 have neither roles nor plots."""
+        """The inverse of `arrays`. The runs of 0.1.0 lack roles and plots, which get defaults."""
         found: dict[str, Any] = {
             "roles": np.full(len(arrays["factors"]), COLUMNS),
             "plot": np.full(len(arrays["individual"]), -1),
@@ -118,7 +118,7 @@ class Trial:
         return cls(**found, checks=cls.from_arrays(checks) if checks else None)
 
     def with_slopes(self, names: list[str], by_individual: np.ndarray) -> "Trial":
-        """With further covariates. A check's are 0, and its own effect stands for them."""
+        """Add covariates of the individuals. A check's are 0, since its own effect absorbs them."""
         columns = np.where(self.individual[:, None] >= 0, by_individual[self.individual], 0)
         return replace(
             self,
@@ -141,7 +141,7 @@ class Trial:
         return replace(self, **joined, factors=checks.factors, roles=checks.roles, checks=None)
 
     def split_off_checks(self, names: np.ndarray) -> "Trial":
-        """With the records of no individual as `checks`. `names` has each record's ID."""
+        """Move the records that belong to no individual into `checks`. `names` are all the IDs."""
         rows = np.flatnonzero(self.individual < 0)
         if not len(rows):
             return self

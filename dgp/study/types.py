@@ -45,7 +45,7 @@ def has_two_words(table: Table, column: str) -> bool:
 
 
 def _words(table: Table, column: str, rows: np.ndarray) -> list[str]:
-    """In alphabetical order, each in its commonest letter case."""
+    """The column's distinct words in alphabetical order, each in its commonest letter case."""
     counts = Counter(table.glance(column)[rows[~table.missing(column)[rows]]].tolist())
     spelling = {word.casefold(): word for word in sorted(counts, key=lambda w: (counts[w], w))}
     return [spelling[key] for key in sorted(spelling)]

@@ -34,7 +34,7 @@ class RowMaker:
     prepared: Prepared
     trial: Trial
     population: Population
-    genotyped_fold: Callable[[Cell], Fold]  # as a method that needs markers has it
+    genotyped_fold: Callable[[Cell], Fold]  # the same fold, on the genotyped part
 
     def of_prediction(
         self, cell: Cell, fold: Fold, prediction: Prediction, route: str, model_size: float | None

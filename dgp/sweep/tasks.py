@@ -66,7 +66,7 @@ class Context:
 
 
 def wait(*earlier: None) -> None:
-    """One task that stands for many, so that those after it need one edge each."""
+    """Do nothing. As a task it stands for many others, so later ones need only one edge."""
 
 
 def make_context(
@@ -86,7 +86,7 @@ def make_context(
 
 
 def streamed_context(context: Context, workers: int, *earlier: None) -> Context:
-    """The context with kernels that are read from disk. A GPU takes all its products itself."""
+    """Give the context streamed kernels. A GPU does all its products itself."""
     population, device = context.population, Device(context.population.device)
     dispatcher = dispatcher_for(workers if device.is_numpy else 1)
     streamed = with_streams(population, context.route, dispatcher, context.prepared.kernel, device)
@@ -104,6 +104,7 @@ class Outcomes:
 
     @contextmanager
     def sparing_others(self, name: str) -> Iterator[None]:
+        """Record an error in the block as the failure of `name`, so that other cells go on."""
         try:
             with explained("fitting"):
                 yield
@@ -115,6 +116,7 @@ class Outcomes:
             self.failures[name] = str(error) if ours else f"{type(error).__name__}: {error}"
 
     def share_of_time(self, count: int) -> float:
+        """The seconds since the task began, divided among `count` cells."""
         return (time.perf_counter() - self._start) / max(count, 1)
 
     def write(self, prepared: Prepared) -> None:

@@ -1,4 +1,4 @@
-"""One kernel among one layout's records, as the covariance that the loci are fitted under."""
+"""The background of `auto`: one kernel among a layout's records, under which loci are fitted."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -59,7 +59,7 @@ def _mean(parts: Sequence[Likelihood]) -> Likelihood:
 
 
 class Background:
-    """With the kernel among the records as a matrix."""
+    """A background whose kernel is held as a matrix."""
 
     candidates = 500  # markers on the loci's shortlist
 
@@ -77,12 +77,12 @@ class Background:
         return Spectrum.of(self._matrix, self.problem.design, self.problem.weight)
 
     def sample(self) -> np.ndarray:
-        """The kernel among some of the records: enough to compare it with another."""
+        """The kernel among a sample of the records, which is enough to compare two kernels."""
         step = -(-len(self._matrix) // 500)
         return self._matrix[::step, ::step].astype(float)
 
     def variances(self, responses: np.ndarray) -> Variances:
-        """By REML, for the mean likelihood of some draws of what the loci leave of a response."""
+        """REML on the mean likelihood of several draws of the response less the loci's effects."""
         likelihood = _mean(self._likelihoods(responses))
         return Variances(likelihood, likelihood.best_ratio())
 
@@ -97,7 +97,7 @@ class Background:
         return probe_likelihoods(operator, n, groups, route.steps, rough=True)
 
     def factor(self, variances: Variances) -> "Factor | ProductFactor":
-        """Of K + ratio W⁻¹."""
+        """The factorisation of K + ratio W⁻¹."""
         matrix = self._matrix.astype(self._matrix.dtype if variances.suit_single else np.float64)
         return Factor(matrix, variances.ratio, self.problem)
 

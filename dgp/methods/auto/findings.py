@@ -62,7 +62,7 @@ def findings(
 
 
 def _curved_share(kernel: np.ndarray, additive: np.ndarray) -> float:
-    """The share of a kernel that its regression on the additive one, off the diagonal, leaves."""
+    """The share of a kernel that is not additive, by regressing its off-diagonal entries."""
     between = np.triu_indices(len(kernel), 1)
     if not (size := additive[between] @ additive[between]) or not kernel.trace() > 0:
         return 0.0

@@ -45,7 +45,7 @@ class Shortlist:
 
 
 class LociFit:
-    """For a response of variance 1. Without a `shortlist` there are no loci."""
+    """The loci under one background, for a response of variance 1. It starts with no loci."""
 
     def __init__(self, background: Background, response: np.ndarray) -> None:
         self.background, self.response = background, response
@@ -58,7 +58,7 @@ class LociFit:
 
     @property
     def factor(self) -> "Factor | ProductFactor":
-        """At `variances`, or near enough."""
+        """The factorisation at `variances`. An earlier one is reused if its ratio is close."""
         if not self._factor or abs(np.log(self._factor.residual / self.variances.ratio)) > SETTLED:
             self._factor = None
             self._factor = self.background.factor(self.variances)
@@ -66,7 +66,7 @@ class LociFit:
 
     @property
     def genetic(self) -> float:
-        """The background's variance that suits `factor`."""
+        """The background's variance at the ratio of `factor`."""
         return self.variances.likelihood.genetic(self.factor.residual)
 
     @property
@@ -81,7 +81,7 @@ class LociFit:
         *,
         tempers: bool = True,
     ) -> None:
-        """From no loci. The shortlist is drawn up again once the largest are out of the way."""
+        """Find loci from scratch. The shortlist is renewed once the largest are accounted for."""
         self.chain = Chain.empty(markers.n_markers)
         self._list(markers, self.factor.project(self.response))
         self._sample(ROUND_SWEEPS, rng)
@@ -93,7 +93,7 @@ class LociFit:
         self._sample(sweeps, rng)
 
     def _temper_outliers(self) -> None:
-        """Pull in the records that the others predict worst, as Huber's estimator does."""
+        """Shrink the records that the others predict worst, as Huber's estimator does."""
         errors = np.nan_to_num(self.left_out_errors())
         sizes = np.abs(errors) * np.sqrt(np.abs(self.factor.projected_diagonal()))
         limit = FAR * np.sqrt(np.mean(sizes**2))
@@ -107,7 +107,7 @@ class LociFit:
             self.variances = self._given_loci()
 
     def adopt(self, other: "LociFit") -> Variances:
-        """Take the loci of the first background, and give the variances that suit them."""
+        """Take over the loci of the first background, and return the variances given those."""
         self.shortlist, self.posterior = other.shortlist, other.posterior
         self.response, self.excess = other.response, other.excess
         if self._explained() <= SMALL:
@@ -117,7 +117,7 @@ class LociFit:
         return found
 
     def follow(self, other: "LociFit", rng: np.random.Generator) -> None:
-        """Go on from the loci that were adopted."""
+        """Continue sampling from the adopted loci."""
         self.chain = deepcopy(other.chain)
         if self._explained() > SMALL:
             self._settle(rng)
@@ -136,7 +136,10 @@ class LociFit:
                 return
 
     def _given_loci(self) -> Variances:
-        """From draws, since the loci's mean alone would pass their errors off as explained."""
+        """The variances given draws of the loci.
+
+        Their mean alone would overstate what they explain.
+        """
         draws = self.posterior.draws[::-2][:DRAWS_FOR_VARIANCES]
         return self.background.variances(self.response - draws @ self.shortlist.calls.T)
 
@@ -160,7 +163,7 @@ class LociFit:
         self.posterior = self.chain.run(self._among, gram[-1, :-1].copy(), sweeps, rng)
 
     def left_out_errors(self) -> np.ndarray:
-        """Each record's, given the loci. NaN for one that alone decides a fixed effect."""
+        """Each record's leave-one-out error given the loci. NaN if it alone sets a fixed effect."""
         diagonal = self.factor.projected_diagonal()
         diagonal[diagonal < 1e-4 * self.factor.inverse_diagonal()] = np.nan
         return self.factor.project(self.remainder) / diagonal + self.excess
@@ -172,6 +175,6 @@ class LociFit:
         return float(around * (1 + used) - self.genetic * self.factor.residual)
 
     def degrees(self) -> float:
-        """What the loci use up: E (β - mean)' C'PC (β - mean)."""
+        """The degrees of freedom that the loci use: E (β - mean)' C'PC (β - mean)."""
         spread = self.posterior.draws[::8] - self.posterior.mean
         return float(np.mean(np.vecdot(spread @ self._among, spread)))

@@ -29,7 +29,7 @@ from .findings import findings
 from .loci import LociFit
 from .predictor import AutoPredictor
 
-# With their prior weights. Large training sets do without the last.
+# The backgrounds and their prior weights. Large training sets skip the last.
 BACKGROUNDS = {
     Kernel("additive"): 2,
     Kernel("gaussian", bandwidth=2.0): 1.5,
@@ -144,7 +144,7 @@ def _weighed(
 
 
 def _by_effects(batch: Batch, additive: AutoPredictor) -> Predictor:
-    """A final model with the additive background alone needs no training genotypes."""
+    """Turn a final, purely additive model into marker effects, which need no genotypes."""
     if not batch.final:
         return additive
     effects = _total_effects(batch, additive, additive.duals[0], additive.effects)
@@ -164,7 +164,7 @@ def _total_effects(
 def _error_draws(
     batch: Batch, sd: float, fit: LociFit, predictor: AutoPredictor
 ) -> ErrorDraws | None:
-    """The additive background's, with the errors of the loci."""
+    """Error draws of the additive background, with the errors of the loci added."""
     assert isinstance(fit.background, StreamedBackground)
     genetic, ratio = sd**2 * fit.genetic, fit.factor.residual
     se = np.sqrt(fit.variances.likelihood.variance_covariance(ratio, genetic)[0, 0])
@@ -215,7 +215,7 @@ def _predictor(
 def _interval(
     training: TrainingSet, sd: float, fits: Sequence[LociFit], weights: np.ndarray
 ) -> ResidualInterval:
-    """From each record left out of the backgrounds, and widened since the loci have seen it."""
+    """The interval from leave-one-out errors, widened because the loci saw every record."""
     errors = weights @ [fit.left_out_errors() for fit in fits]
     used = min(weights @ [fit.degrees() for fit in fits] / training.problem().degrees, 0.5)
     errors, scored = errors * sd * np.sqrt((1 + used) / (1 - used)), ~np.isnan(errors)

@@ -13,9 +13,7 @@ from dgp.relationships.population import Targets
 
 @dataclass(frozen=True)
 class AutoPredictor:
-    """The genetic value averages the backgrounds, each with its loci. The breeding value is the
-    additive one's alone.
-    """
+    """Averages the backgrounds for the genetic value. The breeding value is the additive one's."""
 
     fixed: np.ndarray
     kernels: tuple[Kernel, ...]  # the additive one first
@@ -25,7 +23,7 @@ class AutoPredictor:
     interval: ResidualInterval
     additive: MixedPredictor | KernelPredictor  # of what the additive model's loci leave
     additive_effects: np.ndarray
-    # Draws of those effects less their means, and what the background makes up for of each.
+    # Draws of those effects less their means, and the background's response to each draw.
     effect_errors: np.ndarray  # (draws, loci)
     dual_errors: np.ndarray  # (draws, individuals)
     loci_variance: float

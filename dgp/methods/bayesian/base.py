@@ -80,7 +80,10 @@ class Bayesian(FannedMethod):
 
     @property
     def prior_share(self) -> float | None:
-        """`explained` where BGLR's priors are asked for, by it or by one of their parameters."""
+        """`explained`, or 0.5 if another parameter of BGLR's priors is set.
+
+        None for weak priors.
+        """
         fields = type(self).model_fields
         tuned = any(
             getattr(self, name) != fields[name].default for name in self.variance_parameters
@@ -93,9 +96,9 @@ class Bayesian(FannedMethod):
     def run(
         self, sampler: Sampler, batch: Batch, positions: Sequence[int], before: int = 0
     ) -> Parts:
-        """Run the chains of these sets to the end, after `before` others of the batch.
+        """Run these sets' chains to the end. `before` counts the batch's sets that are done.
 
-        A chain with a checkpoint takes its state when the others have caught up with it.
+        A chain that has a checkpoint joins in when the others have caught up with it.
         """
         monitor, sets = batch.monitor, [batch.sets[position] for position in positions]
         waiting = {k: state for k, s in enumerate(sets) if (state := monitor.load(s)) is not None}
@@ -138,7 +141,7 @@ def _not_finite(training: TrainingSet, done: int) -> FitError:
 
 @dataclass(frozen=True)
 class SamplerSet:
-    """A training set as the samplers see it, whatever the units of the trait and the weights."""
+    """A training set, rescaled so that the units of the trait and of the weights do not matter."""
 
     response: np.ndarray  # less its least-squares fixed effects, and of variance 1
     weight: np.ndarray  # of mean 1

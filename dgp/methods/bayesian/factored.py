@@ -78,7 +78,7 @@ def sample(method: Bayesian, prior: Prior, batch: Batch, scaled: Mapping[int, Sa
 def _sample_alike(
     method: Bayesian, prior: Prior, batch: Batch, scaled: Mapping[int, SamplerSet], before: int
 ) -> Parts:
-    """Sets that have the same individuals, between their training and their held-out records."""
+    """Sample sets that have the same individuals, counting training and held-out records."""
     ranks = ranks_of(batch, list(scaled))
     individuals = batch.population.order[ranks]
     values, vectors = np.linalg.eigh(batch.population.among(KERNEL, individuals))

@@ -67,7 +67,7 @@ class SpectralPredictor:
         return self.vectors @ (self.filters * self.rotated)
 
     def moments(self, targets: Targets, records: Records) -> tuple[np.ndarray, ...]:
-        """Each draw's means and variances of the records; the genetic values; their pev."""
+        """Each draw's means and variances of the records, then the genetic values and their PEV."""
         x, var_g, var_e = records.design, self.var_g[:, None], self.var_e[:, None]
         between = targets.between(KERNEL, records.individual, self.individuals)
         diagonal, rotated = targets.diagonal(KERNEL, records.individual), between @ self.vectors
@@ -152,7 +152,7 @@ class BayesianGBLUP(Bayesian):
     def _fit_alike(
         self, batch: Batch, spectrum: Spectrum, scaled: dict[int, SamplerSet], before: int
     ) -> Parts:
-        """Sets that differ only in response and chain share one eigendecomposition."""
+        """Fit sets that differ only in response and chain, with one eigendecomposition."""
         positions = list(scaled)
         diagonal = batch.population.diagonal(KERNEL, batch.sets[positions[0]].records.individual)
         try:
@@ -173,7 +173,7 @@ class BayesianGBLUP(Bayesian):
             yield k, part
 
     def _fit_by_products(self, batch: Batch, scaled: dict[int, SamplerSet]) -> Parts:
-        """The chains walk on a probed likelihood. Each fits its set at its mean of 1 / δ."""
+        """Run the chains on a probed likelihood, and solve each set at its mean of 1 / δ."""
         cells = ProbedCells(batch, KERNEL, scaled)
         known = {k: found for k in scaled if (found := cells.likelihood(k)).holds_optimum()}
         yield from dict.fromkeys(set(scaled) - set(known), FitError(UNSOLVED)).items()
@@ -250,7 +250,7 @@ def _predictor(
 
 
 def _spectra(batch: Batch) -> Iterator[tuple[list[int], Spectrum]]:
-    """Of each layout, for its weights scaled to mean 1."""
+    """Each layout's spectrum, with its weights scaled to mean 1."""
     for whole in wholes(batch):
         rows, design, weight = whole.records.arrays
         shared = Spectrum.of(batch.population.among(KERNEL, rows), design, weight / weight.mean())

@@ -18,7 +18,7 @@ def ranks_of(batch: Batch, positions: Sequence[int]) -> np.ndarray:
 
 
 def lanes_of(batch: Batch, scaled: Mapping[int, SamplerSet], ranks: np.ndarray) -> list[Lane]:
-    """For a design whose rows are the individuals at `ranks`."""
+    """The sets as lanes, for a design whose rows are the individuals at `ranks`."""
     row_of = np.zeros(batch.population.size, int)
     row_of[batch.population.order[ranks]] = np.arange(len(ranks))
     return [_lane(batch.sets[k], each, row_of) for k, each in scaled.items()]

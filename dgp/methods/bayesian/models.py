@@ -276,7 +276,7 @@ class BayesianLasso(MarkerRegression):
         return {"lambda": np.sqrt(2 * drawn.var_e / drawn.slab)}
 
     def model_size(self, inclusion: np.ndarray, positive: np.ndarray) -> float:
-        """The effects whose 95% interval excludes 0."""
+        """The number of effects whose 95% interval excludes 0."""
         return float(np.count_nonzero(np.abs(positive - 0.5) > 0.475))
 
 

@@ -49,8 +49,8 @@ class HeldOutPredictor(Posterior):
 class EffectsPredictor(Posterior):
     """Predicts any candidate, from draws of the marker effects.
 
-    A candidate's genetic variance is Σ z_j² E(β_j²): that under independent effects of the sizes
-    that were found.
+    A candidate's genetic variance is taken to be Σ z_j² E(β_j²), as if the effects were
+    independent.
     """
 
     mean_squares: np.ndarray  # E(β²)

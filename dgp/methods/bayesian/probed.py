@@ -1,6 +1,6 @@
 """Bayesian GBLUP from products with the kernel alone.
 
-On so many records the posterior of δ is narrow, so the fit at its centre stands for the average
+With so many records the posterior of δ is narrow, so one fit at its centre replaces the average
 over it. The first chain carries that fit.
 """
 
@@ -23,7 +23,7 @@ Outcomes = dict[int, Arrays | FitError]
 
 
 class ProbedCells:
-    """One Lanczos run for the chains of a batch, in which each cell counts once."""
+    """One Lanczos run for a whole batch. The chains of a cell share its likelihood."""
 
     def __init__(self, batch: Batch, kernel: Kernel, scaled: Mapping[int, SamplerSet]) -> None:
         self._batch, self._scaled = batch, scaled
@@ -33,7 +33,7 @@ class ProbedCells:
         self._probed = ProbedSets(replace(batch, sets=list(cells.values())), kernel)
 
     def likelihood(self, k: int) -> Likelihood:
-        """On the scale of the set's `SamplerSet`."""
+        """The likelihood of set `k`, on the scale of its `SamplerSet`."""
         found, scaled = self._probed.likelihoods[self._cell[k]], self._scaled[k]
         return replace(
             found,
@@ -70,7 +70,7 @@ class ProbedCells:
 def fit_of_part(
     batch: Batch, kernel: Kernel, part: Arrays, var_g: np.ndarray, var_e: np.ndarray
 ) -> Fit:
-    """From the first chain's arrays, and all the draws of the variances."""
+    """Build the fit from the first chain's arrays and all the draws of the variances."""
     fit = RidgeFit(part["fixed"], part["dual"], part.get("genetic"), part.get("effects"))
     training, interval = batch.sets[0], ResidualInterval(float(part["below"]), float(part["above"]))
     variances = np.array([var_g.mean(), var_e.mean()])

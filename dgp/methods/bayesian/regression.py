@@ -74,7 +74,7 @@ class MarkerRegression(Bayesian):
         raise NotImplementedError
 
     def model_size(self, inclusion: np.ndarray, positive: np.ndarray) -> float:
-        """From each marker's posterior probabilities of the slab and of a positive effect."""
+        """The size, from each marker's probabilities of the slab and of a positive effect."""
         return float(inclusion.sum())
 
     def needs(self) -> Needs:
@@ -142,7 +142,10 @@ class MarkerRegression(Bayesian):
     def _regions(
         self, batch: Batch, chains: Arrays, inclusion: np.ndarray | None, sizes: np.ndarray
     ) -> Columns:
-        """Without `inclusion`, a window's lead is the marker of the largest standardised effect."""
+        """The windows.
+
+        Without `inclusion`, the lead is the marker of largest standardised effect.
+        """
         windows, schedule = self._windows(batch), self._schedule(batch)
         total = chains["genetic_variance"][:, schedule.window_draws].sum()
         share = chains["window_variance"].sum(axis=0) / (total or 1)
@@ -184,7 +187,7 @@ def _has_patterns(markers: Markers) -> bool:
 
 
 def _marker_unit(markers: Markers) -> float:
-    """A power of two that brings predictors in any units within reach of float32."""
+    """A power of two to divide predictors by, so that any units are safe in float32."""
     return 1.0 if _has_patterns(markers) else float(2 ** np.round(np.log2(markers.sd.max())))
 
 
@@ -224,7 +227,7 @@ def _predictor(
     )
     if schedule.most_effect_draws:
         effect_draws = np.concatenate(chains["effect_draws"]) * np.float32(unit)
-        # To the total of these draws, whose chance then cancels in a reliability.
+        # Rescale to these draws' total, so that their sampling error cancels in a reliability.
         squares = squares * (np.square(effect_draws, dtype=float).mean() / squares.mean())
         return EffectsPredictor(
             *shared, squares, effect_draws, certainty(chains["genetic_variance"])

@@ -59,10 +59,10 @@ def _verdict(main: np.ndarray, effects: np.ndarray | None, n_draws: int) -> list
 
 
 def certainty(var_g: np.ndarray) -> float:
-    """For `Prediction.certainty`.
+    """`Prediction.certainty`: the squared mean of the genetic SD's draws over their mean square.
 
-    A given prediction's accuracy is in proportion to the genetic SD. Without this factor, the few
-    draws of a large variance would lend their reliability to a trait that most likely has none.
+    A prediction's accuracy is proportional to the genetic SD. Without this factor, a few draws of a
+    large variance would give a high reliability to a trait that is most likely not heritable.
     """
     return float(np.sqrt(np.maximum(var_g, 0)).mean() ** 2 / (var_g.mean() or 1))
 
@@ -78,7 +78,7 @@ def predictive_interval(means: np.ndarray, variances: np.ndarray) -> tuple[np.nd
 
 
 def _upper_tail(means: np.ndarray, sds: np.ndarray) -> np.ndarray:
-    """By Newton's method, inside a bracket that is halved whenever a step would leave it."""
+    """The mixtures' 95th percentiles, by Newton's method with bisection as a safeguard."""
     from scipy.special import ndtr
 
     percentiles = means + NORMAL_95 * sds

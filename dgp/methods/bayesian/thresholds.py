@@ -1,8 +1,9 @@
-"""From the chains of a threshold model to draws that one link can serve.
+"""Rescaling the chains of a threshold model, so that one link serves all draws.
 
-A record's probabilities are taken from one set of cuts and the interval of its liability. From draw
-to draw, though, the cuts move together, which that interval must allow for. And the SD of the
-liabilities changes, and all else with it, which says nothing of a class and must not widen it.
+A record's probabilities come from one set of cuts and the interval of its liability. From draw to
+draw the cuts shift together, and that interval must include this error. The SD of the liabilities
+also changes and scales everything with it, which says nothing about a class and must not widen the
+interval.
 """
 
 from dataclasses import replace
@@ -36,13 +37,13 @@ def on_one_scale(chains: Arrays, schedule: Schedule) -> dict[str, np.ndarray]:
 
 
 def threshold_draws(chains: Arrays) -> dict[str, np.ndarray]:
-    """(chains, draws) by name. There are none for a continuous trait."""
+    """Each threshold's (chains, draws), by name. A continuous trait has none."""
     cuts = np.moveaxis(chains["cuts"], 2, 0) if "cuts" in chains else ()
     return {f"threshold_{k}": draws for k, draws in enumerate(cuts, 1)}
 
 
 def with_link(fit: Fit, rescaled: Arrays) -> Fit:
-    """The thresholds' values are reported from the link, as for every method."""
+    """The fit with its link, from which the thresholds are reported, as for every method."""
     from dgp.solvers.links import Probit
 
     own = {name: value for name, value in fit.parameters.items() if "threshold" not in name}

@@ -29,7 +29,7 @@ def cut_windows(
 def window_regions(
     windows: Windows, evidence: np.ndarray, inclusion: np.ndarray, share: np.ndarray
 ) -> Columns:
-    """As `Fit.regions`. A window's lead is its marker of the greatest `evidence`."""
+    """The windows as `Fit.regions`. A window's lead is its marker with the most `evidence`."""
     members = np.split(windows.markers, windows.edges[1:-1])
     return {
         "kind": [WINDOW] * len(members),

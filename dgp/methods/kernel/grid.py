@@ -31,14 +31,14 @@ def _is_straight(kernel: Kernel) -> bool:
 
 @dataclass(frozen=True)
 class Family:
-    """Kernels that are multiples of the first, once the intercept has absorbed their constant."""
+    """Kernels that are multiples of the first, apart from a constant that the intercept absorbs."""
 
     kernels: Sequence[Kernel]
 
     def penalties(
         self, listed: Sequence[float] | str, relative: np.ndarray, power: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """(kernels, penalties): each kernel's own, and those that give the same fit on the first.
+        """Each kernel's penalties, and the first kernel's equivalent ones, as (kernels, penalties).
 
         The same fit on c K needs c ** `power` times the penalty. `relative` is the first kernel's
         grid where none is listed.

@@ -27,7 +27,7 @@ from .grid import Family, KernelGrid, Numbers
 
 RELATIVE_PENALTIES = (0.01, 100.0)
 ROUNDING = 1e-5  # eigenvalues that are negative by less than this share of the mean count as 0
-# Penalties × the share of the records that a set lacks, up to which a shared spectrum is faster.
+# A shared spectrum is faster while penalties × the share of absent records is below this.
 ABSENT_PENALTIES = 3
 
 
@@ -84,7 +84,7 @@ class KPRR(KernelGrid):
         return Needs("kernel_ridge", products_suffice=definite, inner_folds=self.inner_folds)
 
     def _penalties(self, family: Family, unit: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each kernel's penalties, the distinct fits that they give, and which fit is whose."""
+        """Each kernel's penalties, the distinct equivalent ones, and their places among those."""
         relative = np.geomspace(*RELATIVE_PENALTIES, self.grid_size) * (unit or 1.0)
         penalties, effective = family.penalties(self.grid, relative, power=1)
         return penalties, *np.unique(effective, return_inverse=True)

@@ -73,7 +73,10 @@ class SPVR(KernelGrid):
                 batch.monitor.advance(done / len(batch.sets))
 
     def _fit_family(self, batch: Batch, family: Family, matrix: np.ndarray) -> Iterator[Arrays]:
-        """The part of each set in turn. They share their records, whose kernel is `matrix`."""
+        """Yield each set's part.
+
+        The sets share their records, among which the kernel is `matrix`.
+        """
         from dgp.solvers.svr.machines import Augmented, Machines
 
         records = batch.sets[0].records

@@ -20,7 +20,7 @@ from dgp.solvers.terms.krylov import Krylov
 
 AT_ONCE = 16
 TOLERANCE = 0.03  # its square is the share of the estimates' variance that a solution may lack
-# From simulated genetic values, it draws their records and estimates the first term's effects.
+# Takes simulated genetic values, draws records for them, and estimates the first term's effects.
 Estimator = Callable[[MarkerSpace, np.ndarray, np.random.Generator], np.ndarray]
 
 
@@ -44,7 +44,7 @@ def _kernel(term: Term) -> Kernel | None:
 
 
 def by_krylov(system: Krylov, units: np.ndarray) -> Estimator:
-    """`units` are the individuals of the system's units."""
+    """An estimator that solves with `system`, whose units are the individuals `units`."""
 
     def estimates(space: MarkerSpace, genetic: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         responses = system.equations.Z @ genetic[:, units].T + system.prior.noise(rng, AT_ONCE)
@@ -56,7 +56,7 @@ def by_krylov(system: Krylov, units: np.ndarray) -> Estimator:
 
 
 def on_sums(batch: Batch, training: TrainingSet, variances: np.ndarray) -> Estimator:
-    """For one kernel whose Z'Z is at hand, so that a solution passes over the individuals once."""
+    """An estimator for one kernel whose Z'Z is held, which reads the individuals once a solve."""
     problem, (var_g, var_e) = training.problem(), variances
     sd, penalty = np.sqrt(var_e / problem.weight), np.full(AT_ONCE, var_e / var_g)
     enough = TOLERANCE * np.sqrt(var_g / (var_g + np.mean(sd**2)))
@@ -81,7 +81,7 @@ def error_draws(
     seed: int,
     doubt: float,
 ) -> ErrorDraws:
-    """`variances` begin with those of the `terms`."""
+    """Simulate and estimate the route's number of traits. `variances` start with the `terms`'."""
     population, rng = batch.population, np.random.default_rng(seed)
     kernel, space_of = _kernel(terms[0]), cache(population.marker_space)
     assert kernel and population.markers

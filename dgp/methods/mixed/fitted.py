@@ -23,7 +23,7 @@ class Fitted:
     route: str
     terms: Sequence[Term]
     units: Levels
-    # Of the parameters: the terms' variances first, and `var_e` among the rest.
+    # The parameters' names: the terms' variances first, and `var_e` among the rest.
     names: Sequence[str]
     parameters: np.ndarray
     covariance: np.ndarray
@@ -69,7 +69,7 @@ class Fitted:
         )
 
     def _first_share(self, scales: np.ndarray) -> tuple[float, float]:
-        """Of the parameters times `scales`, with its standard error by the delta method."""
+        """The additive share of the variances times `scales`, and its error by the delta method."""
         total = scales @ self.parameters
         counted = np.arange(len(scales)) < self.additive
         share = (scales * counted) @ self.parameters / total
@@ -80,13 +80,16 @@ class Fitted:
 def doubt_of(
     population: Population, term: Term, units: Levels, means: np.ndarray, variance: float, se: float
 ) -> float:
-    """What a term's variance lacks of its standard error, or of half the variance of `means`."""
+    """How far a variance is below its standard error, capped at half the variance of `means`.
+
+    Reliabilities add this, so that an estimate near 0 does not claim to know every value exactly.
+    """
     most = np.var(means) / 2 / (term.diagonal(population, units).mean() or 1)
     return max(float(min(se, most) - variance), 0)
 
 
 def column_means_of(batch: Batch, term: Term, units: Levels) -> np.ndarray | None:
-    """For a final model whose first kernel is not centred."""
+    """The column means of a final model's first kernel, or None if that is centred already."""
     match list(term.relations.values()):
         case [Genomic(kernel)] if batch.final and not kernel.is_linear:
             return batch.population.sums(kernel, units[INDIVIDUAL]) / len(units[INDIVIDUAL])

@@ -44,7 +44,7 @@ class TermsFit:
         self.search = Search(model, self.solver, training.split_seed)
 
     def _sketch(self, kernels: Sequence[Covariance]) -> Sketch | None:
-        """From the population's, which all the batch's folds and traits share."""
+        """A low-rank sketch of the kernels, from the population's, which the whole batch shares."""
         if not isinstance(first := self.terms[0].relations.get(INDIVIDUAL), Genomic):
             return None
         vectors = self.batch.population.sketch(first.kernel, self.solver.rank)
@@ -56,7 +56,10 @@ class TermsFit:
         return system
 
     def error_draws(self, parameters: np.ndarray, se: float) -> ErrorDraws | None:
-        """If the route asks for them, and the terms allow. `se` is the first variance's."""
+        """Error draws, if the route asks and the terms allow.
+
+        `se` is the first variance's error.
+        """
         batch, terms, units = self.batch, self.terms, self.units
         if not (batch.route.error_draws and can_be_drawn(batch.population, terms)):
             return None
@@ -150,7 +153,7 @@ class TermsFit:
         return self.search.cautious(optimum.point.parameters, optimum.covariance) or optimum.point
 
     def _pedigree_errors(self, point: Point) -> np.ndarray | None:
-        """If the route affords them: the variances of everyone's errors, and of their values."""
+        """The PEV and the prior variance of everyone in the pedigree, if the route affords them."""
         system, kinship = point.system, self.batch.population.kinship
         assert isinstance(system, Krylov)
         first = self.terms[0].relations[INDIVIDUAL]
@@ -163,7 +166,7 @@ class TermsFit:
         return np.array([np.maximum(prior - variance**2 * explained, 0), prior])
 
     def errors_at(self, point: Point) -> tuple[ErrorModel, np.ndarray]:
-        """For records at average levels, with the variances of the terms and of e there."""
+        """The error model for records at average levels, and the variances at `point`."""
         errors, prior = point.system.of_kernel(), point.system.prior
         assert errors is not None
         covariance, links = LevelErrors.of(self.design, point).at_average()

@@ -21,7 +21,7 @@ SCA = "sca"
 
 @dataclass(frozen=True)
 class HybridPredictor(MixedPredictor):
-    """`gebv` is the sum of the general combining abilities. `pev` takes in the specific one too."""
+    """`gebv` sums the general combining abilities. `pev` includes the specific one as well."""
 
     def predict(self, targets: Targets, records: Records) -> Prediction:
         rows, owner = self._distinct(records)

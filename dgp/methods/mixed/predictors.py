@@ -38,12 +38,12 @@ class Blups:
 
     @property
     def own_effects(self) -> np.ndarray:
-        """By unit: what adds up to its individual's own effect."""
+        """Each unit's contribution to its individual's own effect."""
         return self.dual * self.variances[[term == OWN_EFFECT for term in self.terms]].sum()
 
     @property
     def further_variance(self) -> float:
-        """Of the terms that markers bear on, beside the first."""
+        """The summed variance of the genetic terms after the first, such as dominance."""
         return float(self.variances[1:][[term != OWN_EFFECT for term in self.terms[1:]]].sum())
 
     def marker_effects(self, population: Population) -> np.ndarray | None:
@@ -59,10 +59,10 @@ class Blups:
 
 @dataclass(frozen=True)
 class MixedPredictor(Blups):
-    """With exact errors, from a factorisation."""
+    """A mixed model with exact errors, from a factorisation."""
 
     errors: ErrorModel
-    # The terms' variances and var_e as `errors` has them, which caution may have moved.
+    # The variances and var_e that `errors` uses, which `Search.cautious` may have moved.
     error_variances: np.ndarray
     doubt: float  # what the first variance lacks of its standard error
     column_means: np.ndarray | None  # of a first term that is not centred
@@ -110,10 +110,10 @@ def _weighted(variances: Sequence[float], terms: Sequence[np.ndarray]) -> np.nda
 
 @dataclass(frozen=True)
 class ProductPredictor(Blups):
-    """From products with the kernels alone, so its interval comes from inner folds."""
+    """A mixed model solved by products alone. Its interval comes from inner folds."""
 
     interval: ResidualInterval
-    # As `OnPedigree.errors`, in which a saved model keeps them.
+    # A saved model keeps these in `OnPedigree.errors`.
     pedigree_errors: np.ndarray | None = field(default=None, kw_only=True)
 
     def predict(self, targets: Targets, records: Records) -> Prediction:
@@ -127,7 +127,7 @@ class ProductPredictor(Blups):
         return replace(found, genetic=genetic, gebv=values[0])
 
     def by_effects(self, effects: np.ndarray) -> "OwnEffectPredictor":
-        """From its marker effects, which need no training genotypes."""
+        """The same model in terms of marker effects, which need no training genotypes."""
         of_markers = MarkerPredictor(self.fixed, effects, self.interval)
         return OwnEffectPredictor(of_markers, self.individuals, self.own_effects)
 

@@ -20,7 +20,7 @@ class Solved(NamedTuple):
 
 
 class ProbedSets:
-    """Unless the route may factorise, which corrects rough probes, the run gives solutions too."""
+    """A batch's probed likelihoods. If the route cannot factorise, the run gives solutions too."""
 
     def __init__(self, batch: Batch, kernel: Kernel) -> None:
         self._batch, self._kernel, population = batch, kernel, batch.population
@@ -34,7 +34,7 @@ class ProbedSets:
         self.likelihoods = dict(zip(chain(*layouts), self._run.likelihoods, strict=True))
 
     def solved(self, ratios: Mapping[int, float]) -> dict[int, Solved]:
-        """By position in the batch, the sets that converge at these values of δ."""
+        """Solve the sets at these values of δ. Returns those that converge, by position."""
         batch, order, at = self._batch, list(self.likelihoods), np.array(list(ratios.values()))
         coefficients, converged = self._run.coefficients(list(map(order.index, ratios)), at)
         sets = [batch.sets[k] for k in ratios]
@@ -48,7 +48,7 @@ class ProbedSets:
         }
 
     def _interval(self, k: int, ratio: float, dual: np.ndarray) -> ResidualInterval:
-        """From each record's error when it is left out: its dual over its entry of P."""
+        """The interval from leave-one-out errors, each a record's dual over its entry of P."""
         weight = self._batch.sets[k].records.weight
         variances = self.likelihoods[k].left_out_variance(ratio, weight) + ratio / weight
         return ResidualInterval.of(dual * variances, weight)

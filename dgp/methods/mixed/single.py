@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Pending:
-    """A set whose shared work is done. A fit holds a matrix, so it is made on demand."""
+    """A set whose shared work is done. Its fit holds a matrix, so it is only made on demand."""
 
     finish: Callable[[], Fitted]
     likelihood: Likelihood | None = None  # which compares kernels without finishing
@@ -79,7 +79,7 @@ def _fitted(
     solve: Callable[[], Solution],
     interval: ResidualInterval | None = None,
 ) -> Fitted:
-    """An `interval` stands in where the solution has no error model."""
+    """Solve and assemble a fit. A given `interval` replaces the solution's error model."""
     found, rows = solve(), training.records.individual
     if interval:
         dual = found.variances[0] * found.dual
@@ -162,7 +162,7 @@ def _left_out(batch: Batch, kernel: Kernel, shared: Whole) -> Iterator[tuple[int
 def _finish_probed(
     batch: Batch, training: TrainingSet, kernel: Kernel, likelihood: Likelihood
 ) -> Fitted:
-    """A high heritability may lie beyond the Lanczos run, which then only gives a start."""
+    """Finish a probed fit. If the optimum lies beyond the Lanczos run, that only gives a start."""
     if likelihood.holds_optimum():
         copy = partial(batch.population.among, kernel, training.records.individual)
         precise = batch.route.precision == "double"
@@ -180,7 +180,7 @@ def _unsolved() -> Fitted:
 
 
 def _by_products(batch: Batch, kernel: Kernel) -> Iterator[tuple[int, Pending]]:
-    """With no factorisation, and so with no exact errors."""
+    """Fit without a factorisation, and so without exact errors."""
     probed = ProbedSets(batch, kernel)
     known = {k: found for k, found in probed.likelihoods.items() if found.holds_optimum()}
     ratios = {k: found.best_ratio() for k, found in known.items()}
@@ -207,7 +207,7 @@ def _with_draws(batch: Batch, training: TrainingSet, kernel: Kernel, fitted: Fit
 def draws_of_one_kernel(
     batch: Batch, training: TrainingSet, kernel: Kernel, variances: np.ndarray, se: float
 ) -> ErrorDraws | None:
-    """If the route asks for them. `se` is that of the first variance."""
+    """Error draws, if the route asks for them. `se` is the first variance's standard error."""
     if not batch.route.error_draws:
         return None
     from .general import TermsFit

@@ -30,7 +30,7 @@ INTERPOLATES = Note(
 
 
 class Solutions(NamedTuple):
-    """A row for each response."""
+    """Least-squares solutions, with a row for each response."""
 
     effects: np.ndarray
     genetic: np.ndarray
@@ -89,7 +89,7 @@ class OLS(Method):
 
 
 def _responses(batch: Batch, layout: list[int]) -> np.ndarray | None:
-    """None if the fixed effects leave nothing of them."""
+    """The layout's responses, or None if the fixed effects leave no degrees of freedom."""
     is_left = batch.sets[layout[0]].problem().degrees > 0
     return np.stack([batch.sets[k].response for k in layout]) if is_left else None
 
@@ -149,7 +149,7 @@ def _by_kernel(batch: Batch, whole: Whole) -> Solved:
 
 
 def _by_products(batch: Batch) -> Fits:
-    """Ridge with a penalty that is all but 0."""
+    """Approximate least squares by ridge with a tiny penalty."""
     population = batch.population
     penalties = [[ROUNDING / 10 * s.mean_diagonal(population, ADDITIVE)] for s in batch.sets]
     for k, path in fit_paths(batch, ADDITIVE, np.array(penalties), INNER_FOLDS):
@@ -182,7 +182,7 @@ class _Limit(NamedTuple):
 
     @classmethod
     def of(cls, spectrum: Spectrum) -> "_Limit":
-        """It takes over the spectrum."""
+        """Find the null space. `spectrum` is changed in place."""
         values, vectors = spectrum.values, spectrum.vectors
         floor = ROUNDING * np.abs(values).sum() / max(len(values), 1) or 1.0
         nullity = int(np.searchsorted(values, floor))

@@ -29,7 +29,7 @@ CUT_SHORT = Note("grid_end", "the smallest λ that the solver reached was chosen
 
 @dataclass(frozen=True)
 class TunedPath:
-    """The inner folds' verdict, and the fit to the whole training set at the chosen penalty."""
+    """The inner folds' scores, and the fit to the whole training set at the chosen penalty."""
 
     scores: np.ndarray  # by penalty: the weighted mean squared error, or NaN where Lanczos ended
     chosen: int
@@ -58,7 +58,7 @@ class _Inner:
         return int(np.nanargmin(self.scores()))
 
     def is_settled(self) -> bool:
-        """Whether the best penalty's neighbour below is solved, if it has one."""
+        """Whether the next penalty below the best is solved, or there is none."""
         below = np.flatnonzero(self.penalties < self.best())
         neighbour = below[self.penalties[below].argmax()] if len(below) else self.chosen()
         return bool(self.solved[neighbour])
@@ -67,14 +67,17 @@ class _Inner:
         return float(self.penalties[self.chosen()])
 
     def is_past_its_best(self, typical: float) -> bool:
-        """Errors can rise and then fall, so a path must have gained, and passed a `typical` λ."""
+        """Whether to stop.
+
+        Errors can rise before they fall, so it must have gained, past `typical`.
+        """
         reached, scores = self.penalties[self.solved].min(initial=np.inf), self.scores()
         gained = scores[self.chosen()] < 0.99 * scores[self.penalties.argmax()]
         past = gained and reached <= min(typical, self.best() / 2)
         return (past or reached <= self.within_reach()) and self.is_settled()
 
     def within_reach(self) -> float:
-        """The least penalty that is always waited for. One far below the rest takes many steps."""
+        """The smallest penalty to wait for. One far below the rest would take too many steps."""
         least, *others = np.unique(self.penalties).tolist()
         return others[0] if others and others[0] > 30 * least else least
 
@@ -116,9 +119,10 @@ def fit_paths(
     *,
     whole: bool = False,
 ) -> Iterator[tuple[int, TunedPath | FitError]]:
-    """Each set's path over its row of `penalties`.
+    """Tune each set over its row of `penalties`.
 
-    A path by Lanczos ends once it is past its best, unless it is wanted `whole` and can be had so.
+    A path by Lanczos ends once it is past its best, unless `whole` is set and the route can
+    factorise.
     """
     if batch.route.solver == "path_left_out":
         yield from _by_leaving_out(batch, kernel, penalties)
@@ -134,7 +138,7 @@ def fit_paths(
 
 
 def enough_folds(folds: np.ndarray, n_folds: int) -> np.ndarray:
-    """`folds`, with -1 for the records beyond those that are enough to rank the penalties."""
+    """`folds`, with -1 for surplus records once there are enough to rank the penalties."""
     folds = np.where(folds * len(folds) / n_folds < ENOUGH_RECORDS, folds, -1)
     if len(first := np.flatnonzero(folds == 0)) >= 2 * ENOUGH_RECORDS:
         folds[np.delete(first, np.s_[:: len(first) // ENOUGH_RECORDS])] = -1
@@ -177,7 +181,7 @@ def _by_eigen(
 def _by_leaving_out(
     batch: Batch, kernel: Kernel, penalties: np.ndarray
 ) -> Iterator[tuple[int, TunedPath]]:
-    """Each record is an inner fold. Then sets that lack one record each can share all the work."""
+    """Tune by leave-one-out, so that sets that each lack one record can share all the work."""
     done = 0
     for whole in wholes(batch):
         matrix = batch.population.among(kernel, whole.records.individual)
@@ -200,9 +204,9 @@ def _by_leaving_out(
 def _by_lanczos(
     batch: Batch, kernel: Kernel, inners: dict[int, _Inner], whole: bool
 ) -> Iterator[tuple[int, TunedPath | FitError]]:
-    """Where the route may factorise, sets that stall are left for an eigendecomposition.
+    """Tune by Lanczos. If the route can factorise, sets that stall are left to the caller.
 
-    Elsewhere products are dear, so the run that tunes the penalty also fits the whole sets.
+    Otherwise products are expensive, so the run that tunes the penalty also fits the whole sets.
     """
     population, direct = batch.population, batch.route.may_factorise
     tuning = _Tuning(batch, kernel, list(inners.values()), whole and direct)
@@ -289,7 +293,7 @@ class _Tuning:
 
 
 def _factorise_stalled(population: Population, kernel: Kernel, sharing: list[_Inner]) -> None:
-    """Solve the few smallest penalties exactly. Where they are many, leave all unsolved."""
+    """Solve the stalled penalties exactly if they are few. Otherwise mark all as unsolved."""
     order = np.argsort(sharing[0].folds, kind="stable")
     records, folds = sharing[0].training.records[order], sharing[0].folds[order]
     stalled = np.unique(np.concatenate([inner.penalties[~inner.solved] for inner in sharing]))

@@ -34,7 +34,7 @@ def _tables() -> np.ndarray:
 
 
 def features() -> set[str]:
-    """Of the processor that numba compiles for."""
+    """The features of the processor that numba compiles for."""
     *_, listed = cpu_target.target_context.codegen().magic_tuple()
     return {name[1:] for name in listed.split(",") if name.startswith("+")}
 
@@ -80,7 +80,7 @@ def _gain(tables: np.ndarray, code: np.int8, left: Any, right: Any, a: Any, b: A
 def _word_product(
     tables: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray
 ) -> None:
-    """Of two panels at one word, four rows at a time."""
+    """The product of two panels at one word, four rows at a time."""
     for i in range(0, PANEL, 4):
         a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = splat(np.int8(0), BYTES)
         for pair in range(PAIRS):
@@ -119,7 +119,7 @@ def _add_panels(
 
 
 def multiply(rows: np.ndarray, columns: np.ndarray, lower_only: bool) -> np.ndarray:
-    """As `_bitplanes.multiply`."""
+    """The same product as `_bitplanes.multiply`."""
     out, tables = np.zeros((len(rows) * STRIP, len(columns) * STRIP)), _tables()
     left, right = (np.zeros((-(-n // PANEL), RUN, PAIRS, PANEL), np.int8) for n in out.shape)
     for first in range(0, rows.shape[1], RUN):

@@ -101,7 +101,7 @@ class MarkerSpace:
         return self._sums[key]
 
     def _by_sums(self, weights: np.ndarray, watched: np.ndarray) -> CrossProducts:
-        """By stored sums. Sets that differ only among `watched`, as inner folds do, share one."""
+        """Multiply by stored sums. Sets that differ only among `watched` share one."""
         others = [fingerprint(np.delete(row, watched)) for row in weights]
         group = np.unique(others, return_inverse=True)[1]
         largest = np.array([weights[group == k].max(axis=0) for k in range(group.max() + 1)])
@@ -119,7 +119,7 @@ class MarkerSpace:
         return times
 
     def _by_passes(self, weights: np.ndarray, watched: np.ndarray) -> CrossProducts:
-        """By a pass over all the individuals in each product."""
+        """Multiply by passing over all the individuals each time."""
         is_watched = np.isin(np.arange(weights.shape[1]), watched)
         calls = [(weights[:, span].astype(np.float32), is_watched[span]) for span in self._spans]
         kept = list(zip(self._coded, self.dispatcher.keep(_together, calls), strict=True))

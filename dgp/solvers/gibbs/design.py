@@ -35,7 +35,7 @@ class Design(NamedTuple):
 
 
 def pattern_design(blocks: Iterable[np.ndarray], mean: np.ndarray, rows: np.ndarray) -> Design:
-    """From (markers, individuals) calls below 16, with -1 for missing, and their means.
+    """The design for (markers, individuals) calls below 16, with -1 for missing.
 
     Only `rows` are kept, but all individuals decide the groups: the order of every sum, and so
     its rounding, is then the same whichever rows a batch needs.
@@ -63,7 +63,7 @@ def _recut(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 
 
 def dense_design(blocks: Iterable[np.ndarray], n_markers: int, n_rows: int) -> Design:
-    """From (markers, rows) centred values."""
+    """The design for (markers, rows) centred values."""
     values = np.zeros((-(-n_markers // TILE), n_rows, TILE), np.float32)
     for j, marker in enumerate(chain.from_iterable(blocks)):
         values[j // TILE, :, j % TILE] = marker
@@ -172,7 +172,7 @@ def _gather(values: np.ndarray, sums: np.ndarray, dots: np.ndarray) -> None:
 
 @inlined
 def _count_rows(design: Design, group: int) -> int:
-    """Of `values`."""
+    """The number of rows of `values` that a group takes."""
     return -(-(design.starts[group + 1] - design.starts[group]) // TILE) * design.sizes[group]
 
 

@@ -69,7 +69,7 @@ def _normal_scores(draws: np.ndarray) -> np.ndarray:
 
 
 def _ess(draws: np.ndarray) -> np.ndarray:
-    """By Geyer's initial monotone sequence of sums of adjacent autocorrelations."""
+    """The effective sample size, by Geyer's initial monotone sequence."""
     _, n_chains, n = draws.shape
     means = draws.mean(axis=2, keepdims=True)
     power = np.mean(np.abs(np.fft.rfft(draws - means, 2 * n)) ** 2, axis=1)

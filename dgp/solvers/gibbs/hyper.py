@@ -132,7 +132,7 @@ def decide(
 def stretch(
     prior: Prior, rows: Rows, data: Data, value: np.ndarray, scalars: Scalars, numbers: np.ndarray
 ) -> None:
-    """The factor is proposed from the regression of the response on the genetic values."""
+    """Scale all effects by one factor, proposed by regressing y on the genetic values."""
     squares = products = every(0.0)
     for i in range(len(rows.residual)):
         genetic = less_fixed(data, scalars.fixed, i) - get(rows.residual, i)
@@ -215,7 +215,7 @@ def given_effects(
 def draw_residual_variance(
     prior: Prior, rows: Rows, data: Data, scalars: Scalars, numbers: np.ndarray
 ) -> None:
-    """From the conjugate form, with a Metropolis test where the effects' prior involves it."""
+    """Draw σe² by conjugacy, with a Metropolis test if the effects' prior involves it."""
     squares = every((prior.residual_df + 2) * (1 - prior.explained))
     for i in range(len(rows.residual)):
         e = get(rows.residual, i)

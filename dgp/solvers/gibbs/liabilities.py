@@ -100,7 +100,7 @@ def _tune(strides: np.ndarray, row: int, lane: int, taken: float, tuning: float)
 
 @inlined
 def _prior_gain(scalars: Scalars, lane: int, old: float, new: float) -> float:
-    """Of moving a quantity that is N(0, 1 + T)."""
+    """The gain in log prior from moving a quantity that is N(0, 1 + T)."""
     return (old * old - new * new) / (2 + 2 * exp(scalars.hyper[0, lane]))
 
 
@@ -270,7 +270,7 @@ def draw_liabilities(
 
 @inlined
 def fixed_precisions(latent: Liabilities, scalars: Scalars, out: np.ndarray) -> None:
-    """Of the prior on b."""
+    """The precisions of the prior on b."""
     for lane in range(out.shape[1]):
         variance = 1 + exp(scalars.hyper[0, lane])
         for k in range(len(latent.precision)):

@@ -51,7 +51,7 @@ class Prior(NamedTuple):
     most_log_total: float = inf
 
     def weakened(self) -> "Prior":
-        """With the weak prior on the variances. That of σe² has the scale (df + 2)(1 - r)."""
+        """A copy with the weak prior on the variances. That of σe² has scale (df + 2)(1 - r)."""
         explained = 1 - WEAK_RESIDUAL_SCALE / 2
         return self._replace(
             weak=True, heritability=WEAK_SHAPES, explained=explained, residual_df=0.0
@@ -81,7 +81,7 @@ def _log_gamma(x: float, shape: float) -> float:
 
 @routine
 def class_shares(hyper: Hyper) -> tuple[float, float, float]:
-    """Of the small, the middle and the large class, within the slab."""
+    """The shares of the small, the middle and the large class within the slab."""
     rest = expit(-hyper[2])
     return rest * expit(-hyper[3]), rest * expit(hyper[3]), expit(hyper[2])
 

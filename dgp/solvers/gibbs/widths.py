@@ -26,7 +26,7 @@ def chain_array(rows: int, width: int) -> np.ndarray:
 
 @inlined
 def count_vectors(array: np.ndarray) -> int:
-    """In a `chain_array`, whose rows are rounded up alike at both widths."""
+    """The number of vectors in a `chain_array`, whose rows round up alike at both widths."""
     return (len(array) + FOLD - 1) // FOLD * (array.shape[-1] // FEW)
 
 

@@ -18,7 +18,7 @@ compiled = njit(nogil=True, cache=True, error_model="numpy", fastmath={"reassoc"
 
 
 def without_one(spectrum: Spectrum, rows: np.ndarray) -> Spectrum:
-    """Of these `rows`, which are all but one record, and can estimate every fixed effect."""
+    """The spectrum of `rows`, which lack one record and can estimate every fixed effect."""
     [row] = np.delete(spectrum.vectors, rows, axis=0)
     values, row, vectors = spectrum.values, row / np.linalg.norm(row), spectrum.vectors[rows]
     unit = np.abs(values).max() or 1.0

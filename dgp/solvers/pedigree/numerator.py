@@ -28,7 +28,7 @@ Product = Callable[[np.ndarray], np.ndarray]  # a block of (vectors, n) times a 
 
 @dataclass(frozen=True)
 class Numerator:
-    """Parents come before their offspring, and -1 is an unknown one. Blocks are (vectors, n)."""
+    """A pedigree's A. Parents precede offspring, -1 is unknown, and blocks are (vectors, n)."""
 
     sire: np.ndarray
     dam: np.ndarray
@@ -111,7 +111,7 @@ class Numerator:
         return Numerator(*parents, self.inbreeding[kept], self.ploidy)
 
     def cut_above(self, rows: np.ndarray) -> "Numerator":
-        """With `rows` as founders of variance 1, and the others' deviations as they are."""
+        """The pedigree with `rows` made founders. The others keep their Mendelian variances."""
         sire, dam = self.sire.copy(), self.dam.copy()
         sire[rows] = dam[rows] = -1
         return Numerator(sire, dam, self.inbreeding, self.ploidy)

@@ -34,7 +34,7 @@ class Families:
         return prior / (1 + prior * below)
 
     def gathered(self, own: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """For `rows`: their own precision, and their descendants' down to the next of `rows`."""
+        """The precision of `rows` from their records and descendants', down to the next row."""
         silent = np.zeros(len(own), bool)
         silent[rows] = True
         return np.maximum(propagate(*self._arrays, own, silent, ROUNDS)[1][rows], 0)

@@ -26,7 +26,7 @@ TOLERANCE = 1e-7  # of conjugate gradients: as fine as products with markers are
 
 @dataclass(frozen=True)
 class Genotyped:
-    """Their places in the pedigree, and G among them as `constant + slope * (a kernel)`."""
+    """The genotyped: their places in the pedigree, and G as `constant + slope * kernel`."""
 
     rows: np.ndarray
     times: Product  # of the kernel
@@ -35,7 +35,7 @@ class Genotyped:
     slope: float = 1.0
 
     def tuned(self, pedigree: Numerator) -> "Genotyped":
-        """With the mean diagonal and the mean entry of A₂₂."""
+        """A copy whose G has the same mean diagonal and mean entry as A₂₂."""
         ones = np.ones((1, count := len(self.rows)))
         ours = self.times(ones).mean() / count
         theirs = pedigree.times(spread(ones, self.rows, pedigree.size))[0, self.rows].mean() / count
@@ -43,14 +43,14 @@ class Genotyped:
         return replace(self, constant=float(theirs - slope * ours), slope=float(slope))
 
     def rough_diagonal(self, pedigree: Numerator, blending: float) -> np.ndarray:
-        """Of H: exact for the genotyped, and A's for the others."""
+        """An approximate diagonal of H: exact for the genotyped, and that of A for the others."""
         diagonal, genomic = pedigree.diagonal(), self.constant + self.slope * self.diagonal
         diagonal[self.rows] += (1 - blending) * (genomic - diagonal[self.rows])
         return diagonal
 
 
 class SingleStep:
-    """Blocks are (vectors, individuals of the pedigree)."""
+    """Products with H. Blocks are (vectors, individuals of the pedigree)."""
 
     def __init__(
         self, pedigree: Numerator, genotyped: Genotyped, blending: float, most_to_factorise: int
@@ -100,7 +100,7 @@ class SingleStep:
         return self.genotyped.rough_diagonal(self.pedigree, self.blending)
 
     def diagonal(self, rows: np.ndarray) -> np.ndarray:
-        """Of A + [B; I] (H - A)₂, which takes products for every genotyped individual."""
+        """The exact diagonal, of A + [B; I] (H - A)₂. It takes products for everyone genotyped."""
         seen = self.genotyped.rows
         if np.isin(rows, seen).all():
             return self.rough_diagonal()[rows]

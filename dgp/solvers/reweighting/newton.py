@@ -32,7 +32,7 @@ LONGEST_LEAP = 30  # of the cuts, in their own Newton steps
 
 
 class Effects(NamedTuple):
-    """With a row for each problem."""
+    """The effects, with a row for each problem."""
 
     coefficients: np.ndarray  # in the solver's own terms
     genetic: np.ndarray  # by record, and linear in the coefficients
@@ -57,14 +57,14 @@ class Point:
     link: Link
 
     def toward(self, other: "Point", share: float) -> "Point":
-        """On the line through both. A negative `share` leads away from the other."""
+        """The point `share` of the way to `other`. A negative `share` leads away from it."""
         pairs = zip((*self.effects, self.linear), (*other.effects, other.linear), strict=True)
         coefficients, genetic, linear = (a + share * (b - a) for a, b in pairs)
         link = _with_gaps(self.link, share * _gap_changes(self.link, other.link))
         return Point(Effects(coefficients, genetic), linear, link)
 
     def first(self) -> "Point":
-        """Of the first problem alone."""
+        """The point of the first problem alone."""
         return Point(Effects(*(rows[:1] for rows in self.effects)), self.linear[:1], self.link)
 
 
@@ -82,7 +82,7 @@ Cost = Callable[[Effects, np.ndarray], float]  # at a penalty of 1, given each p
 
 
 class Likelihood:
-    """Of one response, in problems that each include the records marked in a row of `included`."""
+    """One response's likelihood in several problems, each with a row of `included` records."""
 
     def __init__(self, y: np.ndarray, design: np.ndarray, included: np.ndarray) -> None:
         self.y, self.included = np.broadcast_to(y, included.shape), included
@@ -102,7 +102,7 @@ class Likelihood:
     def minimum(
         self, start: Point, penalty: float, cost: Cost, tolerance: float
     ) -> Fitting[State | None]:
-        """None if it was not reached."""
+        """The minimum at this penalty, or None if it was not reached."""
 
         def objective(state: State) -> float:
             return state.loss + penalty * cost(state.point.effects, self.counts)
@@ -145,7 +145,7 @@ class Likelihood:
 
 
 def _completed(problem: LeastSquares, effects: Effects, start: Point) -> Point:
-    """With the fixed effects that suit `effects`."""
+    """The point with these `effects` and the fixed effects that fit best beside them."""
     left = problem.weight * (problem.response - effects.genetic)
     fixed = np.einsum("kq,kqn->kn", np.vecdot(problem.basis, left[:, None]), problem.basis)
     linear = start.linear + fixed + effects.genetic - start.effects.genetic
@@ -162,7 +162,7 @@ def _departure(before: State, after: State) -> float:
 
 
 def _log_gaps(link: Link) -> np.ndarray:
-    """Between neighbouring cuts. A binary trait and a count have none."""
+    """The logs of the gaps between neighbouring cuts. Binary traits and counts have none."""
     return np.log(np.diff(link.cuts)) if isinstance(link, Probit) else np.empty(0)
 
 
@@ -178,13 +178,13 @@ def _with_gaps(link: Link, changes: np.ndarray) -> Link:
 
 
 class _CutSearch:
-    """The cuts and the effects grow together, so that steps in each by turns would creep."""
+    """Speeds up the cuts. They grow together with the effects, so alternating steps are slow."""
 
     def __init__(self) -> None:
         self._last: tuple[np.ndarray, np.ndarray] | None = None
 
     def leap(self, step: np.ndarray) -> np.ndarray:
-        """`step`, and on along the last leap as far as the secant through both steps leads."""
+        """Extend `step` along the last leap, as far as the secant through both steps leads."""
         leap = step
         if self._last:
             earlier_step, earlier_leap = self._last
@@ -204,7 +204,7 @@ class Walk:
         self._points, self._penalties = (start, start), (penalty, penalty)
 
     def to(self, penalty: float) -> Fitting[State | None]:
-        """By way of other penalties if it is far, since the solvers are slow from afar."""
+        """Solve at `penalty`, through nearer ones if it is far, since long steps are slow."""
         while True:
             (earlier, last), (above, reached) = self._points, self._penalties
             coming = max(penalty, reached / LONGEST_STEP)
@@ -222,7 +222,7 @@ def together(
     fittings: Mapping[int, Fitting[T]],
     solve: Callable[[dict[int, LeastSquares]], Mapping[int, Effects | None]],
 ) -> Iterator[tuple[int, T]]:
-    """Advance them in step, and yield the result of each as it ends."""
+    """Advance the fittings in step, and yield the result of each as it ends."""
     answers: Mapping[int, Effects | None] = dict.fromkeys(fittings)
     while answers:
         problems = {}

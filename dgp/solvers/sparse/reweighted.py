@@ -14,7 +14,7 @@ from .predictors import Predictors, padded_zeros
 
 
 class ElasticSteps:
-    """For one path. It keeps the last gradients, which tell the markers that may enter next."""
+    """The steps of one path. Its last gradients tell which markers may enter next."""
 
     def __init__(self, X: Predictors, l1_share: float) -> None:
         self._X, self._share = X, l1_share

@@ -1,4 +1,4 @@
-"""The choice among the systems. It is apart from them, so that a planner imports no solver."""
+"""The choice among the systems. Kept separate so that the planner imports no solver."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -9,7 +9,7 @@ AT_ONCE = 64  # vectors that are solved together
 @dataclass(frozen=True)
 class Solver:
     name: Literal["units first", "effects first", "krylov"] = "units first"
-    # Or else it may use single precision, and stops within 0.1 standard errors.
+    # If false, it may use single precision, and stops within 0.1 standard errors.
     precise: bool = True
     pilots: int = 0  # nested fits, each to a third of the units of the last, that give its start
     probes: int = 0  # of Krylov's traces, which are exact with as many as there are records

@@ -23,7 +23,7 @@ class Pattern:
 
     @classmethod
     def of(cls, matrix: sparse.csr_array, last: int = 0) -> "Pattern":
-        """The first `last` columns are eliminated after all others, in their own order."""
+        """Find the pattern. The first `last` columns are eliminated last, in their own order."""
         order = np.concatenate([last + _order(matrix[last:, last:]), np.arange(last)])
         ordered = _ordered(matrix, order)
         counts, starts, index = np.zeros(len(order), np.int64), *ordered[:2]
@@ -34,7 +34,10 @@ class Pattern:
         return cls(order, columns, rows)
 
     def factorised(self, matrix: sparse.csr_array, least: float = 0.0) -> "Cholesky":
-        """A column counts as implied if earlier ones leave less than `least` of its diagonal."""
+        """Factorise.
+
+        A column is implied if earlier ones leave less than `least` of its diagonal.
+        """
         ordered = _ordered(matrix, self.order)
         return Cholesky(self, *loops.factorise(*ordered, self.columns, self.rows, least))
 
@@ -45,7 +48,7 @@ def _ordered(matrix: sparse.csr_array, order: np.ndarray) -> tuple[np.ndarray, .
 
 
 def _order(matrix: sparse.csr_array) -> np.ndarray:
-    """Minimum degree. Columns that meet very many others would make it slow, and go last."""
+    """A minimum degree ordering. Columns with very many entries would slow it, and go last."""
     degree = np.diff(matrix.indptr)
     crowded = degree > 10 * np.sqrt(len(degree))
     rest = np.flatnonzero(~crowded)
@@ -58,7 +61,7 @@ def _order(matrix: sparse.csr_array) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Cholesky:
-    """Implied columns have a pivot of 0, and solutions are 0 there."""
+    """A factorisation. Implied columns have a pivot of 0, and solutions are 0 there."""
 
     pattern: Pattern
     lower: np.ndarray
@@ -86,7 +89,7 @@ class Cholesky:
         return self.pattern.columns, self.pattern.rows, self.lower, inverse
 
     def solve(self, vectors: np.ndarray) -> np.ndarray:
-        """For (n, vectors)."""
+        """Solve for (n, vectors) right-hand sides."""
         order = self.pattern.order
         ordered = np.ascontiguousarray(vectors[order], float)
         loops.solve(*self._arrays(), ordered)

@@ -46,7 +46,7 @@ class Probes:
         return cls(np.random.default_rng(seed).choice([-1.0, 1.0], (records, solver.probes)))
 
     def blocks(self, records: int) -> Iterator[np.ndarray]:
-        """Their outer products sum to I, exactly or on average."""
+        """Blocks of probes whose outer products sum to I, exactly or on average."""
         if self.signs is None:
             return unit_blocks(records)
         return iter([self.signs / np.sqrt(self.signs.shape[1])])
@@ -115,7 +115,7 @@ class Krylov(Absorbed):
     def _solution(
         self, right: np.ndarray, tolerance: float = 0, purpose: str = ""
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The dual and K times it. The search starts from the last one that had this `purpose`."""
+        """The dual and K times it, starting from the last solution that had this `purpose`."""
         dual, values = np.zeros((2, *right.shape))
         if (key := (purpose, right.shape[1])) in self.probes.starts:
             dual = self.probes.starts[key].copy()
@@ -170,7 +170,7 @@ class Krylov(Absorbed):
         return None
 
     def of_effects(self, rows: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-        """As if g were known, which understates the errors where few units share a level."""
+        """The errors as if g were known, which understates them where few units share a level."""
         links = np.zeros((rows.shape[0], len(self.diagonal)))
         return self.factor.solve(rows.toarray().T).T, links
 
@@ -180,7 +180,7 @@ class Krylov(Absorbed):
         return self.log_determinant_without + sum(starmap(self._log_determinant, self._sides()))
 
     def _log_determinant(self, left: np.ndarray, right: np.ndarray) -> float:
-        """The share of one block of probes."""
+        """One block of probes' contribution to log |I + MK|."""
         Z = self.equations.Z
         start, other = Z.T @ self.without(left)[1], Z.T @ right
         history: list[list[tuple[float, ...]]] = [[] for _ in start.T]

@@ -22,7 +22,7 @@ BAND = 64  # rows at a time, which spares temporaries of a kernel's size
 
 @dataclass(frozen=True)
 class Covariance:
-    """Among the units: a matrix, its diagonal alone, or products with it."""
+    """A covariance among the units: a matrix, its diagonal alone, or products with it."""
 
     values: np.ndarray | Operator
     mean_diagonal: float
@@ -32,12 +32,12 @@ class Covariance:
         return isinstance(self.values, np.ndarray) and self.values.ndim == 1
 
     def is_lost_beside(self, ratio: float) -> bool:
-        """Whether products in single precision could not show it, beside a variance that large."""
+        """Whether single precision would lose it beside a variance `ratio` times its own."""
         is_single = isinstance(self.values, Operator) and self.values.precision != np.float64
         return is_single and self.mean_diagonal < LOST * ratio
 
     def times(self, vectors: np.ndarray) -> np.ndarray:
-        """For (units, vectors)."""
+        """The covariance times (units, vectors)."""
         if isinstance(self.values, Operator):
             return self.values(np.ascontiguousarray(vectors.T)).T
         return self.values[:, None] * vectors if self.is_diagonal else self.values @ vectors
@@ -54,7 +54,7 @@ class Effect:
 
 @dataclass(frozen=True)
 class Model:
-    """Its parameters are the variances of `kernels`, `effects` and e, then the correlations."""
+    """A mixed model. Parameters are variances of `kernels`, `effects` and e, then correlations."""
 
     response: np.ndarray
     weight: np.ndarray
@@ -66,7 +66,7 @@ class Model:
     sketch: Sketch | None = None  # of `kernels`, which spares Krylov most of its steps
 
     def of_records(self, rows: np.ndarray) -> "Model":
-        """For fewer records. Units that lose all of theirs leave `kernels`, which are arrays."""
+        """The model for fewer records, less the units that lose all. `kernels` must be arrays."""
         kept, unit = np.unique(np.append(-1, self.unit[rows]), return_inverse=True)
         kernels = []
         for kernel in self.kernels:
@@ -82,7 +82,7 @@ class Model:
 
 
 class Solved(NamedTuple):
-    """For some vectors v in place of y, each a column."""
+    """The solution for some vectors v in place of y, each a column."""
 
     effects: np.ndarray  # s
     dual: np.ndarray  # Z'P v, so that g = K dual
@@ -93,7 +93,7 @@ class Errors(Protocol):
     """What the variances of predictions' errors need of a system."""
 
     def of_kernel(self) -> ErrorModel | None:
-        """For the errors of g, with no fixed effects to ask about. Only a dense system has it."""
+        """The error model of g, without fixed effects. Only a dense system has one."""
 
     def of_effects(self, rows: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
         """For combinations `rows` s: their errors' covariances with those of s, and their links.
@@ -118,7 +118,7 @@ class System(Errors, Protocol):
 
 
 class Equations:
-    """What does not depend on the parameters. T lacks the fixed effects that others imply."""
+    """What does not depend on the parameters. T omits fixed effects that others imply."""
 
     def __init__(self, model: Model) -> None:
         self.model, self.weight = model, model.weight
@@ -166,12 +166,12 @@ class Equations:
 
     @cached_property
     def patterns(self) -> list[Pattern]:
-        """Of each effect's precision."""
+        """The sparsity pattern of each effect's precision."""
         return [Pattern.of(_usual(effect)) for effect in self.model.effects]
 
     @cached_property
     def pattern(self) -> Pattern:
-        """Of T'WT + Π."""
+        """The sparsity pattern of T'WT + Π."""
         precision = self.among_effects([_usual(effect) for effect in self.model.effects])
         return Pattern.of(sparse.csr_array(abs(self.gram) + abs(precision)))
 
@@ -182,7 +182,7 @@ class Equations:
 
     @cached_property
     def within(self) -> np.ndarray:
-        """T'WT, less what the units' means hold of it."""
+        """T'WT within units: less the part that lies in the units' means."""
         if self.Z.shape[0] == self.Z.shape[1]:
             return np.zeros(self.gram.shape)
         return (self.gram - self.cross.multiply(1 / self.total_weight) @ self.cross.T).toarray()
@@ -237,7 +237,7 @@ class Prior:
 
     @property
     def log_determinant(self) -> float:
-        """Of the covariances of the random effects and the residuals."""
+        """The log determinant of the covariances of the random effects and the residuals."""
         weight = self.equations.weight
         residual = len(weight) * np.log(self.var_e) - np.log(weight).sum()
         return float(residual - sum(factor.log_determinant for factor in self._factors))
@@ -268,7 +268,7 @@ class Prior:
         return traces
 
     def completed(self, traces: np.ndarray, unknown: int) -> np.ndarray:
-        """With one more: the variances times their traces sum to the degrees of freedom."""
+        """Fill in the `unknown` trace, as variances times traces sum to the degrees of freedom."""
         count, traces[unknown] = self.equations.n_variances, 0
         known = self.parameters[:count] @ traces[:count]
         traces[unknown] = (self.equations.degrees - known) / self.parameters[unknown]
@@ -299,7 +299,7 @@ class Prior:
         return -(equations.T @ self._covary(j, slope @ self._covary(j, equations.T.T @ vectors)))
 
     def kernel_times(self, vectors: np.ndarray) -> np.ndarray:
-        """K vectors. A term at zero is spared its product, if others and the noise outweigh it."""
+        """K vectors. The product with a negligible term is skipped."""
         pairs = zip(self.kernel_variances, self.equations.model.kernels, strict=True)
         rival = min(
             self.var_e / self.equations.total_weight.max(initial=1),

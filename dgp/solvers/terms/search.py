@@ -102,7 +102,7 @@ class Point:
 
     @property
     def coefficients(self) -> np.ndarray:
-        """Of the model's `design`, `levels` and `effects`."""
+        """The coefficients of the model's `design`, `levels` and `effects`."""
         return self.equations.to_coefficients @ (self.solved.effects[:, 0] + self.equations.offset)
 
 
@@ -167,7 +167,7 @@ class Search:
         return Search(third, rough).optimum().point.parameters
 
     def _by_probes(self) -> np.ndarray:
-        """For a kernel and an own effect: the fit without the kernel, and Lanczos on its means."""
+        """A start for a kernel and an own effect: fit without the kernel, then probe means."""
         kernel, own_effect = self.model.kernels
         rough = Solver(self.solver.name, precise=False)
         point = Search(replace(self.model, kernels=[own_effect]), rough).optimum().point
@@ -188,7 +188,7 @@ class Search:
     def optimum(
         self, start: np.ndarray | None = None, tick: Callable[[], None] = lambda: None
     ) -> Optimum:
-        """From the parameters `start`, if given, with a `tick` at each step. May not converge."""
+        """Search from `start`, if given, calling `tick` at each step. May raise `NotConverged`."""
         # The deviance that a step promises to gain, and the rounding in what it does gain.
         negligible, rounding = (1e-6, 1e-7) if self.solver.precise else (1e-2, 5e-2)
         negligible = min(negligible, 1e-4) if self._has_unit_probes else negligible
@@ -251,19 +251,19 @@ class Search:
         return _least_within(slope, damped, lower - shares, upper - shares)
 
     def _stretched(self, shares: np.ndarray, step: np.ndarray) -> np.ndarray:
-        """The deviance is closer to quadratic in log θ, so a variance that grows may go further."""
+        """Lengthen the step of a growing variance, as the deviance is nearer quadratic in log θ."""
         grows = self.is_variance & (step > 0)
         further = shares * np.expm1(np.minimum(step / np.where(grows, shares, 1), 1.2))
         return np.where(grows, np.clip(further, step, self.ceilings - shares), step)
 
     def covariance(self, curvature: np.ndarray) -> np.ndarray:
-        """Of the parameters' estimates. Scaling keeps a tiny variance from hiding the others."""
+        """The estimates' covariance. Scaling keeps a tiny variance from hiding the others."""
         scale = 1 / np.sqrt(np.where(curvature.diagonal() > 0, curvature.diagonal(), np.inf))
         inverse = np.linalg.pinv(curvature * np.outer(scale, scale) / 2, rtol=1e-10, hermitian=True)
         return inverse * np.outer(scale * self.units, scale * self.units)
 
     def cautious(self, parameters: np.ndarray, covariance: np.ndarray) -> Point | None:
-        """Where to take the errors of predictions, if not at these estimates.
+        """A safer point for computing the errors of predictions, or None to use the estimates.
 
         A residual variance near 0 would make the records look exact, however poorly it is known.
         So each variance of independent noise is raised to its standard error, at the expense of
@@ -299,7 +299,7 @@ def _is_implied(effect: Effect, equations: Equations) -> bool:
 
 
 def _share_within(residuals: np.ndarray, effects: Sequence[Effect]) -> float:
-    """Of their variance, what lies within blocks. Huge blocks must not raise the others' floors."""
+    """The share of the residuals' variance within blocks, so huge blocks do not raise floors."""
     left = residuals
     for design in (effect.design for effect in effects):
         if 4 * design.shape[1] < len(left):

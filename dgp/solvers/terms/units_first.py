@@ -122,7 +122,7 @@ class UnitsFirst:
         return traces
 
     def _share(self, k: int) -> float:
-        """Of a typical unit's mean's variance."""
+        """Kernel k's share of the variance of a typical unit's mean."""
         prior, equations = self.prior, self.equations
         sizes = prior.kernel_variances * [
             kernel.mean_diagonal for kernel in equations.model.kernels
