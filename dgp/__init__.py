@@ -24,6 +24,8 @@ Genotypes
 Estimators
     Auto, GBLUP, Ridge, Lasso, BayesB, ...
                       Each method as a scikit-learn regressor on arrays. `dir(dgp)` lists them.
+    AutoClassifier, GBLUPClassifier, ...
+                      The same for binary traits and other classes.
 
 Input that cannot be used raises `InputError`. Names are imported on first use, so that
 `import dgp` and `dgp --help` are instant.
@@ -72,7 +74,7 @@ _PLACES = {
     "Genotypes": "api.genotypes",
     "write_kernel": "api.kernel",
     "simulate": "simulation.population",
-} | dict.fromkeys(ESTIMATORS, "estimators.classes")
+} | {name + kind: "estimators.classes" for kind in ("", "Classifier") for name in ESTIMATORS}
 
 if TYPE_CHECKING:
     # The same names as in _PLACES. Without `__getattr__`, a misspelt one is an error.

@@ -7,7 +7,7 @@ Run it after changing a public docstring, or the parameters of a method.
 
 import inspect
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from textwrap import dedent
@@ -15,6 +15,9 @@ from typing import Any
 
 import dgp
 import dgp.report
+from dgp.estimators.base import Estimator
+from dgp.estimators.classifiers import Classifier
+from dgp.estimators.regressors import Regressor
 
 FOLDER = Path(__file__).parents[1] / "docs/reference"
 NOTICE = "<!-- Written by scripts/write_reference.py from the docstrings. Do not edit. -->"
@@ -129,17 +132,17 @@ def api_page(names: dict[str, Any]) -> str:
 
 
 def estimators_page(classes: dict[str, type]) -> str:
-    """What all estimators' docstrings say, and the methods that they share, come first."""
-    openings = [sections(cls)[""].split("\n\n") for cls in classes.values()]
-    counts = Counter(text for opening in openings for text in opening)
-    common = [text for text, count in counts.items() if 2 * count > len(classes)]
-    page = Page("# Estimators", ", ".join(map(link, classes)), *map(escaped, common))
-    page.parts.append("## Methods")
-    bases = dict.fromkeys(base for cls in classes.values() for base in cls.__mro__[:0:-1])
-    for base in bases:
+    """What the estimators share comes first. A method's classifier needs no entry of its own."""
+    regressors = {name: cls for name, cls in classes.items() if issubclass(cls, Regressor)}
+    page = Page("# Estimators", ", ".join(map(link, regressors)))
+    page.parts.append("Each also has a [classifier](#classifier), such as `dgp.GBLUPClassifier`.")
+    shared = {"Examples"}
+    for base in Estimator, Regressor, Classifier:
+        page.add(base.__name__, base, 2, frozenset({"Examples"}))
         page.add_members(base)
-    for name, cls in classes.items():
-        page.add(name, cls, 2, frozenset({"Examples", *common}))
+        shared.update(sections(base)[""].split("\n\n"))
+    for name, cls in regressors.items():
+        page.add(name, cls, 2, frozenset(shared))
     return page.text()
 
 

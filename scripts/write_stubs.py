@@ -14,9 +14,11 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import numpy as np
 from pydantic import BeforeValidator
 
+from dgp.estimators.base import Estimator
+from dgp.estimators.classifiers import Classifier
 from dgp.estimators.docstrings import attributes_of
 from dgp.estimators.factory import estimator_class, parameters_of
-from dgp.estimators.regressors import Estimator
+from dgp.estimators.regressors import Regressor
 from dgp.methods.registry import ESTIMATORS, method_class
 from dgp.models.method import Method
 
@@ -29,7 +31,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .regressors import Estimator
+from .classifiers import Classifier
+from .regressors import Regressor
 """
 NAMES = {kind: kind.__name__ for kind in (bool, int, float, str, Any)}
 NAMES |= {NoneType: "None", np.random.RandomState: "np.random.RandomState"}
@@ -63,29 +66,35 @@ def wraps_a_number(validator: Any) -> bool:
     return False
 
 
-def attribute_stubs(method: type[Method]) -> list[str]:
-    """The method's estimates. `Estimator` declares the rest, and NAME stands for any name."""
+def attribute_stubs(method: type[Method], base: type[Estimator]) -> list[str]:
+    """The method's estimates. `base` declares the rest. Capitals stand for any name or number."""
     lines = [
         f"    {name}: float"
-        for name, (kind, _) in attributes_of(method).items()
-        if kind.startswith("float") and not hasattr(Estimator, name) and "NAME" not in name
+        for name, (kind, _) in attributes_of(method, base).items()
+        if kind.startswith("float") and not hasattr(base, name) and name.islower()
     ]
     return [*lines, ""] if lines else []
 
 
-def class_stub(method: type[Method]) -> str:
-    docstring = estimator_class(method, __name__).__doc__
-    lines = [f"class {method.__name__}(Estimator):", indent(f'"""{docstring}\n"""', "    "), ""]
-    lines += attribute_stubs(method)
+def class_stub(method: type[Method], base: type[Estimator]) -> str:
+    made = estimator_class(method, base, __name__)
+    lines = [
+        f"class {made.__name__}({base.__name__}):",
+        indent(f'"""{made.__doc__}\n"""', "    "),
+        "",
+    ]
+    lines += attribute_stubs(method, base)
     lines += ["    def __init__(", "        self,", "        *,"]
-    for name, (annotation, default, _) in parameters_of(method).items():
+    for name, (annotation, default, _) in parameters_of(method, base).items():
         shown = repr(default) if isinstance(default, int | float | str | None) else "..."
         lines.append(f"        {name}: {accepted(annotation)} = {shown},")
     return "\n".join([*lines, "    ) -> None: ...", ""])
 
 
 def stub() -> str:
-    return "\n".join([HEAD, *(class_stub(method_class(name)) for name in ESTIMATORS.values())])
+    methods = [method_class(name) for name in ESTIMATORS.values()]
+    stubs = (class_stub(method, base) for base in (Regressor, Classifier) for method in methods)
+    return "\n".join([HEAD, *stubs])
 
 
 if __name__ == "__main__":

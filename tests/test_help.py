@@ -12,7 +12,9 @@ import yaml
 import dgp
 from dgp.api.kernel_choice import KernelChoice
 from dgp.cluster.profiles import Kubernetes, Slurm
-from dgp.estimators.regressors import Estimator
+from dgp.estimators.base import Estimator
+from dgp.estimators.classifiers import Classifier
+from dgp.estimators.regressors import Regressor
 from dgp.simulation.population import Simulation
 from dgp.study.dataset import Dataset, QualityControl, Reading
 from dgp.study.splits import Validation
@@ -29,7 +31,8 @@ FUNCTIONS = [
 ]
 CLASSES = [dgp.Results, dgp.Sweep, dgp.Genotypes, dgp.Lasso]
 METHODS = [
-    *(Estimator.fit, Estimator.predict, Estimator.predict_interval),
+    *(Regressor.fit, Regressor.predict, Regressor.predict_interval),
+    *(Classifier.fit, Classifier.predict, Classifier.predict_proba, Classifier.decision_function),
     *(Estimator.breeding_values, Estimator.reliability, dgp.Genotypes.kernel),
 ]
 SETTINGS = [

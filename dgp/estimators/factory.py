@@ -7,8 +7,10 @@ import numpy as np
 
 from dgp.models.method import Method
 
+from .base import Estimator
+from .classifiers import Classifier
 from .docstrings import Entry, estimator_docstring
-from .regressors import Estimator
+from .regressors import Regressor
 
 
 class Parameter(NamedTuple):
@@ -17,22 +19,38 @@ class Parameter(NamedTuple):
     description: str
 
 
-SHARED_PARAMETERS = {
-    "ploidy": Parameter(
-        int | None, None, "Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data."
-    ),
-    "outliers": Parameter(
-        Literal["refuse", "drop", "keep"],
-        "refuse",
-        'Or "drop" or "keep": for values of y that stand far from the rest.',
-    ),
-    "random_state": Parameter(
-        int | np.random.RandomState | None, 0, "Seeds inner folds and random draws."
-    ),
+PLOIDY = Parameter(
+    int | None, None, "Copies of each marker. By default 1 for 0/1 data and 2 for 0/1/2 data."
+)
+RANDOM_STATE = Parameter(
+    int | np.random.RandomState | None, 0, "Seeds inner folds and random draws."
+)
+SHARED_PARAMETERS: dict[type[Estimator], dict[str, Parameter]] = {
+    Regressor: {
+        "family": Parameter(
+            Literal["continuous", "count"], "continuous", 'Or "count", for whole numbers from 0.'
+        ),
+        "ploidy": PLOIDY,
+        "outliers": Parameter(
+            Literal["refuse", "drop", "keep"],
+            "refuse",
+            'Or "drop" or "keep": for values of y that stand far from the rest.',
+        ),
+        "random_state": RANDOM_STATE,
+    },
+    Classifier: {
+        "order": Parameter(
+            Literal["sorted"] | tuple[Any, ...] | None,
+            None,
+            'For ordered classes: their labels, lowest first, or "sorted" for scores.',
+        ),
+        "ploidy": PLOIDY,
+        "random_state": RANDOM_STATE,
+    },
 }
 
 
-def parameters_of(method: type[Method]) -> dict[str, Parameter]:
+def parameters_of(method: type[Method], base: type[Estimator]) -> dict[str, Parameter]:
     """The keywords of the method's estimator."""
     return {
         name: Parameter(
@@ -41,16 +59,16 @@ def parameters_of(method: type[Method]) -> dict[str, Parameter]:
             field.description or "",
         )
         for name, field in method.model_fields.items()
-    } | SHARED_PARAMETERS
+    } | SHARED_PARAMETERS[base]
 
 
-def estimator_class(method: type[Method], module: str) -> type[Estimator]:
-    """`module` is where pickle will look for the class."""
+def estimator_class(method: type[Method], base: type[Estimator], module: str) -> type[Estimator]:
+    """`base` is `Regressor` or `Classifier`. Pickle will look for the class in `module`."""
     signature = inspect.Signature(
         [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
         + [
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=parameter.default)
-            for name, parameter in parameters_of(method).items()
+            for name, parameter in parameters_of(method, base).items()
         ]
     )
 
@@ -63,8 +81,9 @@ def estimator_class(method: type[Method], module: str) -> type[Estimator]:
     __init__.__signature__ = signature  # type: ignore[attr-defined]
     described = {
         name: Entry(f"default={parameter.default!r}", parameter.description)
-        for name, parameter in parameters_of(method).items()
+        for name, parameter in parameters_of(method, base).items()
     }
     members = {"method": method, "__init__": __init__, "__module__": module}
-    docstring = estimator_docstring(method, described)
-    return type(method.__name__, (Estimator,), members | {"__doc__": docstring})
+    docstring = estimator_docstring(method, base, described)
+    name = method.__name__ + "Classifier" * (base is Classifier)
+    return type(name, (base,), members | {"__doc__": docstring})

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
+import numpy as np
 from dask.local import get_sync
 from dask.task_spec import DataNode
 
@@ -12,7 +13,8 @@ from dgp.cluster.sizes import available_memory
 from dgp.methods.candidates import by_effects, for_candidates
 from dgp.models.batch import Batch, Fit, Predictor, TrainingSet
 from dgp.models.method import Method, succeeded
-from dgp.models.training import marker_effects
+from dgp.models.outcomes import calibrate
+from dgp.models.training import marker_effects, stratified_folds, training_set
 from dgp.planning.resources import LIMITS, Resources
 from dgp.planning.routes import choose_route
 from dgp.planning.shape import Shape
@@ -21,23 +23,32 @@ from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.dispatcher import Dispatcher
 from dgp.relationships.genomic.kinds import Base, is_coding
 from dgp.relationships.population import Population
+from dgp.study.records import FEWEST_RECORDS
 from dgp.sweep.dispatch import with_streams
+from dgp.sweep.fold import CALIBRATION_FOLDS
 
 
 def fit_here(
-    method: Method, population: Population, training: TrainingSet, *, reliabilities: bool = False
+    method: Method,
+    population: Population,
+    training: TrainingSet,
+    *,
+    reliabilities: bool = False,
+    calibrate_to: TrainingSet | None = None,
 ) -> tuple[Fit, Predictor | None]:
     """The fit and, if its kernel was never in memory, its `for_candidates`, which needs that.
 
     Small data have their `reliabilities` in any case. On large data they are most of the work.
+    `calibrate_to` is the same set as a class or a count, for a method that takes it as continuous.
     """
     population.dtype = LIMITS.tile_dtype(population.size)
     shape = replace(Shape.of_sets(population, [training], final=True), reliabilities=reliabilities)
     route = choose_route(method, shape, Resources(memory=available_memory(), limits=LIMITS))
 
     def fit_on(held: Population) -> Fit:
-        [(_, outcome)] = method.fit(Batch(held, [training], final=True, route=route))
-        return succeeded(outcome)
+        [(_, outcome)] = method.fit(batch := Batch(held, [training], final=True, route=route))
+        fit = succeeded(outcome)
+        return _calibrated(fit, method, batch, calibrate_to) if calibrate_to else fit
 
     if not route.is_streamed:
         return fit_on(population), None
@@ -48,6 +59,22 @@ def fit_here(
         fit = replace(fit, predictor=by_effects(fit.predictor, effects))
         record = training.records[:1]
         return fit, for_candidates(fit.predictor, streamed, record, effects, fit.error_draws)
+
+
+def _calibrated(fit: Fit, method: Method, batch: Batch, linked: TrainingSet) -> Fit:
+    """With the link that suits the method's predictions for inner folds of the batch's set."""
+    [whole], folds = batch.sets, stratified_folds(linked, CALIBRATION_FOLDS)
+    records, y, seeds = whole.records, whole.response, (whole.seed, whole.split_seed)
+    masks = [folds == fold for fold in np.unique(folds[folds >= 0])]
+    masks = [held for held in masks if np.sum(~held) >= FEWEST_RECORDS and np.ptp(y[~held])]
+    sets = [training_set(records[~held], y[~held], records[held], *seeds)[0] for held in masks]
+    predicted = np.full(len(y), y.mean())  # where a record cannot be left out
+    inner = Batch(batch.population, sets, route=replace(batch.route, error_draws=0))
+    for k, found in method.fit(inner) if sets else ():
+        predictor = succeeded(found).predictor
+        predicted[masks[k]] = predictor.predict(batch.population, sets[k].held_out).predicted
+    link, calibration = calibrate(linked, y, predicted)
+    return replace(fit, link=link, calibration=calibration)
 
 
 @dataclass

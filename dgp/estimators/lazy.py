@@ -2,7 +2,7 @@
 
 import sys
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
-from dgp.models.batch import Prediction, Records
+from dgp.models.batch import Records
 
 from .matrices import Coding
 
-Predict = Callable[[np.ndarray, float, Records], Prediction]  # of rows of X, at a scale
-WAYS = "unchanged ", "converted "
+Predict = Callable[[np.ndarray, float, Records], np.ndarray]  # a table, for rows of X at a scale
+WAYS = "unchanged", "converted"
 VALUES_AT_ONCE = 2**23
 
 
@@ -47,16 +47,14 @@ class _RowScorer:
     of_rows: Predict
     coding: Coding
     n_markers: int
-    dtype: np.dtype  # two fields for each column of a `Prediction` that is wanted
+    dtype: np.dtype  # a field for each of the `WAYS` and each column of the table
 
     def predict(self, block: np.ndarray) -> np.ndarray:
         found, (X, rest) = np.zeros(len(block), self.dtype), np.hsplit(block, [self.n_markers])
         records = Records(np.arange(len(X)), rest[:, 1:], rest[:, 0])
         for way, scale in zip(WAYS, self.coding.possible_scales(X) if len(X) else (), strict=False):
-            prediction = self.of_rows(X, scale, records)
-            for field in self.dtype.names or ():
-                if field.startswith(way):
-                    found[field] = getattr(prediction, field.removeprefix(way))
+            for k, column in enumerate(self.of_rows(X, scale, records).T):
+                found[f"{way} {k}"] = column
         return found
 
     def fit(self) -> None:
@@ -70,20 +68,20 @@ class _RowScorer:
 
 
 def predicted(
-    of_rows: Predict, coding: Coding, X: Any, records: Records, names: Sequence[str], most: int
+    of_rows: Predict, coding: Coding, X: Any, records: Records, width: int, most: int
 ) -> Any:
-    """A lazy (samples, names) array of a `Prediction`'s columns, `most` rows or fewer to a task."""
+    """A lazy (samples, width) table, with `most` rows or fewer to a task."""
     import dask.array as da
     from dask_ml.wrappers import ParallelPostFit
 
     step = min(most, max(VALUES_AT_ONCE // X.shape[1], 256))
     X = X.rechunk((step if X.chunksize[0] > step else X.chunks[0], -1))
     rest = da.from_array(np.column_stack([records.weight, records.design]), (X.chunks[0], -1))
-    fields = np.dtype([(way + name, float) for way in WAYS for name in names])
+    fields = np.dtype([(f"{way} {k}", float) for way in WAYS for k in range(width)])
     scorer = _RowScorer(of_rows, coding, X.shape[1], fields)
     blockwise = ParallelPostFit(scorer, predict_meta=np.empty(0, fields))
     found = blockwise.predict(da.hstack([X, rest]).rechunk({1: -1}))
-    tables = (da.stack([found[way + name] for name in names], axis=1) for way in WAYS)
+    tables = (da.stack([found[f"{way} {k}"] for k in range(width)], axis=1) for way in WAYS)
     return da.where(_scale(coding, X) == 1, *tables)
 
 

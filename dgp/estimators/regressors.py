@@ -1,98 +1,37 @@
-"""The base of the scikit-learn regressors: a fit is a batch of one."""
+"""The base of the scikit-learn regressors."""
 
-import warnings
-from copy import copy
-from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import (
-    check_array,
-    check_consistent_length,
-    check_random_state,
-    check_X_y,
-    gen_batches,
-)
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import RegressorMixin
 
 from dgp.errors import InputError, first_few, unknown
-from dgp.io.settings import validated
-from dgp.methods.candidates import for_candidates
-from dgp.models.batch import Fit, Prediction, Predictor, Records, TrainingSet
-from dgp.models.method import Method
-from dgp.models.training import marker_effects, training_set
-from dgp.relationships.candidates import Candidates
-from dgp.relationships.population import Population
-from dgp.solvers.linear.spectral import fixed_effects
+from dgp.models.batch import Records
+from dgp.study.families import CONTINUOUS, Family
 from dgp.study.outliers import stray_values
+from dgp.study.types import LARGEST_COUNT
 
-from . import lazy
-from .fitting import Refit, fit_here
-from .matrices import Coding
+from .base import Estimator, make_records, require_same_order
 
-CANDIDATES_AT_ONCE = 4096
+FAMILIES = {"continuous": CONTINUOUS, "count": Family("count")}
 
 
-class Estimator(RegressorMixin, BaseEstimator):
+class Regressor(RegressorMixin, Estimator):
     """A method of dgp as a scikit-learn regressor.
 
-    X is samples × markers, as a NumPy, pandas or Dask array, with NaN for a missing call. Among
-    dosages, -9 is a missing call too, and so is -1 beside 2. Marker means are learnt in `fit`, so a
-    candidate's prediction does not depend on the other candidates.
-
-    A Dask array is never loaded whole. `fit` copies its calls to a compressed temporary store,
-    which a pickle of the estimator includes, and predictions for one are lazy Dask arrays.
-
-    In the models, y are the phenotypes, w the `sample_weight` and e the residuals. F b are the
-    intercept and the effects of the `covariates`, which are never penalised. Z is X less its column
-    means, and G is VanRaden's additive relationship matrix, which is in proportion to Z Z'.
+    y is continuous, even if it has two values: for classes there is a classifier. With
+    `family="count"`, y is a Poisson count, and the model is that of its log rate, as are the
+    estimates and the breeding values. Predictions are then expected counts. A method that cannot
+    fit counts fits log(1 + y), and three inner folds then calibrate it.
 
     Attributes
     ----------
-    fit_ : Fit
-        Its `parameters`, `standard_errors`, `tuning`, `effects`, `diagnostics` and `notes`.
-    n_features_in_ : int
-        The number of markers that `fit` was given.
-    n_covariates_ : int
-        The number of covariates that `fit` was given.
-    feature_names_in_ : (markers,) array, optional
-        The markers' names, if X was a pandas table with text as column names.
-
-    Examples
-    --------
-    >>> import numpy as np
-    >>> import dgp
-    >>> rng = np.random.default_rng(0)
-    >>> X = rng.binomial(2, 0.4, (100, 30))
-    >>> y = 2 * X[:, :3].sum(axis=1) + rng.normal(size=100)
-
-    >>> model = dgp.GBLUP().fit(X[:80], y[:80])
-    >>> model.predict(X[80:]).shape, model.predict_interval(X[80:]).shape
-    ((20,), (20, 2))
-    >>> best_first = np.argsort(-model.breeding_values(X[80:]))
+    dispersion_ : float, optional
+        For counts, the variance of a record's log rate around the model's.
     """
 
-    method: ClassVar[type[Method]]
-    ploidy: int | None
+    family: str
     outliers: str
-    random_state: Any
-    fit_: Fit
-    n_features_in_: int
-    n_covariates_: int
-    feature_names_in_: np.ndarray
-
-    if TYPE_CHECKING:  # each method has its own estimates, which `fit` sets
-
-        def __getattr__(self, name: str) -> Any: ...
-
-    def as_method(self) -> Method:
-        """The method with these parameters, as a sweep runs it. Refuses any that is not valid."""
-        parameters = {name: getattr(self, name) for name in self.method.model_fields}
-        plain = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in parameters.items()}
-        return validated(self.method, plain, type(self).__name__)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, covariates: Any = None) -> Self:
         """Fit the model, and return the estimator.
@@ -104,7 +43,8 @@ class Estimator(RegressorMixin, BaseEstimator):
         y : (samples,) array
             One phenotype for each row of X, paired by position. None may be missing.
         sample_weight : (samples,) array, optional
-            A record's residual variance is σ² / weight. A weight of 0 leaves it out.
+            A record's residual variance is σ² / weight. A weight of 0 leaves it out. For counts,
+            every other weight must be 1.
         covariates : (samples,) or (samples, covariates) array, optional
             Numeric columns, whose effects are not penalised. An intercept is always added.
 
@@ -113,67 +53,24 @@ class Estimator(RegressorMixin, BaseEstimator):
         InputError
             If a parameter is not valid, or the data do not suit the method.
         """
-        method = self.as_method()
-        _require_same_order(X, y, sample_weight, covariates)
-        X, y = self._checked_with(X, y)
-        records = _records(len(X), covariates, sample_weight)
-        y = y.astype(float)
-        used = (records.weight > 0) & ~_strays(y, records, self.outliers)
+        self.as_method()
+        if self.family not in FAMILIES:
+            raise unknown("family", self.family, FAMILIES)
+        require_same_order(X, y, sample_weight, covariates)
+        X, y = self._checked_with(X, y, numeric=True)
+        records, y = make_records(len(X), covariates, sample_weight), y.astype(float)
+        judged = used = records.weight > 0
+        if self.family == "count":
+            _require_counts(y[used])
+            _require_equal_weights(records[used])
+            judged = used & (y > 0)  # zeros are no code for a missing value
+        used = used & ~_strays(y, records, judged, self.outliers)
         if used.sum() < 3:
             raise InputError("Fewer than 3 samples have a weight above zero.")
-        self._coding = Coding.of(X if used.all() else X[used], self.ploidy)
-        markers = self._coding.markers
-        self._population = Population(markers, np.arange(markers.n_individuals))
-        if obstacle := method.obstacle(self._population):
-            raise InputError(f"{type(self).__name__} cannot be fitted: {obstacle}.")
-        records = replace(records[used], individual=self._population.order)
-        seed = int(check_random_state(self.random_state).randint(2**31))
-        training, self._columns = training_set(records, y[used], records[:0], seed, seed)
-        _require_variation(training)
-        self._record = training.records[:1]
-        self.n_covariates_ = records.design.shape[1] - 1
-        fit, self._of_streams = fit_here(method, self._population, training)
-        self._with_errors = Refit(method, self._population, training)
-        self._expose(fit)
-        return self
-
-    def _checked_with(self, X: Any, y: Any) -> tuple[Any, np.ndarray]:
-        rules = {"ensure_all_finite": "allow-nan", "y_numeric": True, "ensure_min_samples": 3}
-        if not lazy.is_lazy(X):
-            return validate_data(self, X, y, **rules)
-        X = validate_data(self, lazy.checked(X), skip_check_array=True)
-        return X, check_X_y(np.zeros((len(X), 1)), y, estimator=self, **rules)[1]
-
-    def _expose(self, fit: Fit) -> None:
-        for name in self.fit_.parameters if hasattr(self, "fit_") else ():
-            delattr(self, f"{name}_")  # other parameters may give other estimates
-        self.fit_ = fit
-        for name, value in fit.parameters.items():
-            setattr(self, f"{name}_", value)
-        for note in fit.notes:
-            if note.kind == "not_converged":
-                warnings.warn(note.message, ConvergenceWarning, stacklevel=3)
-
-    @property
-    def coef_(self) -> np.ndarray:
-        """Marker effects per allele copy, for the models that are linear in the markers."""
-        effects = marker_effects(self.fit_.predictor, self._population)
-        markers = self._population.markers
-        if effects is None or markers is None:
-            raise AttributeError(f"This {type(self).__name__} is not linear in the markers.")
-        coefficients = np.zeros(self.n_features_in_)
-        coefficients[markers.kept] = effects
-        return coefficients
-
-    @property
-    def intercept_(self) -> float:
-        """The constant in `intercept_ + X @ coef_`, which predicts with every covariate at 0."""
-        coefficients, markers = self.coef_, self._population.markers
-        assert markers is not None
-        at_mean = self._at_mean(self.fit_.predictor)
-        return float(
-            at_mean.predicted[0] - (markers.mean - self._coding.shift) @ coefficients[markers.kept]
-        )
+        records = self._learn_markers(X if used.all() else X[used], records[used])
+        if np.ptp(y[used]) == 0:
+            raise InputError("y is constant, so there is nothing to predict.")
+        return self._fit_to(records, y[used], FAMILIES[self.family])
 
     def predict(self, X: Any, covariates: Any = None) -> np.ndarray:
         """Predict phenotypes.
@@ -188,10 +85,12 @@ class Estimator(RegressorMixin, BaseEstimator):
         Returns
         -------
         (samples,) array
-            The intercept, the covariates' effects and the genetic value, in the units of y.
+            The intercept, the covariates' effects and the genetic value, in the units of y. For
+            counts, the expected count.
         """
         X, records = self._inputs(X, covariates)
-        return self._table(self.fit_.predictor, X, records, "predicted")[:, 0]
+        predictor = self._with_errors_of(X) if self._outcome else self.fit_.predictor
+        return self._table(predictor, X, records, "predicted")[:, 0]
 
     def predict_interval(
         self, X: Any, covariates: Any = None, sample_weight: Any = None
@@ -213,141 +112,37 @@ class Estimator(RegressorMixin, BaseEstimator):
             The lower and the upper bound.
         """
         X, records = self._inputs(X, covariates, sample_weight)
-        may_lack_calls = lazy.is_lazy(X) or not X.min() >= -self._coding.shift
-        predictor = self._for_candidates() if may_lack_calls else self.fit_.predictor
-        return self._table(predictor, X, records, "lower", "upper")
-
-    def breeding_values(self, X: Any) -> np.ndarray:
-        """Estimate breeding values, as in the column `gebv` of `dgp.predict`.
-
-        They leave out the covariates, and also dominance and epistasis where the model separates
-        those, as GDBLUP and GEBLUP do.
-
-        Parameters
-        ----------
-        X : (samples, markers) array
-            The markers of `fit`, in the same order and coding.
-
-        Returns
-        -------
-        (samples,) array
-            Differences from the mean of the training samples, in the units of y.
-        """
-        X = self._checked(X)
-        return self._table(self._for_candidates(), X, self._at_zero(len(X)), "gebv")[:, 0]
-
-    def reliability(self, X: Any) -> np.ndarray:
-        """Give each breeding value's reliability, as in that column of `dgp.predict`.
-
-        It is the share of a sample's breeding-value variance that the model resolves, and so the
-        square of the accuracy to expect. Missing calls lower it. A mixed model of over 8,192
-        samples is fitted again at the first call, with the simulation that gives them.
-
-        Parameters
-        ----------
-        X : (samples, markers) array
-            The markers of `fit`, in the same order and coding.
-
-        Returns
-        -------
-        (samples,) array
-            From 0 to 1.
-
-        Raises
-        ------
-        InputError
-            If the method has none. GBLUP, GDBLUP, GEBLUP and the Bayesian models do.
-        """
-        X, predictor = self._checked(X), self._for_candidates()
-        if self._at_mean(predictor).reliability is None and self._with_errors.is_possible:
-            predictor = self._with_errors.predictor
-        if self._at_mean(predictor).reliability is None:
-            raise InputError(
-                f"{type(self).__name__} gives no reliabilities, because it has no error variance "
-                "for a breeding value. Use a mixed or a Bayesian model, such as GBLUP or BayesC."
-            )
-        return self._table(predictor, X, self._at_zero(len(X)), "reliability")[:, 0]
-
-    def _for_candidates(self) -> Predictor:
-        """The predictor as a saved model has it: centred, and allowing for missing calls."""
-        fit, inputs = self.fit_, (self._population, self._record)
-        return self._of_streams or for_candidates(fit.predictor, *inputs, draws=fit.error_draws)
-
-    def _inputs(self, X: Any, covariates: Any, weight: Any = None) -> tuple[Any, Records]:
-        _require_same_order(X, covariates, weight)
-        X = self._checked(X)
-        records = _records(len(X), covariates, weight)
-        if records.design.shape[1] - 1 != self.n_covariates_:
-            raise InputError(
-                f"The model was fitted with {self.n_covariates_} covariates, "
-                f"and {records.design.shape[1] - 1} were given."
-            )
-        return X, records
-
-    def _table(self, predictor: Predictor, X: Any, records: Records, *names: str) -> Any:
-        """The named columns of the predictions, as (samples, names): lazy if X is."""
-        # A copy, since this estimator may be fitted again before a lazy result is computed.
-        of_rows = partial(copy(self)._predict, predictor)
-        if lazy.is_lazy(X):
-            return lazy.predicted(of_rows, self._coding, X, records, names, CANDIDATES_AT_ONCE)
-        scale, blocks = self._coding.scale_of(X), gen_batches(len(X), CANDIDATES_AT_ONCE)
-        found = (of_rows(X[rows], scale, records[rows]) for rows in blocks)
-        return np.vstack([np.column_stack([getattr(p, name) for name in names]) for p in found])
-
-    def _checked(self, X: Any) -> Any:
-        check_is_fitted(self, "fit_")
-        if lazy.is_lazy(X):
-            return validate_data(self, lazy.checked(X), skip_check_array=True, reset=False)
-        return validate_data(self, X, ensure_all_finite="allow-nan", reset=False)
-
-    def _at_mean(self, predictor: Predictor) -> Prediction:
-        average = np.full((1, self.n_features_in_), np.nan)  # a missing call is at the mean
-        return self._predict(predictor, average, 1, self._at_zero(1))
-
-    def _at_zero(self, n: int) -> Records:
-        """`n` records of weight 1, with every covariate at 0."""
-        return Records(np.arange(n), np.eye(1, 1 + self.n_covariates_).repeat(n, 0), np.ones(n))
-
-    def _predict(
-        self, predictor: Predictor, X: np.ndarray, scale: float, records: Records
-    ) -> Prediction:
-        markers = self._coding.candidates(X, scale)
-        records = Records(markers.samples, records.design[:, self._columns], records.weight)
-        return predictor.predict(Candidates(self._population, markers), records)
+        if self._outcome:
+            _require_equal_weights(records)
+        return self._table(self._with_errors_of(X), X, records, "lower", "upper")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.target_tags.positive_only = self.family == "count"
         return tags
 
 
-def _records(n: int, covariates: Any, weight: Any) -> Records:
-    design, weights = np.ones((n, 1)), np.ones(n)
-    if covariates is not None:
-        given = check_array(covariates, ensure_2d=False, dtype=float, input_name="covariates")
-        check_consistent_length(design, given)
-        design = np.column_stack([design, given])
-    if weight is not None:
-        weights = check_array(weight, ensure_2d=False, dtype=float, input_name="sample_weight")
-        if weights.shape != (n,) or (weights < 0).any():
-            raise InputError(f"sample_weight must be {n} numbers, none of them negative.")
-    return Records(np.arange(n), design, weights)
+def _require_counts(y: np.ndarray) -> None:
+    if len(bad := y[(y < 0) | (y % 1 > 0) | (y > LARGEST_COUNT)]):
+        raise InputError(
+            f"A count is a whole number from 0 to {LARGEST_COUNT:,}, and y holds "
+            f"{first_few(f'{value:g}' for value in bad)}."
+        )
 
 
-def _require_variation(training: TrainingSet) -> None:
-    design, y = training.records.design, training.response
-    if np.ptp(y) == 0:
-        raise InputError("y is constant, so there is nothing to predict.")
-    if np.std(y - design @ fixed_effects(design, training.records.weight, y)) < 1e-10 * np.std(y):
-        raise InputError("The covariates explain y exactly, and leave nothing for the markers.")
+def _require_equal_weights(records: Records) -> None:
+    if (records.weight != 1).any():
+        raise InputError(
+            "A count's variance follows from its mean, so its sample_weight must be 1."
+        )
 
 
-def _strays(y: np.ndarray, records: Records, outliers: str) -> np.ndarray:
-    """The samples to leave out for standing far apart from the rest."""
+def _strays(y: np.ndarray, records: Records, used: np.ndarray, outliers: str) -> np.ndarray:
+    """Of the samples that are `used`, those to leave out for standing far apart from the rest."""
     if outliers not in ("refuse", "drop", "keep"):
         raise unknown("choice of outliers", outliers, ("refuse", "drop", "keep"))
-    stray, used = np.zeros(len(y), bool), records.weight > 0
-    if outliers != "keep":
+    stray = np.zeros(len(y), bool)
+    if outliers != "keep" and used.any():
         stray[used] = stray_values(y[used], records.weight[used], records.design[used].T)
     if stray.any() and outliers == "refuse":
         raise InputError(
@@ -356,14 +151,3 @@ def _strays(y: np.ndarray, records: Records, outliers: str) -> np.ndarray:
             'mean missing, or set outliers="drop" or "keep".'
         )
     return stray
-
-
-def _require_same_order(X: Any, *others: Any) -> None:
-    """Samples pair by position, so pandas labels that are the same must be in the same order."""
-    labelled = [given.index for given in (X, *others) if hasattr(given, "iloc")]
-    for index in labelled[1:]:
-        if not index.equals(labelled[0]) and set(index) == set(labelled[0]):
-            raise InputError(
-                "The inputs have the same labels in different orders, and would be paired by "
-                "position. Align them first, as in y.loc[X.index]."
-            )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dgp.relationships.population import Population, Targets
+from dgp.solvers.linear.spectral import estimable_folds
 from dgp.study.trial import CHECK
 
 from .batch import FitError, Prediction, Predictor, Records, TrainingSet
@@ -43,6 +44,21 @@ def training_set(
     columns = independent_columns(records.design)
     records, held_out = (replace(r, design=r.design[:, columns]) for r in (records, held_out))
     return TrainingSet(records, response, held_out, seed, split_seed, terms=terms), columns
+
+
+def needed_classes(training: TrainingSet) -> np.ndarray:
+    """Each record's class. A link needs a record of each. Counts have two: 0, and the rest."""
+    y = training.response
+    return (y if training.family.classes else y > 0).astype(int)
+
+
+def stratified_folds(training: TrainingSet, n_folds: int) -> np.ndarray:
+    """Inner folds of a class or a count, with -1 for a record that no fit can do without."""
+    y, classes = training.response, needed_classes(training)
+    folds = np.empty(len(y), int)
+    folds[np.lexsort((training.inner_folds(len(y)), y))] = np.arange(len(y)) % n_folds
+    folds[np.bincount(classes)[classes] == 1] = -1
+    return estimable_folds(training.records.design, folds)
 
 
 def marker_effects(predictor: Predictor, population: Population) -> np.ndarray | None:

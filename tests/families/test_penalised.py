@@ -15,7 +15,7 @@ from dgp.methods.penalised.ridge import Ridge
 from dgp.models.batch import Batch, FitError, Records, TrainingSet
 from dgp.models.outcomes import Outcome, linked_set
 from dgp.models.route import Route
-from dgp.models.training import marker_effects
+from dgp.models.training import marker_effects, stratified_folds
 from dgp.relationships.genomic.dispatcher import Dispatcher
 from dgp.solvers.linear import lanczos
 from dgp.solvers.links import NegativeBinomial
@@ -114,7 +114,7 @@ def test_the_fit_and_the_inner_scores_are_those_of_a_general_optimiser(kind, rat
         penalty *= kept.sum() if ratio else 1
         return twin.fit(kept, penalty * ratio, penalty * (1 - ratio))
 
-    folds = linked.stratified_folds(training, 2)
+    folds = stratified_folds(training, 2)
     effects = marker_effects(fit.predictor, population) * population.markers.sd
     slow, _ = slowly(folds >= 0, fit.parameters["lambda"])
     assert_allclose(np.append(fit.predictor.fixed[1:], effects), slow, atol=3e-4)
@@ -129,7 +129,7 @@ def test_the_fit_and_the_inner_scores_are_those_of_a_general_optimiser(kind, rat
 def test_with_more_markers_than_records_no_marker_is_wrongly_left_out(kind):
     population = random_population(2, 100, 600)
     training = linked_random_set(population, kind)
-    path = linked.LinkedPath(training, linked.stratified_folds(training, 3))
+    path = linked.LinkedPath(training, stratified_folds(training, 3))
     X = population.markers.centred(standardized=True).T[training.records.individual]
     steps = ElasticSteps(Predictors.of_values([(slice(None), X.T)], 600, len(X)), 1)
     likelihood = newton.Likelihood(

@@ -43,6 +43,7 @@ def test_the_documented_attributes_are_those_of_a_fit(name):
     (X, y), estimator, quick = small_data(), estimator_of(name), quick_parameters(name)
     fits = [estimator(**quick | changes).fit(X, y) for changes in [{}, *VARIANTS.get(name, [])]]
     fits.append(estimator(**quick).fit(pd.DataFrame(X).add_prefix("m"), y))
+    fits.append(estimator(**quick, family="count").fit(X, y.round()))
     found, documented = list(map(fitted_attributes, fits)), entries(estimator, "Attributes")
     assert set.union(*found) == set(documented)
     always = {attribute for attribute, kind in documented.items() if "optional" not in kind}

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import dgp
-from dgp.estimators import regressors
+from dgp.estimators import base
 from dgp.evaluation.comparison import WITH_RELIABILITIES
 from dgp.methods.registry import ESTIMATORS
 from tests.methods.quick import METHODS_HERE, quick_parameters, small_data
@@ -148,7 +148,7 @@ def test_breeding_values_are_centred_and_reliabilities_are_shares(name, data):
 def test_breeding_values_and_reliabilities_are_those_of_the_ranked_list(
     estimator, data, monkeypatch
 ):
-    monkeypatch.setattr(regressors, "CANDIDATES_AT_ONCE", 7)
+    monkeypatch.setattr(base, "CANDIDATES_AT_ONCE", 7)
     X = pd.DataFrame(data[0], [f"line{k:02}" for k in range(80)]).add_prefix("snp")
     X.iloc[3, :4] = X.iloc[70, ::2] = X.iloc[75, 5:9] = np.nan
     age = np.arange(80) % 7

@@ -47,6 +47,8 @@ class Mixed(Method):
         The first genetic term's share of a typical training record's variance.
     log_likelihood_ : float
         The restricted log-likelihood. It compares models with the same records and covariates.
+    information_ : float, optional
+        For a class or a count, the mean precision with which a record tells its latent mean.
 
     Notes
     -----

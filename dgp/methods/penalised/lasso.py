@@ -15,6 +15,7 @@ from dgp.models.batch import Batch, Fit, FitError, Note, TrainingSet
 from dgp.models.method import Fits, Method
 from dgp.models.predictors import MarkerPredictor, ResidualInterval, grid_end_notes
 from dgp.models.response import Standardized, inner_weights, mean_square
+from dgp.models.training import stratified_folds
 from dgp.solvers.linear.spectral import fixed_effects
 from dgp.study.families import LINKED, Kind
 
@@ -116,7 +117,7 @@ class SparseMethod(Method):
         from dgp.solvers.reweighting.newton import alone
         from dgp.solvers.sparse.reweighted import ElasticSteps
 
-        from .linked import UNTUNED, LinkedPath, stratified_folds
+        from .linked import UNTUNED, LinkedPath
 
         try:
             path = LinkedPath(training, stratified_folds(training, self.inner_folds))

@@ -7,7 +7,8 @@ import numpy as np
 
 from dgp.models.batch import FitError, Note, TrainingSet
 from dgp.models.predictors import NORMAL_95, ResidualInterval
-from dgp.solvers.linear.spectral import estimable_folds, fixed_effects
+from dgp.models.training import needed_classes
+from dgp.solvers.linear.spectral import fixed_effects
 from dgp.solvers.links import Link, Log, NegativeBinomial, Probit
 from dgp.solvers.reweighting import newton
 from dgp.solvers.reweighting.newton import (
@@ -48,21 +49,6 @@ class LinkedFit:
         """Of a record's latent value."""
         half = NORMAL_95 * float(np.sqrt(self.link.noise))
         return ResidualInterval(-half, half)
-
-
-def _classes(training: TrainingSet) -> np.ndarray:
-    """A fit is finite if it has a record of each. For counts they are 0 and the rest."""
-    y = training.response
-    return (y if training.family.classes else y > 0).astype(int)
-
-
-def stratified_folds(training: TrainingSet, n_folds: int) -> np.ndarray:
-    """Inner folds with like responses, and -1 for a record that no fit can do without."""
-    y, classes = training.response, _classes(training)
-    folds = np.empty(len(y), int)
-    folds[np.lexsort((training.inner_folds(len(y)), y))] = np.arange(len(y)) % n_folds
-    folds[np.bincount(classes)[classes] == 1] = -1
-    return estimable_folds(training.records.design, folds)
 
 
 class LinkedPath:
@@ -148,7 +134,7 @@ class LinkedPath:
 
         Among the records that were fitted, a rare class looks rarer, and the noise smaller.
         """
-        classes = _classes(self._training)
+        classes = needed_classes(self._training)
         used = self._scored | ~np.isin(classes, classes[self._scored])
         y, linear = self._training.response[used], best.linear[self._held][used]
         if isinstance(best.link, Probit):

@@ -12,6 +12,7 @@ from dgp.models.batch import Batch, Fit, FitError, Note
 from dgp.models.method import Fits, Method
 from dgp.models.predictors import grid_end_notes
 from dgp.models.route import Needs
+from dgp.models.training import stratified_folds
 from dgp.relationships.genomic.kinds import Kernel, Kind
 from dgp.relationships.population import Population
 from dgp.solvers.linear.spectral import fixed_effects
@@ -116,7 +117,7 @@ class Ridge(Method):
         from dgp.solvers.reweighting.newton import together
         from dgp.solvers.reweighting.ridge import RidgeSteps
 
-        from .linked import UNTUNED, LinkedPath, stratified_folds
+        from .linked import UNTUNED, LinkedPath
 
         population, n_folds, paths = batch.population, self.inner_folds, {}
         for k, training in enumerate(batch.sets):
