@@ -13,7 +13,7 @@ from bed_reader import open_bed, to_bed
 import dgp
 from dgp.solvers.gibbs.diagnostics import from_draws
 
-from .harness import NOT_RUN, Bench, Row, Timing
+from .harness import NOT_RUN, Bench, Row, Timing, fastest
 from .linear import reported_seconds
 
 # Shortens every chain by this factor, to try the benchmark out. Its figures then mean nothing.
@@ -203,12 +203,15 @@ def bslmm(bench: Bench) -> Iterator[Row]:
 
 
 def liabilities(bench: Bench) -> Iterator[Row]:
-    """The peer runs one chain. dgp runs as many iterations in three, and then its default."""
+    """The peer runs one chain. dgp's sampler runs as many iterations in three, then its default."""
     folder, trait = bench.public_data("salmon"), "gill_class"
     files = {name: str(folder / f"{name}.csv.gz") for name in ("genotypes", "phenotypes", "folds")}
     dataset = files | {"traits": [trait], "types": {trait: "ordinal"}}
     peer = bench.rscript("peers/bglr_classes.R", folder, trait, *length(6000, 1000).values())
     theirs = reported_seconds(peer.output)
+    ours = fastest(bench.sweep({"datasets": [dataset], "methods": ["gblup"]})[0] for _ in range(3))
+    work, note = "`gblup`, salmon's classes, 5 folds", "Peer: one chain of 6,000"
+    yield Row(work, "BGLR ordinal", theirs, ours.seconds, 15, note)
     for settings, chains in (length(2000, 333), 1), (DEFAULT, 4):
         method = {"method": "bayesian_gblup", "explained": 0.5, **settings}
         runs = [bench.sweep({"datasets": [dataset], "methods": [method]}) for _ in range(2)]
