@@ -67,6 +67,8 @@ def first_values(trait: TraitModel, targets: Targets, count: int, wanted: Wanted
     size, calls = AT_ONCE, targets.markers and targets.markers.calls
     if hasattr(calls, "chunks") and not reads_kernel(trait.predictor):  # so that each is read once
         size = calls.chunks[1]  # type: ignore[union-attr]
+    if (core := core_of(trait)) and core.posterior.takes_products(targets):  # one serves them all
+        size = count
     if wanted.sums_suffice and trait.predictor and not trait.outcome:  # a probability needs errors
         from dgp.methods.errorless import without_errors
 
