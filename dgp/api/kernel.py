@@ -100,8 +100,7 @@ def write_kernel(
         base = coding_of(choice, markers_in_use(store))
         size, key = store.n_samples, Path(scratch).name
         cache = KernelCache(Path(scratch, "tiles"), size, dtype=LIMITS.tile_dtype(size))
-        graph, tiles = cache.graph(key, base)
-        executor.compute(graph | {key: Task(key, _markers, store.path)}, tiles)
+        cache.fill(Task(key, _markers, store.path), base, executor.compute)
         export(cache, choice, store.sample_id, path)
 
 

@@ -11,7 +11,7 @@ from dgp.formats import ReadOptions
 from dgp.genotypes.store import Genotypes
 from dgp.notices import inform
 from dgp.relationships.genomic.product import marker_kernel
-from dgp.solvers.breeding.training_set import Design
+from dgp.solvers.breeding.training_set import TrainingDesign
 from dgp.study.dataset import Reading
 from dgp.study.quality import markers_in_use
 
@@ -62,7 +62,7 @@ def choose_training_set(genotypes: Genotypes, roles: Roles, choices: ChooseChoic
     if choices.size > len(eligible):
         raise InputError(f"Only {len(eligible):,} can be chosen, which is fewer than --size.")
     kernel = _centred(marker_kernel(markers.select(everyone), "additive"), targets)
-    design = Design(kernel, 1 / choices.heritability - 1, targets, phenotyped)
+    design = TrainingDesign(kernel, 1 / choices.heritability - 1, targets, phenotyped)
     chosen, reliability = map(np.array, zip(*design.additions(eligible, choices.size), strict=True))
     among = np.isin(chosen, targets).sum()
     if among and roles.targets is not None and roles.candidates is None:

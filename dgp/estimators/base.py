@@ -21,7 +21,6 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dgp.errors import InputError
 from dgp.io.settings import validated
-from dgp.methods.candidates import for_candidates
 from dgp.models.batch import Fit, Prediction, Predictor, Records, TrainingSet
 from dgp.models.method import Method
 from dgp.models.outcomes import Outcome, as_continuous, linked_set
@@ -116,8 +115,8 @@ class Estimator(BaseEstimator):
             training, linked = linked, None
         else:
             _require_variation(training)
-        self._record = training.records[:1]
-        fit, self._of_streams = fit_here(method, self._population, training, calibrate_to=linked)
+        self._local = fit_here(method, self._population, training, calibrate_to=linked)
+        fit = self._local.fit
         self._with_errors = Refit(method, self._population, training)
         self._outcome = Outcome.of(family, y, fit.link, fit.calibration) if fit.link else None
         if self._outcome:
@@ -187,7 +186,7 @@ class Estimator(BaseEstimator):
             scale of a class's liability or a count's logarithm.
         """
         X = self._checked(X)
-        return self._table(self._for_candidates(), X, self._at_zero(len(X)), "gebv")[:, 0]
+        return self._table(self._local.for_candidates(), X, self._at_zero(len(X)), "gebv")[:, 0]
 
     def reliability(self, X: Any) -> np.ndarray:
         """Give each breeding value's reliability, as in that column of `dgp.predict`.
@@ -211,7 +210,7 @@ class Estimator(BaseEstimator):
         InputError
             If the method has none. GBLUP, GDBLUP, GEBLUP and the Bayesian models do.
         """
-        X, predictor = self._checked(X), self._for_candidates()
+        X, predictor = self._checked(X), self._local.for_candidates()
         if self._at_mean(predictor).reliability is None and self._with_errors.is_possible:
             predictor = self._with_errors.predictor
         if self._at_mean(predictor).reliability is None:
@@ -221,15 +220,10 @@ class Estimator(BaseEstimator):
             )
         return self._table(predictor, X, self._at_zero(len(X)), "reliability")[:, 0]
 
-    def _for_candidates(self) -> Predictor:
-        """The predictor as a saved model has it: centred, and allowing for missing calls."""
-        fit, inputs = self.fit_, (self._population, self._record)
-        return self._of_streams or for_candidates(fit.predictor, *inputs, draws=fit.error_draws)
-
     def _with_errors_of(self, X: Any) -> Predictor:
         """The predictor whose errors are right for X, which may lack calls."""
         may_lack_calls = lazy.is_lazy(X) or not X.min() >= -self._coding.shift
-        return self._for_candidates() if may_lack_calls else self.fit_.predictor
+        return self._local.for_candidates() if may_lack_calls else self.fit_.predictor
 
     def _inputs(self, X: Any, covariates: Any, weight: Any = None) -> tuple[Any, Records]:
         require_same_order(X, covariates, weight)

@@ -34,7 +34,7 @@ def attributes_of(method: type[Method], base: type[Estimator]) -> dict[str, Entr
 def estimator_docstring(
     method: type[Method], base: type[Estimator], parameters: Mapping[str, Entry]
 ) -> str:
-    """The method's example goes on from the data in the first paragraph of `Estimator`'s."""
+    """Assemble the docstring. The method's example continues from `Estimator`'s example data."""
     specific, of_base, shared = map(_sections, (method, base, Estimator))
     usage = [sections[INTRODUCTION].partition("\n\n")[2] for sections in (of_base, shared)]
     if (example := specific.get("Examples")) and "Examples" in of_base:

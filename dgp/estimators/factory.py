@@ -63,7 +63,7 @@ def parameters_of(method: type[Method], base: type[Estimator]) -> dict[str, Para
 
 
 def estimator_class(method: type[Method], base: type[Estimator], module: str) -> type[Estimator]:
-    """`base` is `Regressor` or `Classifier`. Pickle will look for the class in `module`."""
+    """Make the method's estimator class. `module` is where pickle will look for it."""
     signature = inspect.Signature(
         [inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)]
         + [

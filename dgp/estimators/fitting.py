@@ -11,14 +11,14 @@ from dask.task_spec import DataNode
 
 from dgp.cluster.sizes import available_memory
 from dgp.methods.candidates import by_effects, for_candidates
-from dgp.models.batch import Batch, Fit, Predictor, TrainingSet
+from dgp.models.batch import Batch, Fit, Predictor, Records, TrainingSet
 from dgp.models.method import Method, succeeded
 from dgp.models.outcomes import calibrate
+from dgp.models.route import MIXED
 from dgp.models.training import marker_effects, stratified_folds, training_set
 from dgp.planning.resources import LIMITS, Resources
 from dgp.planning.routes import choose_route
 from dgp.planning.shape import Shape
-from dgp.planning.solvers import MIXED
 from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.dispatcher import Dispatcher
 from dgp.relationships.genomic.kinds import Base, is_coding
@@ -28,6 +28,21 @@ from dgp.sweep.dispatch import with_streams
 from dgp.sweep.fold import CALIBRATION_FOLDS
 
 
+@dataclass(frozen=True)
+class LocalFit:
+    """A fit, and what is needed to make its predictor for candidates."""
+
+    fit: Fit
+    population: Population
+    record: Records  # any one of the training set
+    ready: Predictor | None = None  # made with the fit, if the kernel was streamed and is gone
+
+    def for_candidates(self) -> Predictor:
+        """The predictor as a saved model has it: centred, and allowing for missing calls."""
+        fit, inputs = self.fit, (self.population, self.record)
+        return self.ready or for_candidates(fit.predictor, *inputs, draws=fit.error_draws)
+
+
 def fit_here(
     method: Method,
     population: Population,
@@ -35,10 +50,10 @@ def fit_here(
     *,
     reliabilities: bool = False,
     calibrate_to: TrainingSet | None = None,
-) -> tuple[Fit, Predictor | None]:
-    """The fit and, if its kernel was never in memory, its `for_candidates`, which needs that.
+) -> LocalFit:
+    """Fit the method to one training set.
 
-    Small data have their `reliabilities` in any case. On large data they are most of the work.
+    Small data always get reliabilities. On large data they are most of the work, and optional.
     `calibrate_to` is the same set as a class or a count, for a method that takes it as continuous.
     """
     population.dtype = LIMITS.tile_dtype(population.size)
@@ -50,15 +65,16 @@ def fit_here(
         fit = succeeded(outcome)
         return _calibrated(fit, method, batch, calibrate_to) if calibrate_to else fit
 
+    record = training.records[:1]
     if not route.is_streamed:
-        return fit_on(population), None
+        return LocalFit(fit_on(population), population, record)
     with tempfile.TemporaryDirectory(prefix="dgp-") as scratch:
         tiles = partial(_written_tiles, population, Path(scratch))
         fit = fit_on(streamed := with_streams(population, route, Dispatcher(), tiles))
         effects = marker_effects(fit.predictor, streamed)
         fit = replace(fit, predictor=by_effects(fit.predictor, effects))
-        record = training.records[:1]
-        return fit, for_candidates(fit.predictor, streamed, record, effects, fit.error_draws)
+        ready = for_candidates(fit.predictor, streamed, record, effects, fit.error_draws)
+        return LocalFit(fit, population, record, ready)
 
 
 def _calibrated(fit: Fit, method: Method, batch: Batch, linked: TrainingSet) -> Fit:
@@ -91,14 +107,12 @@ class Refit:
 
     @cached_property
     def predictor(self) -> Predictor:
-        fit, streamed = fit_here(self.method, self.population, self.training, reliabilities=True)
-        inputs = self.population, self.training.records[:1]
-        return streamed or for_candidates(fit.predictor, *inputs, draws=fit.error_draws)
+        again = fit_here(self.method, self.population, self.training, reliabilities=True)
+        return again.for_candidates()
 
 
 def _written_tiles(population: Population, scratch: Path, base: Base) -> KernelCache:
     assert is_coding(base)
     cache = KernelCache(scratch / base, population.size, LIMITS.tile, population.dtype)
-    graph, tiles = cache.graph("markers", base)
-    get_sync(graph | {"markers": DataNode("markers", population.markers)}, tiles)
+    cache.fill(DataNode("markers", population.markers), base, get_sync)
     return cache

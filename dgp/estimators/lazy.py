@@ -24,7 +24,7 @@ def is_lazy(X: Any) -> bool:
 
 
 def checked(X: Any) -> Any:
-    """X with known chunks, each of which is checked as an array is when it is computed."""
+    """X with known chunk sizes, and with scikit-learn's checks applied lazily to each block."""
     if X.ndim != 2:
         raise ValueError(f"X must be samples × markers, and has {X.ndim} dimensions.")
     X = X.copy().compute_chunk_sizes() if np.isnan(X.shape).any() else X
@@ -38,10 +38,10 @@ def checked(X: Any) -> Any:
 
 @dataclass(frozen=True)
 class _RowScorer:
-    """What dask-ml applies to blocks whose rows hold the markers, a weight and a design.
+    """The estimator that dask-ml applies to each block. A row holds markers, weight and design.
 
-    The scale of X is known only when all blocks are read, and they should not wait in memory for
-    it. So each is predicted as it is, and also converted if its own calls leave that possible.
+    The scale of X is known only after all blocks are read, and they should not wait in memory for
+    it. So each block is predicted as it is, and also rescaled if its own calls leave that possible.
     """
 
     of_rows: Predict
@@ -58,7 +58,7 @@ class _RowScorer:
         return found
 
     def fit(self) -> None:
-        """dask-ml takes only what has this method."""
+        """Do nothing. dask-ml only accepts objects that have this method."""
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
@@ -86,7 +86,7 @@ def predicted(
 
 
 def _scale(coding: Coding, X: Any) -> Any:
-    """`coding.scale_of(X)`, which depends on all of X and so not on how it is chunked."""
+    """`coding.scale_of(X)` as a lazy value. It uses all of X, so chunking does not affect it."""
     import dask.array as da
     from dask import delayed
 

@@ -138,7 +138,7 @@ def _require_equal_weights(records: Records) -> None:
 
 
 def _strays(y: np.ndarray, records: Records, used: np.ndarray, outliers: str) -> np.ndarray:
-    """Of the samples that are `used`, those to leave out for standing far apart from the rest."""
+    """The outliers of y to leave out. Raises if there are any and `outliers` is "refuse"."""
     if outliers not in ("refuse", "drop", "keep"):
         raise unknown("choice of outliers", outliers, ("refuse", "drop", "keep"))
     stray = np.zeros(len(y), bool)

@@ -1,7 +1,7 @@
 """From a latent value to the probabilities of classes, or to an expected count.
 
-A method fits a family through its link, or else it fits `as_continuous` values, and a
-`Calibration` from its held-out predictions makes those latent ones.
+Some methods fit a family through its link. The others fit `as_continuous` values, and a
+`Calibration` from their held-out predictions turns those into latent values.
 """
 
 from dataclasses import dataclass, replace
@@ -22,12 +22,12 @@ RAREST = 1e-9  # a probability; no model is surer than that
 
 
 def as_continuous(family: Family, values: np.ndarray) -> np.ndarray:
-    """What a method without the link is given. Counts vary by factors, so they are on a log."""
+    """The response for a method that lacks the link. Counts are put on a log scale."""
     return np.log1p(values) if family.kind == "count" else values
 
 
 def linked_set(training: TrainingSet, family: Family, values: np.ndarray) -> TrainingSet:
-    """With the trait's own `values` as the links take them. Classes without records drop out."""
+    """The training set with `values` coded for a link. Classes without records drop out."""
     response = np.unique(values, return_inverse=True)[1] if family.classes else values
     return replace(training, response=response.astype(float), family=family)
 
@@ -35,7 +35,7 @@ def linked_set(training: TrainingSet, family: Family, values: np.ndarray) -> Tra
 def calibrate(
     linked: TrainingSet, given: np.ndarray, held_out: np.ndarray
 ) -> "tuple[Link, Calibration]":
-    """From each record's prediction by a fit without it, of the continuous values `given`."""
+    """Regress the classes or counts on `held_out`, the inner predictions of the values `given`."""
     from dgp.solvers.links import regress
 
     y, (link, mean) = linked.response, linked.start_link()
@@ -59,13 +59,13 @@ class Outcome:
     def of(
         cls, family: Family, values: np.ndarray, link: "Link", calibration: Calibration | None
     ) -> "Outcome":
-        """For training records with these values."""
+        """The outcome of a fit whose training records have these `values`."""
         counts = np.count_nonzero(values == family.values[:, None], axis=1)
         return cls(family, link, counts, calibration)
 
     @property
     def scale(self) -> float:
-        """From the predictor's genetic values to those on the latent scale."""
+        """The factor from the predictor's genetic values to the latent scale."""
         return self.calibration.slope if self.calibration else 1.0
 
     @property
@@ -82,7 +82,7 @@ class Outcome:
         return found
 
     def expected(self, latent: Prediction) -> Prediction:
-        """With `predicted` and its interval in the trait's values, and the classes' probabilities.
+        """Convert a latent prediction to the trait's own values, with the classes' probabilities.
 
         `predicted` is a mean, and the interval is stretched to hold it.
         """
@@ -114,7 +114,7 @@ class Outcome:
         )
 
     def _with_unseen(self, of_seen: np.ndarray) -> np.ndarray:
-        """A class that training lacked is rare, but not impossible."""
+        """Add the classes that training lacked, as rare but not impossible."""
         found = np.full((len(self.counts), *of_seen.shape[1:]), UNSEEN_CLASS / self.counts.sum())
         found[self.counts > 0] = np.maximum(of_seen, RAREST)
         return found / found.sum(axis=0)

@@ -7,7 +7,7 @@ from dgp.relationships.genomic.kinds import Base
 from dgp.solvers.across.choice import NO_BUDGET, Budget
 from dgp.solvers.terms import choice
 
-Family = Literal[
+SolverFamily = Literal[
     "general",  # at most an eigendecomposition of each kernel, and a copy of the markers
     "spectral",  # the same, shared by all the parts of a cell
     "eigenbasis",  # the same for chains, which can also do with a probed likelihood
@@ -22,6 +22,7 @@ Family = Literal[
     "external",  # sets share nothing
     "blend",
 ]
+MIXED = ("reml", "loci", "eigenbasis")  # the families that give reliabilities
 Solver = Literal[
     "direct",  # the method's exact way in memory, which every method has
     "least_squares_by_kernel",
@@ -49,7 +50,7 @@ Side = Literal["individuals", "markers", "sums"]
 class Needs:
     """A method's family of solvers, and the settings that affect their cost."""
 
-    family: Family = "general"
+    family: SolverFamily = "general"
     products_suffice: bool = False  # whether it can do without the kernel's entries
     terms: int = 1  # kernels that are in the model at once
     crossed: bool = False  # whether a term crosses the individuals with another factor

@@ -14,7 +14,7 @@ from .null import NullFit
 from .predictors import widened
 from .terms import INDIVIDUAL, LevelTerm, distinct
 
-# Of the variance between individuals, the share that is taken to be beyond the markers' reach.
+# The share of the variance between individuals that the markers are assumed not to explain.
 UNMARKED = 0.5
 
 
@@ -68,7 +68,7 @@ def marker_effects(predictor: Predictor, population: Population) -> np.ndarray |
 
 @dataclass(frozen=True)
 class Averaging:
-    """How repeated records became one mean per individual, and the way back to a record.
+    """How repeated records were averaged for each individual, and how to predict a record again.
 
     A record is y = X b + t + e, with var(e) = var_e / weight, and t its individual's whole effect.
     """
@@ -114,7 +114,7 @@ class AveragedPredictor:
 
 
 def averaged(training: TrainingSet, null: NullFit) -> tuple[TrainingSet, Averaging | None]:
-    """The set with one record per individual, less the effects of the trial's design.
+    """Reduce the set to one record per individual, less the effects of the trial's design.
 
     One that has neither repeats nor terms comes back as it is. A mean misses the genetic value by
     the individual's own term and by its noise, which for a total weight W is var_e / W and the
@@ -154,7 +154,7 @@ def averaged(training: TrainingSet, null: NullFit) -> tuple[TrainingSet, Averagi
 
 
 def _unseen(records: Records) -> np.ndarray:
-    """Combinations of the design's columns that no contrast within an individual or check sees."""
+    """The combinations of the design's columns that are constant within individuals and checks."""
     design, weight = records.design[:, 1:], records.weight
     if not records.are_replicated or not design.size:
         return np.eye(design.shape[1] + 1)

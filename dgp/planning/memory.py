@@ -6,7 +6,7 @@
 from dataclasses import replace
 
 from dgp.models.method import BlendedMethod, Method
-from dgp.models.route import Family
+from dgp.models.route import SolverFamily
 from dgp.relationships.genomic.kinds import is_coding
 from dgp.relationships.genomic.marker_blocks import WINDOW_BYTES
 from dgp.relationships.genomic.product import tile_spans
@@ -18,7 +18,7 @@ from .working import model_bytes, null_bytes, working_bytes
 from .workload import Workload
 
 BASELINE = 380_000_000  # Python, the libraries that any method may import, and the report
-LIBRARY_BYTES: dict[Family, int] = {
+LIBRARY_BYTES: dict[SolverFamily, int] = {
     "network": 190_000_000,  # PyTorch
     "external": 50_000_000,  # scikit-learn
     "gibbs": 150_000_000,  # the compiler, in a first run

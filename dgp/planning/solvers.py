@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from dgp.models.method import Method, count_parts
-from dgp.models.route import Family, Precision, Route, Solver
+from dgp.models.route import MIXED, Precision, Route, Solver, SolverFamily
 from dgp.relationships.genomic.kinds import is_coding
 from dgp.solvers.neural.layers import training_bytes
 
@@ -22,7 +22,6 @@ from .terms import solver_for_terms
 Chooser = Callable[[Route, Method, Shape, Resources], Route]
 CELLS = 32  # in a batch, unless a family knows better
 LEFT_OUT_CELLS = 512  # under leave-one-out, where they share one decomposition
-MIXED = ("reml", "loci", "eigenbasis")
 
 
 def _general(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
@@ -84,10 +83,14 @@ def _least_squares(route: Route, method: Method, shape: Shape, resources: Resour
 
 
 def _can_draw(method: Method, shape: Shape) -> bool:
-    """Whether simulation can give its reliabilities: its breeding values are linear in markers."""
+    """Whether simulation can give its reliabilities.
+
+    Its breeding values must be linear in the markers, and any other kernel linear or epistatic.
+    """
     kernels = method.kernels()
-    of_markers = all(map(is_coding, shape.bases(kernels)))
-    return bool(kernels) and of_markers and kernels[0].is_linear and not method.needs().crossed
+    if not kernels or method.needs().crossed or not all(map(is_coding, shape.bases(kernels))):
+        return False
+    return kernels[0].is_linear and all(k.is_linear or k.kind == "epistatic" for k in kernels)
 
 
 def _by_products(route: Route, method: Method, shape: Shape, resources: Resources) -> Route:
@@ -181,7 +184,7 @@ def _kernel_ridge(route: Route, method: Method, shape: Shape, resources: Resourc
     return _path(route, shape, resources) if large and method.needs().products_suffice else route
 
 
-CHOOSERS: dict[Family, Chooser] = {
+CHOOSERS: dict[SolverFamily, Chooser] = {
     "general": _general,
     "spectral": _spectral,
     "eigenbasis": _eigenbasis,

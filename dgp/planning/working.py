@@ -10,7 +10,7 @@ from dgp.genotypes.markers import BLOCK_CALLS
 from dgp.methods.auto.background import Background, StreamedBackground
 from dgp.methods.penalised.paths import ENOUGH_RECORDS, LINKED_AT_ONCE, MOST_TO_FACTORISE
 from dgp.methods.registry import ESTIMATORS
-from dgp.models.route import Family, Solver
+from dgp.models.route import MIXED, Solver, SolverFamily
 from dgp.models.wholes import FEWEST_SHARING, MOST_ABSENT
 from dgp.solvers.linear.reml_single import probe_count
 from dgp.solvers.neural.layers import row_length, training_bytes
@@ -180,7 +180,7 @@ def _blend(work: Workload) -> int:
     return 0
 
 
-_BY_FAMILY: dict[Family, Formula] = {
+_BY_FAMILY: dict[SolverFamily, Formula] = {
     "kernel_ridge": _kernel_ridge,
     "gibbs": _gibbs,
     "network": _network,
@@ -385,7 +385,7 @@ def working_bytes(work: Workload) -> int:
 def model_bytes(work: Workload) -> int:
     """What a final fit keeps. Reliabilities need a square matrix or draws."""
     p, needs = work.shape.markers, work.method.needs()
-    if needs.family in ("reml", "loci", "eigenbasis"):
+    if needs.family in MIXED:
         return _square_bytes(work, work.route.may_factorise) + 4 * 2 * work.route.error_draws * p
     if needs.family == "across":
         return across.model_bytes(work)

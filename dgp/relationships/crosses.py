@@ -54,7 +54,7 @@ class CrossMarkers(Markers):
 
 
 @dataclass
-class Parents:
+class CrossedParents:
     """The parents of some crosses. Their kernels are computed once, for all blocks of crosses."""
 
     training: Population
@@ -81,7 +81,7 @@ class Parents:
 class Crosses(Candidates):
     """Hybrids to predict, each a pair of `parents`."""
 
-    parents: Parents = field(kw_only=True)
+    parents: CrossedParents = field(kw_only=True)
     pairs: np.ndarray = field(kw_only=True)
 
     def times(

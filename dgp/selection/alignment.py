@@ -20,7 +20,7 @@ Labels = Mapping[str, np.ndarray]  # the markers' IDs, places and alleles
 COMPLEMENT = {"A": "T", "T": "A", "C": "G", "G": "C"}
 
 
-class Relation(NamedTuple):
+class AlleleRelation(NamedTuple):
     swapped: bool = False  # the file counts the allele that the model does not
     flipped: bool = False  # it is on the other strand
     palindromic: bool = False  # A/T or C/G, where a flip looks like a swap
@@ -51,10 +51,10 @@ class Alignment:
 
 
 @cache
-def relation(model: tuple[str, str], file: tuple[str, str]) -> Relation | None:
+def relation(model: tuple[str, str], file: tuple[str, str]) -> AlleleRelation | None:
     """How two (counted, other) pairs of alleles relate, or None if they cannot be one marker's."""
     if not any(model) or not any(file):
-        return Relation(unnamed=True)
+        return AlleleRelation(unnamed=True)
     for flipped in False, True:
         for ours, theirs in product(_biallelic(model), _biallelic(file)):
             if flipped:
@@ -65,7 +65,7 @@ def relation(model: tuple[str, str], file: tuple[str, str]) -> Relation | None:
                     pair[0] or min(alleles - {pair[1]}, default="") for pair in (ours, theirs)
                 ]
                 palindromic = alleles in ({"A", "T"}, {"C", "G"})
-                return Relation(counted[0] != counted[1], flipped, palindromic)
+                return AlleleRelation(counted[0] != counted[1], flipped, palindromic)
     return None
 
 
@@ -90,7 +90,7 @@ class _Side:
 
 def _pair_up(
     model: _Side, file: _Side, keys: Callable[[_Side], Sequence[Hashable]]
-) -> list[tuple[int, int, Relation]]:
+) -> list[tuple[int, int, AlleleRelation]]:
     """Match the unmatched markers that share a key and suitable alleles, if the match is unique."""
     if not model.free or not file.free:
         return []
@@ -125,7 +125,7 @@ def align(panel: Panel, labels: Labels) -> Alignment:
             f"or are there twice, and count as absent: {first_few(unusable)}."
         )
     markers, rows = (np.array([pair[side] for pair in pairs], np.int64) for side in (0, 1))
-    relations = np.array([pair[2] for pair in pairs], bool).reshape(-1, len(Relation._fields))
+    relations = np.array([pair[2] for pair in pairs], bool).reshape(-1, len(AlleleRelation._fields))
     by_place = np.arange(len(pairs)) >= len(named)
     return Alignment(markers, rows, *relations.T, by_place)[np.argsort(rows)]  # type: ignore[call-arg]
 

@@ -15,7 +15,7 @@ COUNT_OF_A1 = np.array([2, np.nan, 1, 0])  # by two-bit code
 
 
 @dataclass(frozen=True)
-class Rows:
+class BedRows:
     """A bed file, as rows of bytes with one row for each marker."""
 
     path: Path

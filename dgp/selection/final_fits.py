@@ -71,7 +71,7 @@ class Finals:
 
 
 @dataclass(frozen=True)
-class Setting:
+class FitSetting:
     """Where and how final fits are made."""
 
     executor: Executor
@@ -80,7 +80,7 @@ class Setting:
     limits: Limits = LIMITS
 
 
-def final_fits(jobs: Sequence[TraitFit], population: Population, setting: Setting) -> Finals:
+def final_fits(jobs: Sequence[TraitFit], population: Population, setting: FitSetting) -> Finals:
     """Fit every job. Traits that have the same method and route share a batch."""
     executor, limits = setting.executor, setting.limits
     one_process = isinstance(executor, Threads)
@@ -105,7 +105,7 @@ def final_fits(jobs: Sequence[TraitFit], population: Population, setting: Settin
     return finals
 
 
-def _tiles(groups: Sequence[_Group], population: Population, setting: Setting) -> Caches:
+def _tiles(groups: Sequence[_Group], population: Population, setting: FitSetting) -> Caches:
     """Write the base matrices that no process can hold."""
     bases = {base for g in groups if g.route.holding == "tiles" for base in g.route.bases}
     caches: Caches = {}
@@ -115,9 +115,8 @@ def _tiles(groups: Sequence[_Group], population: Population, setting: Setting) -
         _require_shared(setting.executor, setting.scratch)
         folder = setting.scratch / f"{base}-{key}"
         caches[base] = KernelCache(folder, population.size, limits.tile, population.dtype)
-        graph, tiles = caches[base].graph(key, base)
         with dask.config.set(LARGE_GRAPHS):
-            setting.executor.compute(graph | {key: DataNode(key, population.markers)}, tiles)
+            caches[base].fill(DataNode(key, population.markers), base, setting.executor.compute)
     return caches
 
 

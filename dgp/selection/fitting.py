@@ -35,7 +35,7 @@ from dgp.version import __version__
 
 from . import pedigreed
 from .contents import HybridParents, Individuals, TraitModel, Values
-from .final_fits import Setting, TraitFit, final_fits, is_shared, refusal
+from .final_fits import FitSetting, TraitFit, final_fits, is_shared, refusal
 from .members import rejoined, separate_jobs
 from .model import Model
 from .panel import Panel, training_panel
@@ -61,7 +61,7 @@ def fit_model(
     with tempfile.TemporaryDirectory(prefix="dgp-") as cache:
         with imports_split_by(partial(map_on, executor)):
             loaded = load(dataset, Path(cache))
-        setting = Setting(executor, Path(cache), reliabilities, limits)
+        setting = FitSetting(executor, Path(cache), reliabilities, limits)
         model = _fitted(dataset, methods, seed, loaded, setting, device)
     return replace(model, marker_map=marker_map)
 
@@ -71,7 +71,7 @@ def _fitted(
     methods: Method | Mapping[str, Method],
     seed: int,
     loaded: Loaded,
-    setting: Setting,
+    setting: FitSetting,
     device: str,
 ) -> Model:
     by_trait = {
@@ -132,7 +132,7 @@ def _trait_models(
     methods: Mapping[str, Method],
     fold_of: Callable[[str, Method], Fold],
     data: FitData,
-    setting: Setting,
+    setting: FitSetting,
     refused: dict[str, str],
 ) -> list[TraitModel]:
     """Fit each trait. Those that cannot be fitted are added to `refused`, with the reason."""
@@ -159,7 +159,7 @@ def _trait_models(
 
 
 def _in_memory(
-    dataset: Dataset, loaded: Loaded, methods: Sequence[Method], device: str, setting: Setting
+    dataset: Dataset, loaded: Loaded, methods: Sequence[Method], device: str, setting: FitSetting
 ) -> FitData:
     trial, genotypes, markers, in_store, loadings = loaded.trial, None, None, None, None
     if loaded.genotypes and loaded.markers:

@@ -8,7 +8,7 @@ from dgp.errors import InputError, first_few
 from dgp.formats import Table
 from dgp.genotypes.markers import Markers
 from dgp.notices import inform
-from dgp.relationships.crosses import Parents, of_crosses
+from dgp.relationships.crosses import CrossedParents, of_crosses
 from dgp.study.hybrids import cross_names, kinship
 from dgp.study.lists import PAIR, pairs_in, with_header
 from dgp.study.matching import positions
@@ -22,7 +22,7 @@ MOST_CROSSES = 5_000_000
 
 
 @dataclass(frozen=True)
-class Crossing:
+class HybridCrosses:
     """Some crosses, among the model's parents and then any new ones."""
 
     parents: HybridParents  # whose `pairs` are these crosses
@@ -32,7 +32,7 @@ class Crossing:
 
 def crossing(
     model: Contents, listed: Table | None, new: tuple[np.ndarray, np.ndarray] | None
-) -> Crossing:
+) -> HybridCrosses:
     """The `listed` crosses, or else all untested ones. `new` holds new parents' IDs and calls."""
     assert model.parents
     own = parents = model.parents
@@ -52,7 +52,7 @@ def crossing(
     known = np.array([tested.get(key, -1) for key in _keys(parents.pairs).tolist()])
     assert model.individuals
     names = cross_names(*parents.ids[parents.pairs.T])
-    return Crossing(
+    return HybridCrosses(
         parents, known, np.where(known >= 0, np.array(model.individuals.ids.tolist())[known], names)
     )
 
@@ -128,10 +128,13 @@ def _listed(
     return replace(parents, pools=pools, pairs=np.unique(pairs, axis=0))
 
 
-def score_crosses(model: Contents, crosses: Crossing, wanted: Wanted) -> Scores:
+def score_crosses(model: Contents, crosses: HybridCrosses, wanted: Wanted) -> Scores:
     calls, pairs = crosses.parents.calls, crosses.parents.pairs
     markers = None if calls is None else model.panel.markers(calls)
-    parents, blocks = Parents(training_population(model), markers, crosses.parents.kinship), []
+    parents, blocks = (
+        CrossedParents(training_population(model), markers, crosses.parents.kinship),
+        [],
+    )
     step = len(pairs) if wanted.sums_suffice and all(t.is_a_sum for t in model.traits) else AT_ONCE
     for top in range(0, len(pairs), step):
         known = crosses.known[top : top + step]

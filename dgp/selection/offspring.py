@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from dgp.errors import first_few
-from dgp.formats.tables.pedigree import Parents
+from dgp.formats.tables.pedigree import PedigreeRows
 from dgp.genotypes.markers import Markers
 from dgp.notices import warn
 from dgp.relationships.pedigree.kinship import Kinship
@@ -24,7 +24,7 @@ from .values import AT_ONCE, joined, relatives_values
 
 def score_offspring(
     model: Contents,
-    parents: Parents | None,
+    parents: PedigreeRows | None,
     sample_id: np.ndarray,
     markers: Markers | None,
     wanted: Wanted,
@@ -65,7 +65,7 @@ def _padded(values: Values | None, size: int) -> Values:
     }
 
 
-def _check_links(known: Pedigree, parents: Parents | None, unlisted: np.ndarray) -> None:
+def _check_links(known: Pedigree, parents: PedigreeRows | None, unlisted: np.ndarray) -> None:
     if parents and len(unlisted):
         warn(f"{parents.path} lacks {first_few(unlisted)}, so their parents count as unknown.")
     if not parents:

@@ -13,7 +13,7 @@ from dgp.cluster import Executor, open_executor
 from dgp.errors import InputError, first_few
 from dgp.formats import Frame, Input, Table, companions, format_of, read_table
 from dgp.formats.readers import bed
-from dgp.formats.tables.pedigree import Parents, read_parents
+from dgp.formats.tables.pedigree import PedigreeRows, read_parents
 from dgp.genotypes.store import LABELS, Genotypes, is_store
 from dgp.io.files import local_output
 from dgp.io.settings import validated
@@ -109,7 +109,7 @@ def _of_individuals(model: Contents, choices: Choices) -> pd.DataFrame:
 
 
 def _of_offspring(
-    model: Contents, genotypes: Any, parents: Parents | None, choices: Choices
+    model: Contents, genotypes: Any, parents: PedigreeRows | None, choices: Choices
 ) -> pd.DataFrame:
     """Rank new members of the pedigree, in one process, since they may be each other's parents."""
     from .offspring import score_offspring

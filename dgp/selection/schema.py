@@ -143,7 +143,7 @@ KINDS = {
     "environments": Kind(
         "methods.across.predictor.Environments", "genetic own level offset variances quantile"
     ),
-    "table": Kind("solvers.across.table.Table", "line column response weight noise n_columns"),
+    "table": Kind("solvers.across.table.CellTable", "line column response weight noise n_columns"),
     "exact_errors": Kind("solvers.across.errors.ExactErrors", "table errors"),
     "cavity_errors": Kind(
         "solvers.across.errors.CavityErrors", "table residual shares basis eigenvalues vectors"

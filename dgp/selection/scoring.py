@@ -19,7 +19,7 @@ from dgp.relationships.population import Population, Targets
 
 from .across import Wanted
 from .alignment import Alignment
-from .bed import Rows, code_values
+from .bed import BedRows, code_values
 from .candidates import aligned_markers
 from .contents import Contents, TraitModel, Values
 from .values import first_values, joined, linear_values
@@ -116,7 +116,7 @@ def score_store(
 def score_bed(model: Contents, file: bed.Source, found: Alignment, executor: Executor) -> Scores:
     """Score a bed file's samples from its bytes. Every trait must be linear in the markers."""
     name, effects = uuid.uuid4().hex[:8], np.array([trait.effects for trait in model.traits])
-    rows, graph = Rows(file.path.absolute(), file.row_bytes), dict[Hashable, Any]()
+    rows, graph = BedRows(file.path.absolute(), file.row_bytes), dict[Hashable, Any]()
     executor.require_visible(rows.path)
     for top in range(0, len(found), MARKERS_PER_TASK):
         key, part = (f"score-{name}", top), found[top : top + MARKERS_PER_TASK]

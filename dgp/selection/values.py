@@ -23,7 +23,7 @@ def joined(blocks: Sequence[Values]) -> Values:
 
 
 def linear_values(trait: TraitModel, gebv: np.ndarray, known: np.ndarray) -> Values:
-    """Values from sums of marker effects. `known` is a position among the model's IDs, or -1."""
+    """Values from sums of marker effects. `known` gives places among the model's IDs, or -1."""
     genetic = gebv
     if trait.phenotyped:
         genetic = gebv + np.where(known >= 0, trait.phenotyped.individual_effect[known], 0)
@@ -45,7 +45,7 @@ def predicted_values(trait: TraitModel, targets: Targets, rows: np.ndarray) -> V
 
 
 def relatives_values(trait: TraitModel, targets: Relatives, wanted: Wanted = ALL) -> Values:
-    """Of all the targets. Without the kernel's entries, one product serves them all."""
+    """The values of all the targets in a pedigree. Without exact errors, one product suffices."""
     fitted = trait.on_pedigree
     assert fitted
     if fitted.is_exact or core_of(trait):

@@ -12,7 +12,7 @@ from dgp.errors import InputError, first_few
 from dgp.formats import Input, ReadOptions
 from dgp.formats.labels import as_array
 from dgp.formats.source import NO_OPTIONS
-from dgp.formats.tables.pedigree import Parents, read_parents
+from dgp.formats.tables.pedigree import PedigreeRows, read_parents
 from dgp.notices import warn
 from dgp.solvers.pedigree.numerator import Numerator
 
@@ -49,7 +49,7 @@ class Pedigree:
         sire, dam = (np.append(side, unknown) for side in (self.sire, self.dam))
         return _in_order([*self.ids.tolist(), *ids], sire, dam, self.ploidy) if len(ids) else self
 
-    def extended(self, rows: Parents) -> "Pedigree":
+    def extended(self, rows: PedigreeRows) -> "Pedigree":
         """Add descendants. A row for a known individual must give the same parents, or none."""
         names = np.array([*self.ids.tolist(), ""])
         ids, sires, dams = (spelt_like(as_array(side, rows.path), names) for side in rows[1:])
@@ -57,7 +57,7 @@ class Pedigree:
         sides = (names[:-1], ids), (names[self.sire], sires), (names[self.dam], dams)
         joined = (np.append(ours, theirs[new]).tolist() for ours, theirs in sides)
         source = f"{rows.path}, with the model's pedigree,"
-        return pedigree_of(Parents(Path(source), *joined), self.ploidy)
+        return pedigree_of(PedigreeRows(Path(source), *joined), self.ploidy)
 
 
 def read_pedigree(given: Input, options: ReadOptions = NO_OPTIONS, ploidy: int = 2) -> Pedigree:
@@ -65,7 +65,7 @@ def read_pedigree(given: Input, options: ReadOptions = NO_OPTIONS, ploidy: int =
     return pedigree_of(read_parents(given, options), max(ploidy, 2))
 
 
-def pedigree_of(rows: Parents, ploidy: int = 2) -> Pedigree:
+def pedigree_of(rows: PedigreeRows, ploidy: int = 2) -> Pedigree:
     """Check and order a pedigree's rows. A parent that has no row is a founder."""
     names, child = list(rows.ids), np.arange(len(rows.ids), dtype=np.int32)
     if len(place := _numbered(names)) <= len(names):
@@ -100,7 +100,7 @@ def _looked_up(names: list[str], place: dict[str, int]) -> np.ndarray:
 
 
 def _check_repeats(
-    rows: Parents, child: np.ndarray, given: Sequence[np.ndarray], kept: Sequence[np.ndarray]
+    rows: PedigreeRows, child: np.ndarray, given: Sequence[np.ndarray], kept: Sequence[np.ndarray]
 ) -> None:
     differ = [pick(*given) != pick(*kept) for pick in (np.minimum, np.maximum)]
     if not len(differing := np.flatnonzero(np.logical_or(*differ))):

@@ -6,7 +6,7 @@ import pytest
 
 import dgp
 from dgp.selection import bed, scoring
-from dgp.selection.alignment import Relation, relation
+from dgp.selection.alignment import AlleleRelation, relation
 from tests.selection.support import Chip, assert_same_list
 
 both_routes = pytest.mark.parametrize("scores_only", [False, True])
@@ -15,20 +15,20 @@ both_routes = pytest.mark.parametrize("scores_only", [False, True])
 @pytest.mark.parametrize(
     ("model", "file", "expected"),
     [
-        (("A", "G"), ("A", "G"), Relation()),
-        (("A", "G"), ("g", "a"), Relation(swapped=True)),
-        (("A", "G"), ("T", "C"), Relation(flipped=True)),
-        (("A", "G"), ("C", "T"), Relation(swapped=True, flipped=True)),
-        (("A", "T"), ("T", "A"), Relation(swapped=True, palindromic=True)),
-        (("A", "a"), ("a", "A"), Relation(swapped=True)),
-        (("A", "G"), ("", "G"), Relation()),
-        (("A", "G"), ("", "A"), Relation(swapped=True)),
-        (("A", "G"), ("C", ""), Relation(swapped=True, flipped=True)),
-        (("A", ""), ("G", ""), Relation(swapped=True)),
-        (("A", ""), ("", "A"), Relation(swapped=True)),
-        (("A", "G"), ("C,A", "G"), Relation()),
-        (("AT", "A"), ("A", "AT"), Relation(swapped=True)),
-        (("A", "G"), ("", ""), Relation(unnamed=True)),
+        (("A", "G"), ("A", "G"), AlleleRelation()),
+        (("A", "G"), ("g", "a"), AlleleRelation(swapped=True)),
+        (("A", "G"), ("T", "C"), AlleleRelation(flipped=True)),
+        (("A", "G"), ("C", "T"), AlleleRelation(swapped=True, flipped=True)),
+        (("A", "T"), ("T", "A"), AlleleRelation(swapped=True, palindromic=True)),
+        (("A", "a"), ("a", "A"), AlleleRelation(swapped=True)),
+        (("A", "G"), ("", "G"), AlleleRelation()),
+        (("A", "G"), ("", "A"), AlleleRelation(swapped=True)),
+        (("A", "G"), ("C", ""), AlleleRelation(swapped=True, flipped=True)),
+        (("A", ""), ("G", ""), AlleleRelation(swapped=True)),
+        (("A", ""), ("", "A"), AlleleRelation(swapped=True)),
+        (("A", "G"), ("C,A", "G"), AlleleRelation()),
+        (("AT", "A"), ("A", "AT"), AlleleRelation(swapped=True)),
+        (("A", "G"), ("", ""), AlleleRelation(unnamed=True)),
         (("A", "G"), ("A", "C"), None),
         (("A", "G"), ("A", "T"), None),
         (("AT", "A"), ("A", "T"), None),

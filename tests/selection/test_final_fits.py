@@ -42,7 +42,7 @@ def assert_as_alone(fits, population, jobs, tolerance):
 
 
 def final_fits(jobs, population, executor, limits=LIMITS):
-    return finals.final_fits(jobs, population, finals.Setting(executor, limits=limits)).fits
+    return finals.final_fits(jobs, population, finals.FitSetting(executor, limits=limits)).fits
 
 
 def test_processes_fit_in_memory_and_in_marker_space():

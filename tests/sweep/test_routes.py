@@ -12,7 +12,7 @@ from dgp.methods.registry import make_method
 from dgp.models.batch import TrainingSet
 from dgp.models.design import design_terms, records_of
 from dgp.models.method import Method
-from dgp.models.route import Family, Route, Solver
+from dgp.models.route import Route, Solver, SolverFamily
 from dgp.planning.memory import BASELINE
 from dgp.planning.resources import Limits, Resources, shortage
 from dgp.planning.routes import choose_route, merged
@@ -41,7 +41,9 @@ def route(method, data, resources=LARGE):
 
 
 def test_every_family_has_a_chooser_and_every_solver_a_formula():
-    assert set(CHOOSERS) == set(get_args(Family)) and set(WORKING_BYTES) == set(get_args(Solver))
+    assert set(CHOOSERS) == set(get_args(SolverFamily)) and set(WORKING_BYTES) == set(
+        get_args(Solver)
+    )
 
 
 @pytest.mark.parametrize(

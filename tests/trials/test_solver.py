@@ -10,7 +10,7 @@ from dgp.solvers.across.exact import ByCells, ByGaps, Rotation
 from dgp.solvers.across.shrunk import Shrunk
 from dgp.solvers.across.structure import Part, Structure
 from dgp.solvers.across.systems import Systems, centred, spectrum_of
-from dgp.solvers.across.table import Table
+from dgp.solvers.across.table import CellTable
 
 COLUMNS = 3
 
@@ -22,7 +22,7 @@ def problem(seed, lines=40, filled=0.7, weighted=False, rank=COLUMNS):
     line, column = np.nonzero(present)
     weight = 10 ** rng.uniform(-2, 2, len(line)) if weighted else np.ones(len(line))
     noise = rng.random(len(line)) if weighted else column / 10
-    table = Table(line, column, rng.normal(size=len(line)) + column, weight, noise, COLUMNS)
+    table = CellTable(line, column, rng.normal(size=len(line)) + column, weight, noise, COLUMNS)
     markers = rng.normal(size=(lines, lines // 2)) / np.sqrt(lines / 2)
     genetic, residual = rng.normal(size=(COLUMNS, rank)), rng.normal(size=(COLUMNS, 2 * COLUMNS))
     return (

@@ -24,7 +24,7 @@ _GROUP = re.compile(r"[-−]\d+([.,]0+)?")
 LAYOUT = "It needs an ID, a sire and a dam: as its first three columns, or under those headings."
 
 
-class Parents(NamedTuple):
+class PedigreeRows(NamedTuple):
     """A pedigree's rows as text. An unknown parent is empty."""
 
     path: Path
@@ -33,7 +33,7 @@ class Parents(NamedTuple):
     dams: list[str]
 
 
-def read_parents(given: Input, options: ReadOptions = NO_OPTIONS) -> Parents:
+def read_parents(given: Input, options: ReadOptions = NO_OPTIONS) -> PedigreeRows:
     table = _table(given, options)
     names = _columns(table)
     ids, *parents = (list(table.cells(name)) for name in names)
@@ -45,7 +45,7 @@ def read_parents(given: Input, options: ReadOptions = NO_OPTIONS) -> Parents:
         )
     meant = _meanings(table.path, set(chain(*parents)).difference(ids))
     sires, *dams = (list(map(meant.get, side, side)) for side in parents)
-    return Parents(table.path, ids, sires, dams[0] if dams else [""] * len(ids))
+    return PedigreeRows(table.path, ids, sires, dams[0] if dams else [""] * len(ids))
 
 
 def _unknown_among(cells: Iterable[str]) -> set[str]:

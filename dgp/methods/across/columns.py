@@ -9,7 +9,7 @@ import numpy as np
 from dgp.errors import first_few
 from dgp.io.fingerprints import fingerprint
 from dgp.models.batch import FitError, Note, Setting
-from dgp.solvers.across.table import Table
+from dgp.solvers.across.table import CellTable
 
 from .cells import Cells
 
@@ -31,7 +31,7 @@ class Columns:
     scale: np.ndarray  # by slot
     usual_weight: np.ndarray  # by slot
     lines: np.ndarray  # the table's, as individuals
-    table: Table
+    table: CellTable
 
     @classmethod
     def of(
@@ -57,7 +57,7 @@ class Columns:
         arrays = line, column, value / scale[slot], weight / usual[slot], noise / scale[slot] ** 2
         in_order = np.lexsort((column, line))
         line, column, value, weight, noise = (array[in_order] for array in arrays)
-        table = Table(line, column, value, weight, noise, len(seen))
+        table = CellTable(line, column, value, weight, noise, len(seen))
         return cls(tuple(cells), setting, seen, scale, usual, order[ranks], table)
 
     @property

@@ -27,7 +27,7 @@ VARIANCES = {
 
 
 @dataclass
-class Fitted:
+class FittedTable:
     estimates: Estimates
     cells: Mapping[str, Cells]  # by trait
     has_own_effect: bool  # whether what a line's residuals share counts as a part of its value

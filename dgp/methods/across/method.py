@@ -19,7 +19,7 @@ from .columns import Columns
 from .families import Covariance, Residual
 
 if TYPE_CHECKING:
-    from .fitted import Fitted
+    from .fitted import FittedTable
 
 
 class Across(Method):
@@ -53,7 +53,7 @@ class Across(Method):
         return Needs("across", products_suffice=True)
 
     def fit(self, batch: Batch) -> Fits:
-        last: dict[str, Fitted] = {}  # the traits of one fold come together, and share a table
+        last: dict[str, FittedTable] = {}  # the traits of one fold come together, and share a table
         for position, training in enumerate(batch.sets):
             try:
                 yield position, self._fit(batch, training, last)
@@ -63,9 +63,9 @@ class Across(Method):
                 yield position, FitError(INDEFINITE)
             batch.monitor.advance((position + 1) / len(batch.sets))
 
-    def _fit(self, batch: Batch, training: TrainingSet, last: dict[str, "Fitted"]) -> Fit:
+    def _fit(self, batch: Batch, training: TrainingSet, last: dict[str, "FittedTable"]) -> Fit:
         from .estimates import Estimates
-        from .fitted import Fitted
+        from .fitted import FittedTable
 
         cells, columns, notes = self._columns(batch, training)
         trait, held_out = training.setting.trait, training.held_out
@@ -77,7 +77,7 @@ class Across(Method):
             last.clear()
             settings = self.covariance, self.residual, self.factors
             estimates = Estimates.of(batch, columns, self.kernels(), *settings)
-            last[key] = Fitted(estimates, cells, self.residual == "auto", extended)
+            last[key] = FittedTable(estimates, cells, self.residual == "auto", extended)
         fit = last[key].fit(trait, cells[trait], training)
         return replace(fit, notes=[*notes, *fit.notes])
 

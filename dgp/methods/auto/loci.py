@@ -9,7 +9,7 @@ import numpy as np
 from dgp.genotypes.markers import Markers
 from dgp.solvers.linear.mixed import Factor
 from dgp.solvers.linear.spectral import fixed_effects
-from dgp.solvers.loci.chain import Chain, Posterior
+from dgp.solvers.loci.chain import Chain, LociPosterior
 
 from .background import Background, Variances
 
@@ -51,7 +51,7 @@ class LociFit:
         self.background, self.response = background, response
         self.plain = self.variances = background.variances(response[None])
         self.shortlist = Shortlist(np.empty(0, np.int64), np.empty((len(response), 0)), 1.0)
-        self.posterior = Posterior(np.empty(0), np.empty(0), np.empty((1, 0)))
+        self.posterior = LociPosterior(np.empty(0), np.empty(0), np.empty((1, 0)))
         self.excess = np.zeros(len(response))  # what was taken off outliers
         self._among = np.empty((0, 0))  # C'PC of the shortlist, as it was last sampled
         self._factor: Factor | ProductFactor | None = None

@@ -25,7 +25,7 @@ from dgp.solvers.simd.lanes import LANES
 
 from .base import ALIKE, KERNEL, Bayesian, SamplerSet, without_rounding
 from .lanes import lanes_of, prediction_draws, ranks_of, stacked
-from .predictors import Posterior
+from .predictors import MarkerPosterior
 from .summary import certainty, summarise
 from .thresholds import on_one_scale, threshold_draws, with_link
 
@@ -33,7 +33,7 @@ DECOMPOSITION = ("whitener", "centre", "unit")  # which the first chain carries
 
 
 @dataclass(frozen=True)
-class ComponentsPredictor(Posterior):
+class ComponentsPredictor(MarkerPosterior):
     """`effects` are β. An individual with the kernel row k has the components a = k'U / √d.
 
     Its genetic value is a'β, and a part of variance var_g (k₀ - a'a) of which no record tells.

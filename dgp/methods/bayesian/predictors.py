@@ -11,7 +11,7 @@ from .summary import predictive_interval
 
 
 @dataclass(frozen=True)
-class Posterior:
+class MarkerPosterior:
     fixed: np.ndarray
     effects: np.ndarray  # per allele copy
     fixed_draws: np.ndarray  # (draws, fixed effects)
@@ -32,7 +32,7 @@ class Posterior:
 
 
 @dataclass(frozen=True)
-class HeldOutPredictor(Posterior):
+class HeldOutPredictor(MarkerPosterior):
     """Predicts only the individuals whose genetic values the chains kept."""
 
     individuals: np.ndarray  # ascending
@@ -46,7 +46,7 @@ class HeldOutPredictor(Posterior):
 
 
 @dataclass(frozen=True)
-class EffectsPredictor(Posterior):
+class EffectsPredictor(MarkerPosterior):
     """Predicts any candidate, from draws of the marker effects.
 
     A candidate's genetic variance is taken to be Σ z_j² E(β_j²), as if the effects were

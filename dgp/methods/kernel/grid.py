@@ -30,7 +30,7 @@ def _is_straight(kernel: Kernel) -> bool:
 
 
 @dataclass(frozen=True)
-class Family:
+class KernelFamily:
     """Kernels that are multiples of the first, apart from a constant that the intercept absorbs."""
 
     kernels: Sequence[Kernel]
@@ -74,11 +74,11 @@ class KernelGrid(FannedMethod):
         points = product(sorted(set(self.degree)), sorted(set(self.gamma)))
         return [Kernel("polynomial", degree, gamma, self.offset) for degree, gamma in points]
 
-    def kernel_families(self) -> list[Family]:
+    def kernel_families(self) -> list[KernelFamily]:
         kernels = self.kernels()
         straight = [k for k in kernels if _is_straight(k)]
-        curved = [Family([kernel]) for kernel in kernels if kernel not in straight]
-        return [Family(straight), *curved] if straight else curved
+        curved = [KernelFamily([kernel]) for kernel in kernels if kernel not in straight]
+        return [KernelFamily(straight), *curved] if straight else curved
 
     @property
     def n_parts(self) -> int:

@@ -23,7 +23,7 @@ from dgp.relationships.genomic.kinds import Kernel, Kind
 from dgp.solvers.linear.spectral import Spectrum, fixed_effects
 from dgp.solvers.linear.subsets import Subset
 
-from .grid import Family, KernelGrid, Numbers
+from .grid import KernelFamily, KernelGrid, Numbers
 
 RELATIVE_PENALTIES = (0.01, 100.0)
 ROUNDING = 1e-5  # eigenvalues that are negative by less than this share of the mean count as 0
@@ -83,7 +83,9 @@ class KPRR(KernelGrid):
         definite = self.kernels()[0].kind != "sigmoid"
         return Needs("kernel_ridge", products_suffice=definite, inner_folds=self.inner_folds)
 
-    def _penalties(self, family: Family, unit: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _penalties(
+        self, family: KernelFamily, unit: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each kernel's penalties, the distinct equivalent ones, and their places among those."""
         relative = np.geomspace(*RELATIVE_PENALTIES, self.grid_size) * (unit or 1.0)
         penalties, effective = family.penalties(self.grid, relative, power=1)
@@ -97,7 +99,7 @@ class KPRR(KernelGrid):
                 yield from ((positions[j], outcome) for j, outcome in fit(of_part, family))
                 batch.monitor.advance((part + 1) / self.n_parts)
 
-    def _by_paths(self, batch: Batch, family: Family) -> Parts:
+    def _by_paths(self, batch: Batch, family: KernelFamily) -> Parts:
         kernel = family.kernels[0]
         grids = [self._penalties(family, unit) for unit in mean_eigenvalues(batch, kernel)]
         distinct = np.array([fits for _, fits, _ in grids])
@@ -109,12 +111,12 @@ class KPRR(KernelGrid):
             arrays = _part(penalties, path.scores[place], fit.dual, fit.fixed, path.interval)
             yield k, arrays | {"route": np.array(path.route), "settled": np.array(path.settled)}
 
-    def _by_spectra(self, batch: Batch, family: Family) -> Parts:
+    def _by_spectra(self, batch: Batch, family: KernelFamily) -> Parts:
         most_absent = ABSENT_PENALTIES / len(self._penalties(family, 1.0)[1])
         for whole in wholes(batch, most_absent):
             yield from self._fit_whole(batch, family, whole)
 
-    def _fit_whole(self, batch: Batch, family: Family, whole: Whole) -> Parts:
+    def _fit_whole(self, batch: Batch, family: KernelFamily, whole: Whole) -> Parts:
         matrix = batch.population.among(family.kernels[0], whole.records.individual)
         signed = Spectrum.of(matrix, whole.records.design, whole.records.weight)
         least = -ROUNDING * np.abs(signed.values).sum() / max(len(signed.values), 1)

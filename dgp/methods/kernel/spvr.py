@@ -14,7 +14,7 @@ from dgp.models.predictors import KernelPredictor, ResidualInterval
 from dgp.models.response import NOTHING_LEFT, Standardized, inner_weights, mean_square
 from dgp.solvers.linear.spectral import fixed_effects
 
-from .grid import Family, KernelGrid, Numbers
+from .grid import KernelFamily, KernelGrid, Numbers
 
 RELATIVE_COSTS = (0.1, 10.0)
 UNSOLVED = "the support vector solver did not converge; try a smaller C"
@@ -72,7 +72,9 @@ class SPVR(KernelGrid):
                 done += len(positions)
                 batch.monitor.advance(done / len(batch.sets))
 
-    def _fit_family(self, batch: Batch, family: Family, matrix: np.ndarray) -> Iterator[Arrays]:
+    def _fit_family(
+        self, batch: Batch, family: KernelFamily, matrix: np.ndarray
+    ) -> Iterator[Arrays]:
         """Yield each set's part.
 
         The sets share their records, among which the kernel is `matrix`.

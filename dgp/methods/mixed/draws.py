@@ -24,18 +24,6 @@ TOLERANCE = 0.03  # its square is the share of the estimates' variance that a so
 Estimator = Callable[[MarkerSpace, np.ndarray, np.random.Generator], np.ndarray]
 
 
-def can_be_drawn(population: Population, terms: Sequence[Term]) -> bool:
-    """Whether the breeding value is linear in the markers, and the other terms can be simulated."""
-    kernels = [_kernel(term) for term in terms if term != OWN_EFFECT]
-    if not population.markers or None in kernels:
-        return False
-    first, *_ = known = list(filter(None, kernels))
-    by_markers = all(population.base_of(kernel) != "supplied" for kernel in known)
-    return (
-        by_markers and first.is_linear and all(k.is_linear or k.kind == "epistatic" for k in known)
-    )
-
-
 def _kernel(term: Term) -> Kernel | None:
     match list(term.relations.items()):
         case [(factor, Genomic(kernel))] if factor == INDIVIDUAL:
@@ -108,6 +96,7 @@ def _values(
 ) -> np.ndarray:
     """Draws of a term of variance 1. The product of two additive ones has the covariance G ∘ G."""
     if not (kernel := _kernel(term)):
+        assert term == OWN_EFFECT
         return rng.standard_normal((AT_ONCE, population.size))
     space = space_of(kernel if kernel.is_linear else Kernel("additive"))
 

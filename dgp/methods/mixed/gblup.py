@@ -59,7 +59,7 @@ class Mixed(Method):
     families: ClassVar[tuple[Kind, ...]] = LINKED
 
     def terms(self, training: TrainingSet) -> list[Term | LevelTerm]:
-        """One for each kernel, the individual's own effect if records repeat, and the design's.
+        """A term for each kernel, then the individual's own if records repeat, then the design's.
 
         The first gives the breeding value.
         """
@@ -115,7 +115,7 @@ def _as_fit(batch: Batch, k: int, fitted: Fitted | FitError) -> Fit | FitError:
 
 
 def _likeliest(batch: Batch, rivals: Sequence[Pending]) -> tuple[Fitted | FitError, np.ndarray]:
-    """The best of one set's models, and the deviances of all. That of one that failed is NaN."""
+    """The likeliest of one set's models, and every model's deviance (NaN if it failed)."""
     likelihoods = [rival.likelihood for rival in rivals]
     if all(likelihoods) or (any(likelihoods) and not batch.route.may_factorise):
         deviances = np.array([at.deviance(at.best_ratio()) if at else np.nan for at in likelihoods])

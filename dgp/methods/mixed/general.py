@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from dgp.solvers.terms.krylov import Krylov
 from dgp.solvers.terms.model import Covariance, Prior
 from dgp.solvers.terms.search import Optimum, Point, Search
 
-from .draws import by_krylov, can_be_drawn, error_draws, on_sums
+from .draws import by_krylov, error_draws, on_sums
 from .fitted import Fitted, column_means_of, doubt_of
 from .predictors import MixedPredictor, ProductPredictor
 
@@ -37,11 +37,15 @@ class TermsFit:
         self.batch, self.training, self.solver = batch, training, batch.route.terms
         self.terms = tuple(term for term in terms if isinstance(term, Term))
         self.design = LevelDesign([t for t in terms if isinstance(t, LevelTerm)], training.records)
-        self.units, unit = units_of(training.records, factors_of(self.terms))
-        model = self.design.model(training.response, unit, list(map(self._covariance, self.terms)))
+        self.units, self._unit = units_of(training.records, factors_of(self.terms))
+
+    @cached_property
+    def search(self) -> Search:
+        kernels = list(map(self._covariance, self.terms))
+        model = self.design.model(self.training.response, self._unit, kernels)
         if self.solver.rank:
             model = replace(model, sketch=self._sketch(model.kernels))
-        self.search = Search(model, self.solver, training.split_seed)
+        return Search(model, self.solver, self.training.split_seed)
 
     def _sketch(self, kernels: Sequence[Covariance]) -> Sketch | None:
         """A low-rank sketch of the kernels, from the population's, which the whole batch shares."""
@@ -56,19 +60,18 @@ class TermsFit:
         return system
 
     def error_draws(self, parameters: np.ndarray, se: float) -> ErrorDraws | None:
-        """Error draws, if the route asks and the terms allow.
-
-        `se` is the first variance's error.
-        """
-        batch, terms, units = self.batch, self.terms, self.units
-        if not (batch.route.error_draws and can_be_drawn(batch.population, terms)):
+        """Error draws, if the route asks for them. `se` is the first variance's standard error."""
+        batch, terms, training = self.batch, self.terms, self.training
+        if not batch.route.error_draws:
             return None
-        doubt, seed = self._doubt(parameters[0], se), self.training.seed
-        if batch.route.side == "sums":
-            estimator = on_sums(batch, self.training, parameters)
+        if batch.route.side == "sums":  # each unit has one record, and `search` is not needed
+            estimator = on_sums(batch, training, parameters)
+            means = training.response
+            doubt = doubt_of(batch.population, terms[0], self.units, means, parameters[0], se)
         else:
-            estimator = by_krylov(self.krylov_at(parameters), units[INDIVIDUAL])
-        return error_draws(batch, terms, parameters, estimator, seed, doubt)
+            estimator = by_krylov(self.krylov_at(parameters), self.units[INDIVIDUAL])
+            doubt = self._doubt(parameters[0], se)
+        return error_draws(batch, terms, parameters, estimator, training.seed, doubt)
 
     def _doubt(self, variance: float, se: float) -> float:
         equations = self.search.equations

@@ -13,7 +13,7 @@ from dgp.relationships.genomic.kinds import Kernel
 from dgp.solvers.linear.reml_single import Probed
 
 
-class Solved(NamedTuple):
+class ProbedFit(NamedTuple):
     fit: RidgeFit
     interval: ResidualInterval
     spread: float  # `Population.variance` of the training individuals
@@ -33,7 +33,7 @@ class ProbedSets:
         self._run = Probed(self._operator, size, groups, steps, rough=rough, solving=not rough)
         self.likelihoods = dict(zip(chain(*layouts), self._run.likelihoods, strict=True))
 
-    def solved(self, ratios: Mapping[int, float]) -> dict[int, Solved]:
+    def solved(self, ratios: Mapping[int, float]) -> dict[int, ProbedFit]:
         """Solve the sets at these values of δ. Returns those that converge, by position."""
         batch, order, at = self._batch, list(self.likelihoods), np.array(list(ratios.values()))
         coefficients, converged = self._run.coefficients(list(map(order.index, ratios)), at)
@@ -42,7 +42,7 @@ class ProbedSets:
         groups = [training.records.individual for training in sets]
         spreads = batch.population.variances(self._kernel, groups, self._operator)
         return {
-            k: Solved(fit, self._interval(k, ratios[k], fit.dual), spread)
+            k: ProbedFit(fit, self._interval(k, ratios[k], fit.dual), spread)
             for k, fit, spread, usable in zip(ratios, fits, spreads, converged, strict=True)
             if usable
         }

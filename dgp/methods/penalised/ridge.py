@@ -147,7 +147,10 @@ class Ridge(Method):
             yield k, replace(_fit(batch, k, kernel, grids[k], path, notes), link=found.link)
 
     def _linked_grids(self, working: Batch, kernel: Kernel, unit: float) -> list[np.ndarray]:
-        """Descending. Each penalty takes a fit of its own, so a named grid is thinned."""
+        """Each set's grid, descending.
+
+        Each penalty needs its own fit, so a named grid is thinned.
+        """
         grids = list(self._grids(working, kernel, unit)) if working.sets else []
         return [np.unique(g)[::-1] if isinstance(self.grid, tuple) else _spaced(g) for g in grids]
 
@@ -159,7 +162,7 @@ class Ridge(Method):
         return notes + [CUT_SHORT] * (not path.settled)
 
     def _grids(self, batch: Batch, kernel: Kernel, unit: float) -> np.ndarray:
-        """(sets, penalties)."""
+        """The penalties to try, as (sets, penalties)."""
         if self.grid == "glmnet":
             return _glmnet_grids(batch, kernel, self.grid_size)
         if self.grid == "heritability":
@@ -170,7 +173,7 @@ class Ridge(Method):
 
 
 def _spaced(grid: np.ndarray) -> np.ndarray:
-    """Those of a descending grid that are at least `CLOSEST` apart."""
+    """Thin a descending grid so that neighbours differ by a factor of at least `CLOSEST`."""
     kept = [grid[0]]
     for penalty in grid[1:]:
         if penalty * CLOSEST <= kept[-1]:
@@ -179,7 +182,7 @@ def _spaced(grid: np.ndarray) -> np.ndarray:
 
 
 def _glmnet_grids(batch: Batch, kernel: Kernel, size: int) -> np.ndarray:
-    """From λ = 1000 max |x'(y - mean)| / sd(y) down, as glmnet's path is on our scale."""
+    """glmnet's path on our scale, from λ = 1000 max |x'(y - mean)| / sd(y) downwards."""
     population = batch.population
     scaled = np.zeros((len(batch.sets), population.size))
     for k, training in enumerate(batch.sets):

@@ -1,12 +1,13 @@
 """A base matrix on disk, as its lower tiles."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from dask.task_spec import Task
+from dask.task_spec import GraphNode, Task
 
 from dgp.devices import CPU, Device
 from dgp.io.files import files_in, read_array, write_array
@@ -87,3 +88,8 @@ class KernelCache:
             # One task for both steps, so that a tile never waits in memory or crosses the network.
             graph[key] = Task(key, self.write, *tile, graph.pop(source))
         return graph, keys
+
+    def fill(self, markers: GraphNode, coding: Coding, compute: Callable[[Any, Any], Any]) -> None:
+        """Write the missing tiles now. `markers` gives the markers, and `compute` runs a graph."""
+        graph, keys = self.graph(markers.key, coding)
+        compute(graph | {markers.key: markers}, keys)

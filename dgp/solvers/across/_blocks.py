@@ -1,4 +1,4 @@
-"""The compiled loop of `Table.inverted`."""
+"""The compiled loop of `CellTable.invert`."""
 
 import numpy as np
 from numba import njit

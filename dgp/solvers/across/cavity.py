@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .table import Matrices, Table, canonical
+from .table import CellTable, Matrices, canonical
 
 MOST_PASSES = 200
 
@@ -19,7 +19,7 @@ MOST_PASSES = 200
 class Cavity:
     def __init__(
         self,
-        table: Table,
+        table: CellTable,
         eigenvalues: np.ndarray,
         matrices: Matrices,
         noise: np.ndarray | None = None,
@@ -91,5 +91,5 @@ class Cavity:
         return curvature + (diagonals * np.maximum(own, 0)) @ diagonals.T
 
 
-def _gaps_per_cell(table: Table) -> np.ndarray:
+def _gaps_per_cell(table: CellTable) -> np.ndarray:
     return table.n_lines / table.counts - 1

@@ -14,7 +14,7 @@ from dgp.solvers.linear.mixed import ErrorModel
 
 from .cavity import Cavity
 from .exact import ByCells
-from .table import Matrices, Table
+from .table import CellTable, Matrices
 
 LEAST_SHARE = 1e-9
 Spectrum = tuple[np.ndarray, np.ndarray]  # eigenvalues and vectors
@@ -35,11 +35,11 @@ def _products(left: np.ndarray, right: np.ndarray, *, whole: bool) -> np.ndarray
 
 @dataclass(frozen=True)
 class ExactErrors:
-    table: Table
+    table: CellTable
     errors: ErrorModel
 
     @classmethod
-    def of(cls, table: Table, kernel: np.ndarray, matrices: Matrices) -> "ExactErrors":
+    def of(cls, table: CellTable, kernel: np.ndarray, matrices: Matrices) -> "ExactErrors":
         return cls(table, ByCells(table, kernel, matrices).factor.errors())
 
     def explained(self, lines: Lines, sums: Matrices, *, whole: bool) -> np.ndarray:
@@ -63,7 +63,7 @@ class CavityErrors:
     Without K's eigenvectors, every line has the relatives of an average one.
     """
 
-    table: Table
+    table: CellTable
     residual: np.ndarray
     shares: np.ndarray
     basis: np.ndarray

@@ -9,11 +9,11 @@ from dgp.solvers.linear.lapack import lower_gram, whiten
 from dgp.solvers.linear.mixed import Factor
 from dgp.solvers.linear.operators import Problem
 
-from .table import Matrices, Table, canonical
+from .table import CellTable, Matrices, canonical
 
 
 class _Exact:
-    def __init__(self, table: Table, kernel: np.ndarray, log_determinant: float) -> None:
+    def __init__(self, table: CellTable, kernel: np.ndarray, log_determinant: float) -> None:
         self.table, self.kernel = table, kernel
         self.dual = self.project(table.response[None])[0]
         constant = (len(table) - table.n_columns) * np.log(2 * np.pi)
@@ -42,7 +42,7 @@ class _Exact:
 
 
 class ByCells(_Exact):
-    def __init__(self, table: Table, kernel: np.ndarray, matrices: Matrices) -> None:
+    def __init__(self, table: CellTable, kernel: np.ndarray, matrices: Matrices) -> None:
         covariance = kernel[table.line].take(table.line, axis=1)
         covariance *= matrices[0][table.column].take(table.column, axis=1)
         covariance[table.pairs] += table.residual_entries(matrices[1])
@@ -70,7 +70,7 @@ class ByCells(_Exact):
 class Rotation:
     """A table in K's eigenbasis, with a fixed effect for each column's mean and each gap."""
 
-    table: Table
+    table: CellTable
     kernel: np.ndarray
     values: np.ndarray
     vectors: np.ndarray
@@ -78,7 +78,7 @@ class Rotation:
     column: np.ndarray  # of each effect, ascending
 
     @classmethod
-    def of(cls, table: Table, kernel: np.ndarray) -> "Rotation":
+    def of(cls, table: CellTable, kernel: np.ndarray) -> "Rotation":
         # The means absorb a constant. It keeps V regular where K is centred and Se is singular.
         values, vectors = np.linalg.eigh(kernel + kernel.trace() / len(kernel) ** 2)
         gaps = ~table.filled.T

@@ -13,7 +13,7 @@ from .cavity import Cavity
 from .choice import work_by_cells, work_by_gaps
 from .exact import ByCells, ByGaps, Rotation
 from .iterative import Iterative, Product
-from .table import Matrices, System, Table
+from .table import CellTable, Matrices, System
 
 # The tolerance per cell, in squared standard units: during the search, and for the predictions.
 SLACK, FINAL_SLACK = 3e-6, 1e-9
@@ -25,7 +25,7 @@ MOST_NODES = 500
 class Systems:
     def __init__(
         self,
-        table: Table,
+        table: CellTable,
         blocks: Sequence[np.ndarray],
         exact_work: float,
         tick: Callable[[], None] = lambda: None,
@@ -100,7 +100,9 @@ class Systems:
 class SystemsByProducts(Systems):
     """Systems for a K that no process holds. `times` multiplies by the centred K."""
 
-    def __init__(self, table: Table, times: Product, eigenvalues: np.ndarray, place: str) -> None:
+    def __init__(
+        self, table: CellTable, times: Product, eigenvalues: np.ndarray, place: str
+    ) -> None:
         super().__init__(table, [], 0)
         self._product, self.eigenvalues, self._place = times, eigenvalues, place
 

@@ -11,7 +11,7 @@ Matrices = tuple[np.ndarray, np.ndarray]  # a genetic and a residual one, among 
 
 
 @dataclass(frozen=True)
-class Table:
+class CellTable:
     """Cells in the order of their lines. Every line has one.
 
     A cell's residual has variance Se[e, e] / weight + noise. A heavy cell's covariances shrink with
@@ -28,11 +28,11 @@ class Table:
     def __len__(self) -> int:
         return len(self.line)
 
-    def __getitem__(self, cells: np.ndarray) -> "Table":
+    def __getitem__(self, cells: np.ndarray) -> "CellTable":
         line = np.unique(self.line[cells], return_inverse=True)[1]
         rest = self.column, self.response, self.weight, self.noise
         column, response, weight, noise = (values[cells] for values in rest)
-        return Table(line, column, response, weight, noise, self.n_columns)
+        return CellTable(line, column, response, weight, noise, self.n_columns)
 
     @property
     def n_lines(self) -> int:
@@ -161,7 +161,7 @@ class Table:
 class System(Protocol):
     """A table, solved at given matrices."""
 
-    table: Table
+    table: CellTable
     deviance: float  # -2 times the restricted log-likelihood
     means: np.ndarray
     dual: np.ndarray  # P y

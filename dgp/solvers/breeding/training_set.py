@@ -20,7 +20,7 @@ VAGUE = 1e4  # the mean's prior variance, in that of a record
 ROWS_AT_ONCE = 512
 
 
-class Design:
+class TrainingDesign:
     """The posterior covariance of u and the mean. The matrix that it is given is overwritten."""
 
     def __init__(

@@ -20,7 +20,7 @@ MOST_BY_CHANCE = 0.3  # loci that as many markers hold elsewhere
 
 
 @dataclass(frozen=True)
-class Posterior:
+class LociPosterior:
     """The posterior of each candidate. `inclusion` and `mean` average conditional distributions."""
 
     inclusion: np.ndarray
@@ -41,7 +41,7 @@ class Chain:
 
     def run(
         self, gram: np.ndarray, right: np.ndarray, sweeps: int, rng: np.random.Generator
-    ) -> Posterior:
+    ) -> LociPosterior:
         from ._sweeps import sweep
 
         self._untangle(gram, right)
@@ -58,7 +58,7 @@ class Chain:
             prior = at_zero * (full / empty * rng.dirichlet(1 + counts))[:, None]
             sweep(rng, gram, score, variance, prior, *slots, sums)
             draw[:] = self._effects(len(right))
-        return Posterior(sums[0] / sweeps, sums[1] / sweeps, draws)
+        return LociPosterior(sums[0] / sweeps, sums[1] / sweeps, draws)
 
     def _untangle(self, gram: np.ndarray, right: np.ndarray) -> None:
         """Empty the slots that only cancel each other, as two can after the noise has shrunk.

@@ -19,7 +19,7 @@ MATCHING_STEPS = 4
 GenomicErrors = Callable[[np.ndarray, float], np.ndarray]
 
 
-class Families:
+class SibFamilies:
     def __init__(self, pedigree: Numerator) -> None:
         sire, dam = pedigree.sire, np.where(pedigree.sire == pedigree.dam, -1, pedigree.dam)
         self.diagonal, parents = pedigree.diagonal(), np.column_stack([sire, dam])
@@ -41,7 +41,7 @@ class Families:
 
 
 def of_pedigree(pedigree: Numerator, own: np.ndarray) -> np.ndarray:
-    families = Families(pedigree)
+    families = SibFamilies(pedigree)
     return np.clip(1 - families.errors(own) / families.diagonal, 0, 1)
 
 
@@ -58,7 +58,7 @@ def of_single_step(
     Its relatives gain as they would from further records that gave it that much. Only the first
     `trained` genotypes were in the fit.
     """
-    families, rows = Families(pedigree), genotyped.rows
+    families, rows = SibFamilies(pedigree), genotyped.rows
     weights, alone = np.zeros(len(rows)), np.zeros(len(own))
     weights[:trained] = alone[rows[:trained]] = families.gathered(own, rows[:trained])
     # The blended share of A₂₂ is taken as independent, and the constant is never resolved.
