@@ -21,7 +21,7 @@ from dgp.estimators.regressors import Regressor
 
 FOLDER = Path(__file__).parents[1] / "docs/reference"
 NOTICE = "<!-- Written by scripts/write_reference.py from the docstrings. Do not edit. -->"
-COLUMNS = {"Parameters": "Parameter", "Other Parameters": "Option", "Attributes": "Attribute"}
+TABLES = ("Parameters", "Other Parameters", "Attributes", "Columns")
 CODE = re.compile(r"(`[^`]*`)")
 
 
@@ -41,7 +41,7 @@ class Page:
         if inspect.isfunction(public):
             self.parts.append(f"`{name}{signature(public)}`")
         for heading, body in sections(public).items():
-            if heading in COLUMNS:
+            if heading in TABLES:
                 self.parts.append(self._table(name, heading, body))
             elif heading not in without:
                 self.parts += prose(heading, body, without)
@@ -64,7 +64,7 @@ class Page:
         ]
         for at, same in shared.items():
             rows.append([", ".join(as_code(name) for name, *_ in same), "", f"As for {link(at)}"])
-        lines = [[COLUMNS[heading], "Type or default", "Meaning"], ["---"] * 3, *rows]
+        lines = [[heading.capitalize(), "Type or default", "Meaning"], ["---"] * 3, *rows]
         cells = ([cell.replace("|", r"\|") for cell in row] for row in lines)
         return "\n".join(f"| {' | '.join(row)} |" for row in cells)
 

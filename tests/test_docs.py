@@ -7,6 +7,7 @@ a network or an installation.
 import gzip
 import importlib.util
 import re
+import runpy
 import shlex
 import shutil
 import sys
@@ -188,3 +189,9 @@ def test_links_lead_somewhere(page):
 def test_the_readme_leads_to_every_page():
     linked = set(re.findall(r"\]\((docs/[^)#]*)", PAGES[0].read_text()))
     assert {page.relative_to(ROOT).as_posix() for page in PAGES[1:]} <= linked
+
+
+def test_the_reference_is_that_of_the_docstrings():
+    for path, text in runpy.run_path(str(ROOT / "scripts/write_reference.py"))["pages"]().items():
+        is_current = path.read_text(encoding="utf-8") == text  # a diff of these would take long
+        assert is_current, "Run python scripts/write_reference.py"
