@@ -30,6 +30,7 @@ def results(tmp_path_factory):
         for name, each in {"plain": flock, "changed": changed}.items()
     ]
     methods = [{"method": name, **quick_parameters(name)} for name in METHODS]
+    methods[METHODS.index("lasso")] = {"method": "lasso"}  # a dozen penalties pass over its best
     sweep = {"datasets": datasets, "methods": methods}
     found = dgp.run(sweep, tmp_path_factory.mktemp("families"), report=False)
     assert found.read("failures")["reason"].tolist() == []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,6 +22,8 @@ from dgp.solvers.reweighting.newton import (
     State,
     Walk,
 )
+
+AnyLink = TypeVar("AnyLink", Probit, Log)
 
 UNSOLVED = "the penalised likelihood did not converge; try a grid of larger penalties"
 UNTUNED = Note(
@@ -142,10 +145,10 @@ class LinkedPath:
         if not (found := _likeliest(Log.start(y)[0], y, linear)):
             return None
         link = found[0]  # the means are to be right, even if the log rate is not normal
-        return link, float(np.log(y.sum() / Log.expected(linear, link.noise).sum()))
+        return link, link.shortfall(y, linear)
 
 
-def _likeliest(link: Link, y: np.ndarray, linear: np.ndarray) -> tuple[Link, float] | None:
+def _likeliest(link: AnyLink, y: np.ndarray, linear: np.ndarray) -> tuple[AnyLink, float] | None:
     """The link's cuts or noise, and a shift of `linear`, by Newton's steps in turn."""
     shift, last = 0.0, -np.inf
     for _ in range(MOST_STEPS):
