@@ -11,6 +11,7 @@ import dgp
 from dgp.methods.auto.method import Auto
 from dgp.planning.resources import Limits
 from dgp.solvers.loci import chain
+from dgp.solvers.loci._sweeps import exponential
 from dgp.solvers.loci.chain import Chain, credible_sets
 from tests.routes import fit_within, run_within
 from tests.support import random_population, random_set
@@ -164,3 +165,9 @@ def test_a_handful_of_individuals_gives_no_credible_set(n):
     rng = np.random.default_rng(n)
     model = dgp.Auto(outliers="keep").fit(rng.binomial(2, 0.4, (n, 300)), rng.normal(size=n))
     assert model.large_loci_ == 0
+
+
+def test_the_exponential_for_vectors_is_numpys():
+    powers = np.append(-np.geomspace(1e-12, 600, 500), [0, 1e-15])
+    assert_allclose(list(map(exponential, powers)), np.exp(powers), rtol=1e-12)
+    assert 0 < exponential(-1e300) < 1e-250

@@ -1,7 +1,23 @@
 """The loop of `chain`."""
 
+from math import factorial
+
 import numpy as np
 from numba import njit
+
+SERIES = tuple(1 / factorial(k) for k in range(11, -1, -1))
+LOG_2 = np.log(2)
+
+
+@njit(inline="always")
+def exponential(x: float) -> float:
+    """exp(x) for x ≤ 0, held above exp(-600). Unlike NumPy's, it lets a loop use vectors."""
+    x = max(x, -600.0)
+    power = np.floor(x * (1 / LOG_2) + 0.5)
+    rest, total = x - power * LOG_2, 0.0
+    for coefficient in SERIES:
+        total = total * rest + coefficient
+    return total * np.int64((np.int32(power) + 1023) << 52).view(np.float64)
 
 
 @njit(nogil=True, cache=True, fastmath={"contract", "reassoc"})
@@ -34,7 +50,9 @@ def sweep(
             by_marker[:], means[:] = 0.0, 0.0
             for k in range(n_slabs):
                 for j in range(n):
-                    odds[k, j] = prior[k, j] * np.exp(score[j] ** 2 * variance[k, j] / 2 - largest)
+                    power = score[j] * score[j] * variance[k, j] / 2 - largest
+                    odds[k, j] = prior[k, j] * exponential(power)
+                for j in range(n):
                     by_marker[j] += odds[k, j]
                     means[j] += odds[k, j] * score[j] * variance[k, j]
             stale, total, empty = False, by_marker.sum(), np.exp(-largest)
