@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from dgp.errors import InputError, first_few, unknown
+from dgp.methods.errorless import without_errors
 from dgp.models.batch import Records
 from dgp.study.families import CONTINUOUS, Family
 from dgp.study.outliers import stray_values
@@ -89,7 +90,9 @@ class Regressor(RegressorMixin, Estimator):
             counts, the expected count.
         """
         X, records = self._inputs(X, covariates)
-        predictor = self._with_errors_of(X) if self._outcome else self.fit_.predictor
+        predictor = (
+            self._with_errors_of(X) if self._outcome else without_errors(self.fit_.predictor)
+        )
         return self._table(predictor, X, records, "predicted")[:, 0]
 
     def predict_interval(

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import dgp
+from dgp.estimators import regressors
+from dgp.methods.registry import ESTIMATORS
 from dgp.solvers.linear.mixed import ErrorModel
 from tests.methods.quick import quick_parameters, small_data
 
@@ -26,3 +28,15 @@ def test_scores_alone_are_those_of_the_whole_list(monkeypatch, method, repeats):
     monkeypatch.delattr(ErrorModel, "of_effect")
     alone = model.predict(calls, scores_only=True)
     pd.testing.assert_frame_equal(alone, whole[alone.columns], atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["Auto", "GEBLUP", "Ensemble", "BayesianGBLUP", "BayesC"])
+def test_an_estimator_predicts_without_errors_what_its_fit_does_with_them(monkeypatch, name):
+    (X, y), covariate = small_data(90), np.arange(90) % 3
+    model = getattr(dgp, name)(**quick_parameters(ESTIMATORS[name]))
+    model.fit(X[:70], y[:70], covariates=covariate[:70])
+    with monkeypatch.context() as patch:
+        patch.setattr(regressors, "without_errors", lambda predictor: predictor)
+        expected = model.predict(X, covariate)
+    monkeypatch.delattr(ErrorModel, "of_effect")
+    np.testing.assert_allclose(model.predict(X, covariate), expected, atol=1e-9)
