@@ -7,10 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from dgp.errors import first_few
 from dgp.evaluation.scoring import SEEN, Scored, deviations
 from dgp.io.fingerprints import seed_from
-from dgp.models.batch import Batch, Fit, FitError, Note, Prediction, Predictor, Records, TrainingSet
+from dgp.models.batch import Batch, Fit, FitError, Note, Prediction, Predictor, TrainingSet
 from dgp.models.design import design_terms, records_of
 from dgp.models.method import Method, succeeded
 from dgp.models.null import NullFit
@@ -21,17 +20,17 @@ from dgp.planning.cells import Cell
 from dgp.planning.terms import null_solver
 from dgp.relationships.population import Targets
 from dgp.solvers.linear.mixed import NotConverged
-from dgp.study.design import COLUMNS, FIXED, RANDOM
+from dgp.study.design import FIXED
 from dgp.study.families import Family
-from dgp.study.records import FEWEST_RECORDS
 from dgp.study.splits import UNUSED, Splits
+from dgp.study.thin_factors import thin_factors, with_random
 from dgp.study.transforms import OrderedQuantile
 from dgp.study.trial import Trial
 
 from .setting import setting_of
+from .sides import at_one_level, design_notes, held_out_records, lost_effects, rows_of
 
 CALIBRATION_FOLDS = 3
-ONE_CLASS = "the training records are all of one class, since the others are all held out"
 
 
 @dataclass(frozen=True)
@@ -66,19 +65,22 @@ class Fold:
         links: bool = True,
     ) -> "Fold":
         """Unless it `links`, a class or a count is continuous even to a method with its link."""
-        whole, family = trial.with_checks, trial.family(cell.trait)
+        family, (train, test, checks) = trial.family(cell.trait), rows_of(trial, splits, cell)
+        links &= family.kind in method.families
+        thin = thin_factors(trial, cell.trait, train) if links and family.classes else []
+        trial = with_random(trial, thin)
+        whole = trial.with_checks
         values = whole.responses[cell.trait]
         response = as_continuous(family, values)
-        train, test, checks = _sides(trial, splits, cell)
         transform = None
         if cell.transform == "ordered_quantile":
-            response = _at_one_level(whole, response, train)
+            response = at_one_level(whole, response, train)
             transform = OrderedQuantile.learn(response[train])
             response = transform.apply(response)
         records, used = records_of(whole, cell.trait), np.concatenate([train, checks])
         split_seed = seed_from(seed, cell.repeat, cell.fold)
         seeds = seed_from(split_seed, str(trial.traits[cell.trait])), split_seed
-        held_out, group = _held_out(whole, records, used, test)
+        held_out, group = held_out_records(whole, records, used, test)
         joint, columns = training_set(
             records[used], response[used], held_out, *seeds, design_terms(whole)
         )
@@ -92,13 +94,14 @@ class Fold:
         null = NullFit.of(joint, null_solver(joint), adjusts=adjusts)
         training, averaging = (joint, None) if method.repeated_records else averaged(joint, null)
         inner = None
-        if links and family.kind in method.families and not averaging:
+        if links and not averaging:
             training = linked_set(training, family, values[used])
         elif not family.is_continuous:
             inner = partial(_inner_folds, trial, cell, seed, method, used, test)
         genotyped = joint.records[: len(train)]
         mean = float(np.average(null.on(genotyped), weights=genotyped.weight))
         tested = np.isin(trial.individual[test], trial.individual[train])
+        lost = lost_effects(whole, used, np.delete(columns, null.implied))
         return cls(
             training,
             replace(joint, records=genotyped, response=response[train]),
@@ -113,9 +116,7 @@ class Fold:
             group=group,
             trials=records.level[trial.environment][test] if trial.environment else None,
             tested=tested if splits.parts_records(trial) else None,
-            notes=_notes(
-                _lost_effects(whole, used, np.delete(columns, null.implied)), group, family
-            ),
+            notes=design_notes(lost, thin, group, family),
             family=family,
             values=values[used],
             inner=inner,
@@ -236,83 +237,3 @@ def _inner_folds(
             fold = Fold.of(trial, splits, inner, seed, method, links=False)
             found.append((np.searchsorted(train, fold.rows), fold))
     return found
-
-
-def _sides(trial: Trial, splits: Splits, cell: Cell) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Rows of `trial.with_checks`: those to train on, to hold out, and of checks to train on."""
-    response, masks = trial.responses[cell.trait], splits.masks(cell.repeat, cell.fold)
-    train, test = (np.flatnonzero(mask & ~np.isnan(response)) for mask in masks)
-    if len(train) < FEWEST_RECORDS:
-        raise FitError(f"the training set has only {len(train)} records")
-    if np.ptp(response[train]) == 0:
-        has_classes = trial.family(cell.trait).classes
-        raise FitError(ONE_CLASS if has_classes else "the trait is constant in the training set")
-    if not (checks := trial.checks):
-        return train, test, train[:0]
-    usable = ~np.isnan(checks.responses[cell.trait])
-    # A check of a year, a family or a trial that is held out is held out with it.
-    for labels, of_checks in zip(trial.members, checks.members, strict=True):
-        elsewhere = splits.forward | np.isin(of_checks, labels)
-        usable &= np.isin(of_checks, labels[masks[0]]) | ~elsewhere
-    if trial.environment:
-        own, of_checks = (part.groupings()[trial.environment] for part in (trial, checks))
-        usable &= ~np.isin(of_checks, np.setdiff1d(own[masks[1]], own[masks[0]]))
-    return train, test, len(response) + np.flatnonzero(usable)
-
-
-def _at_one_level(trial: Trial, response: np.ndarray, train: np.ndarray) -> np.ndarray:
-    """With every trial moved to one mean, or else ranks would mostly tell the trials apart.
-
-    A trial that training lacks is moved by its own mean, which no prediction sees.
-    """
-    if not trial.environment:
-        return response
-    level, used = trial.coded[trial.environment][1], np.zeros(len(response))
-    used[~np.isnan(response) & ~np.isin(level, level[train])] = used[train] = 1
-    sums, counts = (np.bincount(level, used * values) for values in (np.nan_to_num(response), 1))
-    return response - (sums / np.maximum(counts, 1))[level] + response[train].mean()
-
-
-def _notes(lost: list[str], group: np.ndarray, family: Family) -> list[Note]:
-    messages = []
-    if lost:
-        messages.append(f"left out {first_few(lost)}, as constant or implied by other covariates")
-    if (group != SEEN).any():
-        how = "scored by correlation within it" if family.is_continuous else "taken as average"
-        messages.append(f"records of a level unseen in training are {how}")
-    return [Note("design", message) for message in messages]
-
-
-def _lost_effects(trial: Trial, train: np.ndarray, columns: np.ndarray) -> list[str]:
-    """Those that the training records confound. A level without such records is no loss."""
-    if not (dropped := np.delete(trial.effects, columns).tolist()):
-        return []
-    spare = set()
-    for factor in trial.factors[trial.roles == COLUMNS].tolist():
-        labels, level = trial.coded[factor]
-        present = np.unique(level[train])
-        # Without the first level, the last one that has records takes its place as the baseline.
-        baseline = 0 if present[0] == 0 else present[-1]
-        spare |= {f"{factor}={label}" for label in [*np.delete(labels, present), labels[baseline]]}
-    return [name for name in dropped if name not in spare]
-
-
-def _held_out(
-    trial: Trial, records: Records, train: np.ndarray, test: np.ndarray
-) -> tuple[Records, np.ndarray]:
-    """The held-out records, with an average level in place of a fixed one that training lacks.
-
-    Also their groups: SEEN, or a number shared by those that have the same unseen levels.
-    """
-    factors = trial.factors[trial.roles != RANDOM].tolist()
-    held_out, unseen = records[test], np.full((len(factors), len(test)), -1)
-    for k, factor in enumerate(factors):
-        labels, level = trial.coded[factor]
-        if (lacks := ~np.isin(level[test], level[train])).any():
-            unseen[k, lacks] = level[test][lacks]
-            columns = np.isin(trial.effects, [f"{factor}={label}" for label in labels])
-            average = np.average(trial.design[:, columns][train], 0, records.weight[train])
-            held_out.design[np.ix_(lacks, columns)] = average
-    if not (lacking := (unseen >= 0).any(axis=0)).any():
-        return held_out, np.full(len(test), SEEN)
-    return held_out, np.where(lacking, np.unique(unseen, axis=1, return_inverse=True)[1], SEEN)

@@ -142,6 +142,23 @@ def test_repeated_records_in_trials(tmp_path, scheme, least):
     assert (results.summary()["auc"].dropna() > least).all()
 
 
+def test_small_herds_do_not_stretch_the_liability(tmp_path):
+    flock = Flock(300)
+    flock.phenotypes["herd"] = [f"H{k % 50}" for k in range(300)]
+    plain, with_herds = (
+        flock.run(tmp_path / name, ["gblup", "ridge"], traits=["sick"], covariates=covariates)
+        for name, covariates in [("plain", ["sex"]), ("herds", ["sex", "herd"])]
+    )
+    assert_allclose(with_herds.summary()["log_loss"], plain.summary()["log_loss"], atol=0.02)
+    variances = (
+        r.read("parameters").query("name == 'var_g'")["value"] for r in (with_herds, plain)
+    )
+    assert_allclose(*variances, rtol=0.2)
+    [note] = with_herds.read("notes").query("kind == 'design'")["message"].unique()
+    assert note.startswith("herd has too few cases")
+    assert flock.fit(covariates=["herd"]).predict()["predicted"].notna().all()
+
+
 def test_beyond_memory_gives_nearly_the_same(tmp_path):
     sweep = Flock(150).sweep(["gblup"], {"folds": 2})
     exact, streamed = (
