@@ -122,11 +122,11 @@ class GBLUP(Regressor):
     Parameters
     ----------
     kernel : default='relationship'
-        Of the genetic values. By default the supplied matrix, a pedigree's H or A, or additive.
+        The genetic kernel. By default the supplied matrix, a pedigree's H or A, or additive.
     bandwidth : default=1.0
-        Of the gaussian kernel: a number, or a list to choose from by REML.
+        The gaussian kernel's bandwidth: a number, or a list to choose from by REML.
     variances : default=None
-        To use in place of REML's, such as {g: 1, e: 2}, with one for each random term.
+        Variances to use in place of REML's, such as {g: 1, e: 2}, with one for each random term.
     family : default='continuous'
         Or "count", for whole numbers from 0.
     ploidy : default=None
@@ -1111,7 +1111,7 @@ class BayesA(Regressor):
     chains : default=3
         Independent chains, from starts that lie far apart.
     iterations : default=8000
-        Of each chain, burn-in included.
+        The length of each chain, burn-in included.
     burn_in : default=3000
         The iterations at the start of each chain that are discarded.
     draws : default=500
@@ -1128,7 +1128,7 @@ class BayesA(Regressor):
     df : default=5.0
         Degrees of freedom of the prior on each marker's variance. Fewer give heavier tails.
     shape : default=1.1
-        Of BGLR's gamma prior on the scale of those variances. A larger one is more certain.
+        The shape of BGLR's gamma prior on those variances' scale. Larger is more certain.
     family : default='continuous'
         Or "count", for whole numbers from 0.
     ploidy : default=None
@@ -1242,7 +1242,7 @@ class BayesB(Regressor):
     chains : default=3
         Independent chains, from starts that lie far apart.
     iterations : default=8000
-        Of each chain, burn-in included.
+        The length of each chain, burn-in included.
     burn_in : default=3000
         The iterations at the start of each chain that are discarded.
     draws : default=500
@@ -1259,7 +1259,7 @@ class BayesB(Regressor):
     df : default=5.0
         Degrees of freedom of the prior on each marker's variance. Fewer give heavier tails.
     shape : default=1.1
-        Of BGLR's gamma prior on the scale of those variances. A larger one is more certain.
+        The shape of BGLR's gamma prior on those variances' scale. Larger is more certain.
     pi_prior : default=(6.0, 6.0)
         The shapes of the beta prior on the share of markers that have an effect.
     family : default='continuous'
@@ -1382,7 +1382,7 @@ class BayesC(Regressor):
     chains : default=3
         Independent chains, from starts that lie far apart.
     iterations : default=8000
-        Of each chain, burn-in included.
+        The length of each chain, burn-in included.
     burn_in : default=3000
         The iterations at the start of each chain that are discarded.
     draws : default=500
@@ -1521,7 +1521,7 @@ class BayesR(Regressor):
     chains : default=3
         Independent chains, from starts that lie far apart.
     iterations : default=8000
-        Of each chain, burn-in included.
+        The length of each chain, burn-in included.
     burn_in : default=3000
         The iterations at the start of each chain that are discarded.
     draws : default=500
@@ -1664,7 +1664,7 @@ class BayesianLasso(Regressor):
     chains : default=3
         Independent chains, from starts that lie far apart.
     iterations : default=8000
-        Of each chain, burn-in included.
+        The length of each chain, burn-in included.
     burn_in : default=3000
         The iterations at the start of each chain that are discarded.
     draws : default=500
@@ -1679,7 +1679,7 @@ class BayesianLasso(Regressor):
     window_bp : default=None
         The length of a window in base pairs instead, for the markers that have positions.
     shape : default=1.1
-        Of BGLR's gamma prior on λ². A larger one is more certain.
+        The shape of BGLR's gamma prior on λ². Larger is more certain.
     family : default='continuous'
         Or "count", for whole numbers from 0.
     ploidy : default=None
@@ -1793,7 +1793,7 @@ class SpikeSlab(Regressor):
     chains : default=3
         Independent chains, from starts that lie far apart.
     iterations : default=8000
-        Of each chain, burn-in included.
+        The length of each chain, burn-in included.
     burn_in : default=3000
         The iterations at the start of each chain that are discarded.
     draws : default=500
@@ -1810,7 +1810,7 @@ class SpikeSlab(Regressor):
     df : default=5.0
         Degrees of freedom of the prior on each marker's variance. Fewer give heavier tails.
     shape : default=1.1
-        Of BGLR's gamma prior on the scale of those variances. A larger one is more certain.
+        The shape of BGLR's gamma prior on those variances' scale. Larger is more certain.
     pi_prior : default=None
         The shapes of the beta prior on the slab's share. By default about 10 markers are in it.
     spike : default=None
@@ -1938,7 +1938,7 @@ class BSLMM(Regressor):
     chains : default=3
         Independent chains, from starts that lie far apart.
     iterations : default=8000
-        Of each chain, burn-in included.
+        The length of each chain, burn-in included.
     burn_in : default=3000
         The iterations at the start of each chain that are discarded.
     draws : default=500
@@ -2087,7 +2087,7 @@ class BayesianGBLUP(Regressor):
     chains : default=3
         Independent chains, from starts that lie far apart.
     iterations : default=8000
-        Of each chain, burn-in included.
+        The length of each chain, burn-in included.
     burn_in : default=3000
         The iterations at the start of each chain that are discarded.
     draws : default=500
@@ -2217,7 +2217,7 @@ class DeepGS(Regressor):
     learning_rate : default=0.01
         The step size.
     dense_learning_rate : default=None
-        That of the dense layer. By default `learning_rate` × min(1, 2000 / markers).
+        The dense layer's step size. By default `learning_rate` × min(1, 2000 / markers).
     momentum : default=0.9
         The share of each step that carries over to the next.
     weight_decay : default=1e-05
@@ -2588,11 +2588,11 @@ class GBLUPClassifier(Classifier):
     Parameters
     ----------
     kernel : default='relationship'
-        Of the genetic values. By default the supplied matrix, a pedigree's H or A, or additive.
+        The genetic kernel. By default the supplied matrix, a pedigree's H or A, or additive.
     bandwidth : default=1.0
-        Of the gaussian kernel: a number, or a list to choose from by REML.
+        The gaussian kernel's bandwidth: a number, or a list to choose from by REML.
     variances : default=None
-        To use in place of REML's, such as {g: 1, e: 2}, with one for each random term.
+        Variances to use in place of REML's, such as {g: 1, e: 2}, with one for each random term.
     order : default=None
         For ordered classes: their labels, lowest first, or "sorted" for scores.
     ploidy : default=None
@@ -3653,7 +3653,7 @@ class BayesAClassifier(Classifier):
     chains : default=3
         Independent chains, from starts that lie far apart.
     iterations : default=8000
-        Of each chain, burn-in included.
+        The length of each chain, burn-in included.
     burn_in : default=3000
         The iterations at the start of each chain that are discarded.
     draws : default=500
@@ -3670,7 +3670,7 @@ class BayesAClassifier(Classifier):
     df : default=5.0
         Degrees of freedom of the prior on each marker's variance. Fewer give heavier tails.
     shape : default=1.1
-        Of BGLR's gamma prior on the scale of those variances. A larger one is more certain.
+        The shape of BGLR's gamma prior on those variances' scale. Larger is more certain.
     order : default=None
         For ordered classes: their labels, lowest first, or "sorted" for scores.
     ploidy : default=None
@@ -3792,7 +3792,7 @@ class BayesBClassifier(Classifier):
     chains : default=3
         Independent chains, from starts that lie far apart.
     iterations : default=8000
-        Of each chain, burn-in included.
+        The length of each chain, burn-in included.
     burn_in : default=3000
         The iterations at the start of each chain that are discarded.
     draws : default=500
@@ -3809,7 +3809,7 @@ class BayesBClassifier(Classifier):
     df : default=5.0
         Degrees of freedom of the prior on each marker's variance. Fewer give heavier tails.
     shape : default=1.1
-        Of BGLR's gamma prior on the scale of those variances. A larger one is more certain.
+        The shape of BGLR's gamma prior on those variances' scale. Larger is more certain.
     pi_prior : default=(6.0, 6.0)
         The shapes of the beta prior on the share of markers that have an effect.
     order : default=None
@@ -3940,7 +3940,7 @@ class BayesCClassifier(Classifier):
     chains : default=3
         Independent chains, from starts that lie far apart.
     iterations : default=8000
-        Of each chain, burn-in included.
+        The length of each chain, burn-in included.
     burn_in : default=3000
         The iterations at the start of each chain that are discarded.
     draws : default=500
@@ -4087,7 +4087,7 @@ class BayesRClassifier(Classifier):
     chains : default=3
         Independent chains, from starts that lie far apart.
     iterations : default=8000
-        Of each chain, burn-in included.
+        The length of each chain, burn-in included.
     burn_in : default=3000
         The iterations at the start of each chain that are discarded.
     draws : default=500
@@ -4238,7 +4238,7 @@ class BayesianLassoClassifier(Classifier):
     chains : default=3
         Independent chains, from starts that lie far apart.
     iterations : default=8000
-        Of each chain, burn-in included.
+        The length of each chain, burn-in included.
     burn_in : default=3000
         The iterations at the start of each chain that are discarded.
     draws : default=500
@@ -4253,7 +4253,7 @@ class BayesianLassoClassifier(Classifier):
     window_bp : default=None
         The length of a window in base pairs instead, for the markers that have positions.
     shape : default=1.1
-        Of BGLR's gamma prior on λ². A larger one is more certain.
+        The shape of BGLR's gamma prior on λ². Larger is more certain.
     order : default=None
         For ordered classes: their labels, lowest first, or "sorted" for scores.
     ploidy : default=None
@@ -4375,7 +4375,7 @@ class SpikeSlabClassifier(Classifier):
     chains : default=3
         Independent chains, from starts that lie far apart.
     iterations : default=8000
-        Of each chain, burn-in included.
+        The length of each chain, burn-in included.
     burn_in : default=3000
         The iterations at the start of each chain that are discarded.
     draws : default=500
@@ -4392,7 +4392,7 @@ class SpikeSlabClassifier(Classifier):
     df : default=5.0
         Degrees of freedom of the prior on each marker's variance. Fewer give heavier tails.
     shape : default=1.1
-        Of BGLR's gamma prior on the scale of those variances. A larger one is more certain.
+        The shape of BGLR's gamma prior on those variances' scale. Larger is more certain.
     pi_prior : default=None
         The shapes of the beta prior on the slab's share. By default about 10 markers are in it.
     spike : default=None
@@ -4528,7 +4528,7 @@ class BSLMMClassifier(Classifier):
     chains : default=3
         Independent chains, from starts that lie far apart.
     iterations : default=8000
-        Of each chain, burn-in included.
+        The length of each chain, burn-in included.
     burn_in : default=3000
         The iterations at the start of each chain that are discarded.
     draws : default=500
@@ -4685,7 +4685,7 @@ class BayesianGBLUPClassifier(Classifier):
     chains : default=3
         Independent chains, from starts that lie far apart.
     iterations : default=8000
-        Of each chain, burn-in included.
+        The length of each chain, burn-in included.
     burn_in : default=3000
         The iterations at the start of each chain that are discarded.
     draws : default=500
@@ -4823,7 +4823,7 @@ class DeepGSClassifier(Classifier):
     learning_rate : default=0.01
         The step size.
     dense_learning_rate : default=None
-        That of the dense layer. By default `learning_rate` × min(1, 2000 / markers).
+        The dense layer's step size. By default `learning_rate` × min(1, 2000 / markers).
     momentum : default=0.9
         The share of each step that carries over to the next.
     weight_decay : default=1e-05

@@ -186,7 +186,7 @@ class Classifier(ClassifierMixin, Estimator):
         return self._of_liabilities(lambda model: super().intercept_)
 
     def _of_liabilities(self, values: Callable[[Self], Any]) -> Any:
-        """Those of the one liability, or of each class's along a last axis."""
+        """The `values` of the one liability, or those of each class along a last axis."""
         if not hasattr(self, "estimators_"):
             return values(self)
         return np.stack([values(model) for model in self.estimators_], axis=-1)
@@ -196,7 +196,7 @@ class Classifier(ClassifierMixin, Estimator):
 
 
 def _require_labels(y: Any) -> None:
-    """Among words, scikit-learn would fail to sort a missing value, or take it for "nan"."""
+    """Refuse missing labels, which scikit-learn would fail to sort or take for "nan"."""
     if y is not None and len(missing := np.flatnonzero(pd.isna(np.asarray(y, object)))):
         raise InputError(
             f"y is missing (NaN or None) at positions {first_few(missing)}. Leave them out."

@@ -78,7 +78,7 @@ def fit_here(
 
 
 def _calibrated(fit: Fit, method: Method, batch: Batch, linked: TrainingSet) -> Fit:
-    """With the link that suits the method's predictions for inner folds of the batch's set."""
+    """The fit, with a link calibrated on the method's predictions for inner folds."""
     [whole], folds = batch.sets, stratified_folds(linked, CALIBRATION_FOLDS)
     records, y, seeds = whole.records, whole.response, (whole.seed, whole.split_seed)
     masks = [folds == fold for fold in np.unique(folds[folds >= 0])]

@@ -122,10 +122,7 @@ def _eigenbasis(work: Workload) -> int:
 
 
 def _components(work: Workload) -> int:
-    """For classes: the decomposition, the chains' draws of every component, or a fit's draws.
-
-    Traits with other gaps have other eigenvectors, which are kept to the end of the batch.
-    """
+    """The memory for classes: the decomposition, the chains' draws, or a fit's draws."""
     from dgp.solvers.gibbs.widths import width_for
 
     shape, width = work.shape, width_for(work.sets)

@@ -100,7 +100,7 @@ class TraitModel:
 
     @property
     def scale(self) -> float:
-        """From `effects` to those of `gebv`, where a calibration comes between them."""
+        """The factor from `effects` to those of `gebv`, which differ under a calibration."""
         return self.outcome.scale if self.outcome else 1.0
 
     @property

@@ -73,7 +73,7 @@ class Trial:
 
     @property
     def families(self) -> dict[str, Family]:
-        """By name, of the traits that are not continuous."""
+        """The family of each trait that is not continuous, by name."""
         found = {name: self.family(k) for k, name in enumerate(self.traits.tolist())}
         return {name: family for name, family in found.items() if not family.is_continuous}
 

@@ -167,7 +167,7 @@ def _by_label(entries: Any) -> dict[str, Method]:
 
 
 def make_sweep(source: Source) -> Sweep:
-    """From a file, whose paths are relative to it, or from a mapping with the file's keys."""
+    """Make a sweep from a mapping, or from a file whose paths are relative to itself."""
     if isinstance(source, Sweep):
         return source
     if isinstance(source, Mapping):

@@ -38,7 +38,7 @@ def rows_of(trial: Trial, splits: Splits, cell: Cell) -> tuple[np.ndarray, np.nd
 
 
 def at_one_level(trial: Trial, response: np.ndarray, train: np.ndarray) -> np.ndarray:
-    """With every trial moved to one mean, or else ranks would mostly tell the trials apart.
+    """Move every trial to one mean, or else ranks would mostly tell the trials apart.
 
     A trial that training lacks is moved by its own mean, which no prediction sees.
     """
@@ -64,7 +64,7 @@ def design_notes(lost: list[str], thin: list[str], group: np.ndarray, family: Fa
 
 
 def lost_effects(trial: Trial, train: np.ndarray, columns: np.ndarray) -> list[str]:
-    """Those that the training records confound. A level without such records is no loss."""
+    """The effects that the training records confound. An absent level does not count."""
     if not (dropped := np.delete(trial.effects, columns).tolist()):
         return []
     random = tuple(f"{factor}=" for factor in trial.factors[trial.roles == RANDOM].tolist())

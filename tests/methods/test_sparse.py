@@ -107,7 +107,9 @@ def test_an_effect_passes_to_a_twin_that_is_penalised_a_little_less():
     mean, sd = calls.mean(axis=1), calls.std(axis=1) * (1 - 1e-5 * (np.arange(p) == 1))
     X = Predictors.of_calls([(slice(0, p), calls)], n, mean, sd, 2)
     y = calls[0] + rng.normal(size=n)
-    path = descent.Path(descent.Problems.of(X, np.ones((n, 1)), np.ones((1, n))), y, fine=True)
+    path = descent.DescentPath(
+        descent.Problems.of(X, np.ones((n, 1)), np.ones((1, n))), y, fine=True
+    )
     path.solve(l1, 0.0, np.eye(1, p))
     plain = PlainElasticNet(l1, l1_ratio=1, tol=1e-12).fit(calls[1:].T / sd[1:], y)
     assert path.converged

@@ -28,13 +28,13 @@ class Across(Method):
     repeated_records: ClassVar[bool] = True
 
     covariance: Covariance = "shrunk"
-    """Of the genetic values. `shrunk` is unstructured, and drawn towards `compound`."""
+    """The genetic covariance's structure. `shrunk` is unstructured, drawn towards `compound`."""
     residual: Residual = "auto"
     """`auto` is like `covariance`, and so has a line's effect that the kernel does not explain."""
     kernel: Literal["auto", KernelName] = "auto"
     """Under `shrunk`, `auto` takes the likelier of gblup's default and gaussian; else the first."""
     bandwidth: PositiveFloat = 2.0
-    """Of the gaussian kernel."""
+    """The gaussian kernel's bandwidth."""
     factors: PositiveInt = 2
     """The rank of the common part, under `factor`."""
 

@@ -49,7 +49,7 @@ class Variances:
 
 
 def _mean(parts: Sequence[Likelihood]) -> Likelihood:
-    """Of likelihoods that differ in their responses alone."""
+    """The mean of likelihoods that differ only in their responses."""
     return replace(
         parts[0],
         response_values=np.concatenate([part.response_values for part in parts]),
@@ -107,7 +107,7 @@ class Background:
 
 
 class StreamedBackground(Background):
-    """With products alone, for one training set, whose likelihood without loci is `plain`.
+    """A background known by products, for one set whose likelihood without loci is `plain`.
 
     Each candidate marker then costs a solution, so there are fewer.
     """
@@ -188,7 +188,7 @@ def backgrounds_by_set(
 
 
 def _plain_likelihoods(batch: Batch, kernel: Kernel) -> dict[int, Likelihood]:
-    """By position in the batch, from one run for all its sets."""
+    """Each set's likelihood without loci, by position, from one Lanczos run for all."""
     values = [Standardized.of(training).values for training in batch.sets]
     layouts = [
         kept for group in batch.by_layout() if (kept := [k for k in group if values[k].any()])

@@ -1,4 +1,4 @@
-"""What the loci ask of a background's `Factor`, answered with no matrix among the individuals."""
+"""Stand-ins for a background's `Factor` that form no matrix among the individuals."""
 
 from abc import ABC, abstractmethod
 
@@ -20,7 +20,7 @@ NODES = 3  # of a quadrature, which then holds to about 0.1% at four times δ, o
 
 
 class ProductFactor(ABC):
-    """Of K + δ W⁻¹, for δ = `residual` and one record to an individual."""
+    """Solves with K + δ W⁻¹, where δ is `residual` and each individual has one record."""
 
     def __init__(self, problem: Problem, residual: float, likelihood: Likelihood) -> None:
         self.problem, self.residual, self._likelihood = problem, residual, likelihood
@@ -75,7 +75,7 @@ def _along(bases: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 class IterativeFactor(ProductFactor):
-    """By conjugate gradients, for a system whose kernel has variance 1."""
+    """Solves by conjugate gradients, for a system whose kernel has variance 1."""
 
     def __init__(self, problem: Problem, system: Krylov, likelihood: Likelihood) -> None:
         super().__init__(problem, system.prior.var_e, likelihood)
@@ -102,7 +102,7 @@ class IterativeFactor(ProductFactor):
         return self.system.without(vectors - self.system.roughly(vectors, ROUGH_TOLERANCE)[1])[1]
 
     def gram(self, vectors: np.ndarray) -> np.ndarray:
-        """v'Pv is the least (v - Ka)'P₀(v - Ka) + a'Ka, so a rough a gives it closely."""
+        """V'PV. Since v'Pv is the minimum of (v - Ka)'P₀(v - Ka) + a'Ka, a rough a is enough."""
         keys = list(map(fingerprint, vectors.T))
         self._rough = {key: self._rough[key] for key in keys if key in self._rough}
         new = np.flatnonzero([key not in self._rough for key in keys])
@@ -116,7 +116,7 @@ class IterativeFactor(ProductFactor):
 
 
 class MarkerFactor(ProductFactor):
-    """By a factorisation among the markers, where they are fewer than the records.
+    """Solves by a factorisation among the markers, where they are fewer than the records.
 
     With K = CC', and P₀ the weights with the fixed effects taken out, the markers' effects are
     u = (C'P₀C + δ)⁻¹ C'P₀v, and P v = P₀ (v - Cu) / δ.

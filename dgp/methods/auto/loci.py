@@ -34,7 +34,7 @@ class Shortlist:
 
     @classmethod
     def of(cls, markers: Markers, products: np.ndarray, kept: np.ndarray, size: int) -> "Shortlist":
-        """Those that are `kept`, and those that best explain the residuals, by their `products`."""
+        """The markers to be `kept`, and those whose `products` best explain the residuals."""
         unit = float(np.sqrt(np.mean(markers.sd**2)))
         scores = products**2 / (markers.sd**2 + 0.02 * unit**2)
         # Rounding keeps a marker and its copies in one order.
@@ -169,7 +169,7 @@ class LociFit:
         return self.factor.project(self.remainder) / diagonal + self.excess
 
     def error_variance(self) -> float:
-        """Of a typical record's genetic value, when the record is left out."""
+        """The error variance of a typical record's genetic value, when the record is left out."""
         around = self.genetic / np.median(self.factor.projected_diagonal())
         used = self.degrees() / self.background.problem.degrees
         return float(around * (1 + used) - self.genetic * self.factor.residual)

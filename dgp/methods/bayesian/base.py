@@ -51,7 +51,7 @@ class Bayesian(FannedMethod):
     chains: PositiveInt = 3
     """Independent chains, from starts that lie far apart."""
     iterations: PositiveInt = 8000
-    """Of each chain, burn-in included."""
+    """The length of each chain, burn-in included."""
     burn_in: NonNegativeInt = 3000
     """The iterations at the start of each chain that are discarded."""
     draws: PositiveInt = 500

@@ -219,7 +219,7 @@ class BayesianGBLUP(Bayesian):
 
 
 def _as_gblup(batch: Batch) -> Fit:
-    """On so many records the posterior of var_g is narrow, so the fit at its mode will do."""
+    """Fit plain GBLUP. With so many records the posterior is narrow, so its mode will do."""
     [(_, outcome)] = GBLUP().fit(batch)
     fit = succeeded(outcome)
     return replace(fit, notes=[*fit.notes, Note("design", UNSAMPLED)])

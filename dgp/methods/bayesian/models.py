@@ -30,7 +30,7 @@ class StudentRegression(MarkerRegression):
     df: DegreesOfFreedom = 5.0
     """Degrees of freedom of the prior on each marker's variance. Fewer give heavier tails."""
     shape: GammaShape = 1.1
-    """Of BGLR's gamma prior on the scale of those variances. A larger one is more certain."""
+    """The shape of BGLR's gamma prior on those variances' scale. Larger is more certain."""
 
     variance_parameters: ClassVar[tuple[str, ...]] = ("residual_df", "shape")
 
@@ -265,7 +265,7 @@ class BayesianLasso(MarkerRegression):
     """
 
     shape: GammaShape = 1.1
-    """Of BGLR's gamma prior on λ². A larger one is more certain."""
+    """The shape of BGLR's gamma prior on λ². Larger is more certain."""
 
     variance_parameters: ClassVar[tuple[str, ...]] = ("residual_df", "shape")
 

@@ -160,11 +160,11 @@ class GBLUP(Mixed):
     """
 
     kernel: KernelName = "relationship"
-    """Of the genetic values. By default the supplied matrix, a pedigree's H or A, or additive."""
+    """The genetic kernel. By default the supplied matrix, a pedigree's H or A, or additive."""
     bandwidth: PositiveFloat | Annotated[tuple[PositiveFloat, ...], Field(min_length=1)] = 1.0
-    """Of the gaussian kernel: a number, or a list to choose from by REML."""
+    """The gaussian kernel's bandwidth: a number, or a list to choose from by REML."""
     variances: dict[str, PositiveFloat] | None = None
-    """To use in place of REML's, such as {g: 1, e: 2}, with one for each random term."""
+    """Variances to use in place of REML's, such as {g: 1, e: 2}, with one for each random term."""
 
     @model_validator(mode="after")
     def _can_choose(self) -> Self:

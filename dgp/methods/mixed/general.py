@@ -95,14 +95,14 @@ class TermsFit:
         return self._fitted(self.search.optimum(start, partial(self.batch.monitor.advance, 0)))
 
     def at_given(self, variances: Mapping[str, float]) -> Fitted:
-        """With no search, and so no standard errors."""
+        """Fit at the given variances, with no search and so no standard errors."""
         given = self._in_order(variances)
         point, known = Point(self.search, given / self.search.units), np.zeros((len(given),) * 2)
         found = self._fitted(Optimum(point, known, np.zeros(len(given), bool)))
         return replace(found, covariance=known * np.nan)
 
     def _in_order(self, variances: Mapping[str, float]) -> np.ndarray:
-        """As the search has its parameters. A name may lack its `var_`."""
+        """The variances in the order of the search's parameters. A name may omit its `var_`."""
         given = {name.removeprefix("var_"): value for name, value in variances.items()}
         names = [name.removeprefix("var_") for name in self._names]
         if set(names) != set(given):
@@ -181,7 +181,7 @@ class TermsFit:
         return ResidualInterval.of(errors[found], self.search.model.weight[found])
 
     def _left_out_errors(self, point: Point) -> np.ndarray:
-        """Of enough records, and NaN for the rest, from inner folds.
+        """Errors from inner folds, for enough of the records. The rest are NaN.
 
         The folds are of individuals, or of records if those to predict are mostly tested.
         """

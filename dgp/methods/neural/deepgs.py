@@ -129,7 +129,7 @@ class DeepGS(Method):
     learning_rate: PositiveFloat = 0.01
     """The step size."""
     dense_learning_rate: PositiveFloat | None = None
-    """That of the dense layer. By default `learning_rate` × min(1, 2000 / markers)."""
+    """The dense layer's step size. By default `learning_rate` × min(1, 2000 / markers)."""
     momentum: float = Field(default=0.9, ge=0, lt=1)
     """The share of each step that carries over to the next."""
     weight_decay: float = Field(default=1e-5, ge=0)

@@ -31,7 +31,7 @@ UNSOLVED = "coordinate descent did not converge; try a grid of larger penalties"
 
 
 @dataclass
-class Search:
+class PathScores:
     """The inner folds' scores along a path, in the units of the standardised response."""
 
     penalties: np.ndarray
@@ -130,13 +130,18 @@ class SparseMethod(Method):
         fitting = path.fit(penalties, start, X.n_markers, steps.cost, advance, whole)
         if isinstance(found := alone(fitting, steps.solve), FitError):
             return found
-        search = Search(penalties, found.scores, found.sizes, found.chosen, stalled=found.stalled)
+        search = PathScores(
+            penalties, found.scores, found.sizes, found.chosen, stalled=found.stalled
+        )
         predictor = MarkerPredictor(found.fixed, found.coefficients / markers.sd, found.interval)
         fit = _fit(predictor, search, 1, "reweighted coordinate descent")
         return replace(fit, link=found.link, notes=fit.notes if path.can_tune else [UNTUNED])
 
     def _penalties(self, ceiling: float, n: int, n_markers: int, sd: float) -> np.ndarray:
-        """Descending, for a response of variance 1. At l1 = `ceiling` every effect is 0."""
+        """The path, descending, for a response of variance 1.
+
+        At l1 = `ceiling` every effect is 0.
+        """
         if isinstance(self.grid, tuple):
             return np.unique(self.grid)[::-1] / sd
         ceiling = ceiling or 1.0
@@ -153,12 +158,12 @@ class SparseMethod(Method):
         training: TrainingSet,
         response: Standardized,
         advance: Callable[[float], None],
-    ) -> Search:
-        from dgp.solvers.sparse.descent import Path
+    ) -> PathScores:
+        from dgp.solvers.sparse.descent import DescentPath
 
-        path, n = Path(problems, response.values), len(held_out_row)
+        path, n = DescentPath(problems, response.values), len(held_out_row)
         penalties = self._penalties(path.ceilings[0], n, problems.X.n_markers, response.sd)
-        search = Search(penalties, *np.full((2, len(penalties)), np.nan))
+        search = PathScores(penalties, *np.full((2, len(penalties)), np.nan))
         for point, penalty in enumerate(penalties):
             path.advance(penalty * self.l1_share, penalty * (1 - self.l1_share))
             if not path.converged:
@@ -181,15 +186,15 @@ class SparseMethod(Method):
         markers: Markers,
         training: TrainingSet,
         response: Standardized,
-        search: Search,
+        search: PathScores,
     ) -> Fit | FitError:
         """Finish the chosen model in double precision, and return to the trait's units."""
-        from dgp.solvers.sparse.descent import Path
+        from dgp.solvers.sparse.descent import DescentPath
 
         if search.residuals is None:
             return FitError(UNSOLVED)
         records, sd, penalty = training.records, response.sd, search.penalties[search.best]
-        path = Path(problems[:1], response.values, fine=True)
+        path = DescentPath(problems[:1], response.values, fine=True)
         path.solve(penalty * self.l1_share, penalty * (1 - self.l1_share), search.effects)
         if not path.converged:
             return FitError(UNSOLVED)
@@ -276,8 +281,8 @@ def _standardized(markers: Markers) -> "Predictors":
     return Predictors.of_values(blocks, markers.n_markers, n)
 
 
-def _fit(predictor: MarkerPredictor, search: Search, sd: float, route: str) -> Fit:
-    """`sd` is the unit of the response that was searched."""
+def _fit(predictor: MarkerPredictor, search: PathScores, sd: float, route: str) -> Fit:
+    """Assemble the fit. `sd` is the unit in which the response was searched."""
     used = np.flatnonzero(predictor.effects)
     return Fit(
         predictor,
@@ -295,7 +300,7 @@ def _fit(predictor: MarkerPredictor, search: Search, sd: float, route: str) -> F
     )
 
 
-def _notes(search: Search) -> list[Note]:
+def _notes(search: PathScores) -> list[Note]:
     if search.sizes[search.best] == 0:
         return [Note("boundary", "no marker was selected, so the markers predict nothing")]
     reached = search.penalties[~np.isnan(search.scores) | (not search.stalled)]

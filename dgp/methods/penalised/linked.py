@@ -37,7 +37,7 @@ MOST_STEPS = 200  # of a calibration
 
 @dataclass(frozen=True)
 class LinkedFit:
-    """The inner folds' verdict, and the fit to the whole training set at the chosen penalty."""
+    """The inner folds' scores, and the fit to the whole training set at the chosen penalty."""
 
     scores: np.ndarray  # by penalty: the mean log-loss or deviance, or NaN where the path ended
     sizes: np.ndarray  # by penalty: the coefficients that are not 0
@@ -49,13 +49,13 @@ class LinkedFit:
 
     @property
     def interval(self) -> ResidualInterval:
-        """Of a record's latent value."""
+        """The interval of a record's latent value."""
         half = NORMAL_95 * float(np.sqrt(self.link.noise))
         return ResidualInterval(-half, half)
 
 
 class LinkedPath:
-    """The whole training set is problem 0, and each inner fold is left out of a further one.
+    """A path fitted to the whole training set, as problem 0, and to it less each inner fold.
 
     Raises `FitError` if the set cannot be fitted even without markers.
     """
@@ -86,7 +86,7 @@ class LinkedPath:
         return state
 
     def working_set(self) -> TrainingSet:
-        """The weighted least squares that stand for the likelihood near the fit without markers."""
+        """The weighted least squares problem that approximates the likelihood without markers."""
         [gradient], [weight] = self.null.gradient, self.null.weight
         records = replace(self._training.records, weight=weight)
         return replace(self._training, records=records, response=gradient / weight)
@@ -100,9 +100,9 @@ class LinkedPath:
         advance: Callable[[float], None] = lambda share: None,
         whole: bool = False,
     ) -> Fitting[LinkedFit | FitError]:
-        """Go down the `penalties`, with `size` coefficients that are about 0 at the `ceiling`.
+        """Fit each of the descending `penalties`. The `size` coefficients are about 0 at `ceiling`.
 
-        Unless it is wanted `whole`, the path ends once it is past its best.
+        Unless `whole` is set, the path ends once it is past its best.
         """
         null, (count, n) = self.null.point, self._all.included.shape
         zeros = Effects(np.zeros((count, size)), np.zeros((count, n)))
@@ -149,7 +149,7 @@ class LinkedPath:
 
 
 def _likeliest(link: AnyLink, y: np.ndarray, linear: np.ndarray) -> tuple[AnyLink, float] | None:
-    """The link's cuts or noise, and a shift of `linear`, by Newton's steps in turn."""
+    """Fit the link's cuts or noise, and a shift of `linear`, by alternating Newton steps."""
     shift, last = 0.0, -np.inf
     for _ in range(MOST_STEPS):
         log_likelihood, gradient, curvature = map(np.sum, link.slopes(y, linear + shift))

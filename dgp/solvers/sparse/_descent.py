@@ -1,4 +1,4 @@
-"""The inner loops of `descent`. A problem is a tuple of rows from the arrays of a `Path`."""
+"""The inner loops of `descent`. A problem is a tuple of rows of a `DescentPath`'s arrays."""
 
 import numpy as np
 from numba import njit

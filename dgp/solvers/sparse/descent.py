@@ -88,7 +88,7 @@ def _orthonormal(design: np.ndarray, weight: np.ndarray) -> np.ndarray:
     return (scaled @ vectors / np.sqrt(np.where(values > 1e-11, values, np.inf))).T
 
 
-class Path:
+class DescentPath:
     """The solutions of all problems for one response, at the penalty last solved for."""
 
     def __init__(self, problems: Problems, y: np.ndarray, *, fine: bool = False) -> None:
