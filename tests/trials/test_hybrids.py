@@ -45,6 +45,15 @@ def test_parents_give_what_the_hybrids_genotypes_would(tmp_path):
         assert_allclose(table.predicted, expected.predicted, atol=1e-6)
 
 
+def test_combining_abilities_of_a_binary_trait_are_on_its_liability():
+    records = TWO_POOLS.records.assign(y=TWO_POOLS.records.y > TWO_POOLS.records.y.median())
+    model = dgp.fit(**TWO_POOLS.keys(phenotypes=records), method="gca_sca")
+    assert 0.3 < model.traits[0].parameters["heritability"] < 1
+    crosses = model.predict(crosses="all").set_index("id")
+    assert crosses.predicted.between(0, 1, "neither").all()
+    assert crosses.gebv.corr(TWO_POOLS.values) > 0.7
+
+
 def test_outbred_parents_give_expected_dosages():
     outbred = TWO_POOLS.genotypes.mask(
         np.random.default_rng(0).random(TWO_POOLS.genotypes.shape) < 0.3, 1

@@ -12,6 +12,7 @@ from dgp.models.terms import INDIVIDUAL, OWN_EFFECT, LevelTerm, Term
 from dgp.relationships.crosses import Combining
 from dgp.relationships.population import Targets
 from dgp.solvers.linear.mixed import NotConverged
+from dgp.study.families import LINKED, Kind
 
 from .gblup import fit_terms
 from .predictors import MixedPredictor
@@ -47,6 +48,7 @@ class GCASCA(Method):
     """
 
     repeated_records: ClassVar[bool] = True
+    families: ClassVar[tuple[Kind, ...]] = LINKED
     requires: ClassVar[str] = "parents"
 
     sca: bool = True
