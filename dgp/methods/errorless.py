@@ -12,6 +12,7 @@ from .bayesian.gblup import KERNEL, SpectralPredictor
 from .bayesian.predictors import EffectsPredictor
 from .candidates import CandidatePredictor
 from .ensemble import EnsemblePredictor
+from .mixed.hybrids import HybridPredictor
 from .mixed.predictors import MixedPredictor, ProductPredictor
 
 NO_WIDTH = ResidualInterval(0, 0)
@@ -32,6 +33,8 @@ def without_errors(model: Predictor) -> Predictor:
             return replace(model, additive=plain)
         case SampledErrors():
             return without_errors(model.plain)
+        case HybridPredictor():  # its `gebv` sums several terms, which no other predictor's does
+            return model
         case MixedPredictor():
             blups = model.fixed, model.terms, model.variances, model.units, model.dual
             return ProductPredictor(*blups, NO_WIDTH, levels=model.levels)

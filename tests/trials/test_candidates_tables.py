@@ -41,3 +41,9 @@ def test_the_case_of_the_crosses_headings_does_not_matter():
     model, crosses = dgp.fit(**factorial.keys(), method="gca_sca"), factorial.all[:5]
     found = model.predict(crosses=crosses.reset_index().rename(columns=str.upper))
     pd.testing.assert_frame_equal(found, model.predict(crosses=crosses.reset_index(drop=True)))
+
+
+def test_scores_alone_have_both_parents_combining_abilities():
+    model = dgp.fit(**Factorial().keys(), method="gca_sca")
+    whole, quick = (model.predict(crosses="all", scores_only=only) for only in (False, True))
+    pd.testing.assert_frame_equal(quick, whole[quick.columns])

@@ -27,7 +27,7 @@ SETTLED = 3e-3  # the root mean square of the changes in η, in posterior SDs
 
 
 class Normal(NamedTuple):
-    """Of each record's η."""
+    """The mean and variance of each record's η."""
 
     mean: np.ndarray
     variance: np.ndarray
@@ -142,7 +142,7 @@ class Sites:
 
     @property
     def deviance(self) -> float:
-        """That of the sites, with each one's likelihood exchanged for its record's."""
+        """The deviance of the sites, with each one's likelihood replaced by its record's."""
         total, shrunk = self.site_variance + self.cavity.variance, self.site_variance * self.weight
         of_sites = np.log(2 * np.pi * total) + (self.site_mean - self.cavity.mean) ** 2 / total
         of_prior = np.log(shrunk) + (self.site_mean - self.centre) ** 2 * self.prior_weight / shrunk
