@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -88,3 +89,20 @@ def test_a_sweep_beyond_memory_predicts_as_one_within_it(tmp_path, monkeypatch, 
     both = dense.read("predictions").merge(streamed.read("predictions"), on="id")
     assert both.predicted_x.corr(both.predicted_y) > 0.99
     assert abs(streamed.read("metrics").coverage.mean() - 0.9) < 0.04
+
+
+@pytest.mark.parametrize("markers", [100, 500], ids=["sums", "passes"])
+def test_no_signal_no_noise_and_classes_beyond_memory(tmp_path, markers):
+    rng = np.random.default_rng(markers)
+    calls = pd.DataFrame(rng.binomial(2, 0.4, (450, markers)), [f"L{k}" for k in range(450)])
+    calls.add_prefix("m").to_csv(genotypes := tmp_path / "calls.csv", index_label="id")
+    genetic, noise = calls[3] + calls[7] - calls[11], rng.normal(size=450)
+    traits = {"null": noise, "exact": genetic + 0.03 * noise, "ill": 1 * (genetic + noise > 1)}
+    pd.DataFrame(traits).to_csv(phenotypes := tmp_path / "y.csv", index_label="id")
+    dataset = {"genotypes": genotypes, "phenotypes": phenotypes, "types": {"ill": "binary"}}
+    sweep = {"datasets": [dataset], "methods": ["auto"], "validation": {"folds": 2}}
+    results = run_within(Limits(most_in_memory=0), sweep, tmp_path / "out", workers=1)
+    assert results.read("failures").reason.tolist() == []
+    found = results.read("metrics").groupby("trait")[["rmse", "auc", "coverage"]].mean()
+    assert found.rmse["null"] < 1.03 * noise.std() and found.rmse["exact"] < 0.04
+    assert found.auc["ill"] > 0.8 and found.coverage[["null", "exact"]].between(0.84, 0.96).all()

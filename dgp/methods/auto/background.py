@@ -14,7 +14,7 @@ from dgp.methods.products import operator_of
 from dgp.models.batch import Batch, TrainingSet
 from dgp.models.response import Standardized
 from dgp.relationships.genomic.kinds import Kernel
-from dgp.solvers.linear.mixed import Factor, NotConverged
+from dgp.solvers.linear.mixed import Factor
 from dgp.solvers.linear.operators import Operator
 from dgp.solvers.linear.reml_single import Likelihood, probe_likelihoods
 from dgp.solvers.linear.spectral import Spectrum
@@ -28,7 +28,6 @@ LEAST_RATIO = 1e-3  # of the kernel's mean eigenvalue
 SINGLE_RATIO = 0.05  # below this, single precision loses too much
 SAME_RATIO = 0.1  # a change in log ratio for which a factor by products is kept
 REACH = 4  # times its ratio, or that fraction of it, up to which such a factor's quadratures hold
-MOST_MOVES = 20
 
 
 @dataclass(frozen=True)
@@ -131,15 +130,17 @@ class StreamedBackground(Background):
         """A factor gives the responses' part of the likelihood, but only near its own ratio."""
         plain = self._plain
         factor = self._latest or self.factor(Variances(plain, plain.best_ratio()))
-        for _ in range(MOST_MOVES):
+        last = factor.residual
+        while True:  # in one direction, and the ratio has bounds
             self.batch.monitor.advance(0)
             rules, at = zip(*factor.quadratures(responses), strict=True), factor.residual
             mean = _mean([replace(plain, response_values=v, response_squares=s) for v, s in rules])
             ratio = float(np.clip(mean.best_ratio(at), at / (2 * REACH), at * 2 * REACH))
             if abs(np.log(ratio / at)) < np.log(REACH):
                 return Variances(mean, ratio)
-            factor = self.factor(Variances(mean, ratio))
-        raise NotConverged("the background's variance did not settle")
+            if (ratio - at) * (last - at) > 0:  # the slopes at the two have opposite signs
+                return Variances(mean, float(np.sqrt(last * at)))
+            last, factor = at, self.factor(Variances(mean, ratio))
 
     def factor(self, variances: Variances) -> "ProductFactor":
         if not self._latest or abs(np.log(self._latest.residual / variances.ratio)) > SAME_RATIO:

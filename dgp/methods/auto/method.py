@@ -92,6 +92,8 @@ class Auto(Method):
 
 
 def _fit(batch: Batch, training: TrainingSet, backgrounds: Sequence[Background]) -> Fit:
+    if not backgrounds:
+        raise FitError(NOTHING_LEFT)
     rng, markers = np.random.default_rng(training.seed), batch.population.markers
     markers = markers and markers.select(training.records.individual)
     working, is_linked = training, not training.family.is_continuous
