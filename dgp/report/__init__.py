@@ -22,6 +22,7 @@ from dgp.report.figures.environments import environment_scores, genetic_correlat
 from dgp.report.figures.fits import residuals, traces
 from dgp.report.figures.genome import marker_effects, regions
 from dgp.report.figures.penalties import penalty_grids, penalty_ratios, tuning_curves
+from dgp.report.figures.probabilities import calibration, roc_curves
 
 from .page import write_report
 from .run import NothingToDraw, compare_methods
@@ -29,6 +30,7 @@ from .run import NothingToDraw, compare_methods
 __all__ = [
     "NothingToDraw",
     "accuracy_and_time",
+    "calibration",
     "compare_methods",
     "dataset_means",
     "environment_scores",
@@ -40,6 +42,7 @@ __all__ = [
     "penalty_ratios",
     "regions",
     "residuals",
+    "roc_curves",
     "score_ranges",
     "structure",
     "traces",

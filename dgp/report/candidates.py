@@ -11,6 +11,7 @@ from dgp.genotypes.components import principal_components
 from dgp.genotypes.markers import Markers
 from dgp.models.predictors import NORMAL_95
 from dgp.selection.contents import Contents
+from dgp.study.families import CONTINUOUS, Family
 
 from .briefs import (
     ILLUSTRATED_TRAITS,
@@ -27,7 +28,7 @@ from .figures.data import MOST_INDIVIDUALS, MOST_MARKERS
 from .tables import PageTable, percent
 from .words import counted, some_of, written
 
-BEST, MOST_FLAGGED = 20, 200
+BEST, MOST_FLAGGED, MOST_CLASSES = 20, 200, 5
 SHARES_KEPT = (0.01, 0.05, 0.1, 0.2, 0.5)
 two_places = partial(written, form=".2f")
 
@@ -52,10 +53,13 @@ def by_list(ranked: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def write_candidates_page(path: Path, ranking: Ranking) -> None:
     lists, checks, model = by_list(ranking.ranked), by_list(ranking.checks), ranking.model
-    sections = [
-        _trait_section(name, rows, checks.get(name, rows.head(0)), at < ILLUSTRATED_TRAITS)
-        for at, (name, rows) in enumerate(list(lists.items())[:LISTED_TRAITS])
-    ]
+    families, sections = {t.name: t.outcome.family for t in model.traits if t.outcome}, []
+    for at, (name, rows) in enumerate(list(lists.items())[:LISTED_TRAITS]):
+        family, own = (
+            families.get(rows["trait"].iloc[0], CONTINUOUS),
+            checks.get(name, rows.head(0)),
+        )
+        sections.append(_trait_section(name, family, rows, own, at < ILLUSTRATED_TRAITS))
     if len(model.panel):
         sections += [_flags_section(ranking.ranked), *_place_section(ranking)]
     methods = some_of(list(dict.fromkeys(trait.method["method"] for trait in model.traits)))
@@ -67,59 +71,92 @@ def write_candidates_page(path: Path, ranking: Ranking) -> None:
     write_brief(path, "Which candidates to keep", facts, sections)
 
 
-def _trait_section(name: str, rows: pd.DataFrame, checks: pd.DataFrame, drawn: bool) -> Section:
+def _trait_section(
+    name: str, family: Family, rows: pd.DataFrame, checks: pd.DataFrame, drawn: bool
+) -> Section:
     others = rows[~rows["id"].isin(checks["id"])] if len(checks) < len(rows) else rows
     shown = pd.concat([others.head(BEST), checks]).drop_duplicates("id")
     shown = shown.reindex(columns=shown.columns.union(["pev", "lower", "upper"], sort=False))
     reach = NORMAL_95 * np.sqrt(shown["pev"])
     shown = shown.assign(low=shown["gebv"] - reach, high=shown["gebv"] + reach)
     shown = shown.assign(is_check=shown["id"].isin(checks["id"]))
-    gains, gain = _gains(others, checks), in_units(rows["gebv"], "+")
-    tenth = gains.iloc[(gains["share"] - 0.1).abs().argmin()]
-    answer = (
-        f"{some_of(others['id'].head(3).tolist())} rank{'s' * (len(others) == 1)} first. Keeping "
-        f"the best {tenth['kept']:,.0f} of {len(others):,} is expected to change the mean breeding "
-        f"value by {gain(tenth['gain'])}."
-        + (
-            f" Against the checks' mean, they stand at {gain(tenth['over the checks'])}."
-            if len(checks)
-            else ""
-        )
-    )
+    if family.kind == "binary":  # a record is 0 or 1, and its probability says all
+        shown = shown.assign(lower=np.nan, upper=np.nan)
+    gains, value, gain = _gains(others, checks), in_units(rows["gebv"]), in_units(rows["gebv"], "+")
     panels = {
-        "breeding value (gebv)": ("low", "gebv", "high"),
-        "one record (predicted)": ("lower", "predicted", "upper"),
+        f"breeding value (gebv){_scale(family)}": ("low", "gebv", "high"),
+        f"{_predicted(family)} (predicted)": ("lower", "predicted", "upper"),
     }
     has_lines = shown[["low", "lower"]].notna().any(axis=None)
     caption = "Lines are 90% intervals. " if has_lines else ""
     caption += "Checks are orange." if len(checks) else ""
-    forms = {"share": percent, "kept": "{:,}".format, "mean gebv": in_units(rows["gebv"])}
+    forms = {"share": percent, "kept": "{:,}".format, "mean gebv": value}
     note = "Gain is the mean gebv of those kept less that of all candidates, checks apart."
     forms |= {"gain": gain, "over the checks": gain}
+    predicted = value if family.is_continuous else in_units(rows["predicted"])
+    forms |= {} if family.is_continuous else {"mean predicted": predicted}
     return Section(
         name,
-        answer,
+        _answer(family, others, gains, gain, predicted),
         [(breeding.intervals(shown, panels), caption)] if drawn else [],
         [
-            _best_table(shown, in_units(rows["gebv"])),
+            _best_table(shown, family, value, predicted),
             tabulated("Expected gain", gains, forms, 0, note),
         ],
     )
 
 
-def _best_table(shown: pd.DataFrame, value: Form) -> PageTable:
-    def interval(low: str, high: str) -> list[str]:
+def _scale(family: Family) -> str:
+    return "" if family.is_continuous else f" on the {family.scale} scale"
+
+
+def _predicted(family: Family) -> str:
+    """What the column `predicted` holds."""
+    if family.kind == "binary":
+        return f"probability of class {family.classes[-1]}"
+    return {"ordinal": "expected class", "count": "expected count"}.get(family.kind, "one record")
+
+
+def _answer(
+    family: Family, rows: pd.DataFrame, gains: pd.DataFrame, gain: Form, predicted: Form
+) -> str:
+    tenth = gains.iloc[(gains["share"] - 0.1).abs().argmin()]
+    scale = _scale(family)
+    answer = (
+        f"{some_of(rows['id'].head(3).tolist())} rank{'s' * (len(rows) == 1)} first. Keeping "
+        f"the best {tenth['kept']:,.0f} of {len(rows):,} is expected to change the mean breeding "
+        f"value by {gain(tenth['gain'])}{scale}."
+    )
+    if pd.notna(tenth["over the checks"]):
+        answer += f" Against the checks' mean, they stand at {gain(tenth['over the checks'])}."
+    if scale:
+        kept, everyone = predicted(tenth["mean predicted"]), predicted(rows["predicted"].mean())
+        answer += f" Their mean {_predicted(family)} is {kept}, against {everyone} for all."
+    return answer
+
+
+def _best_table(shown: pd.DataFrame, family: Family, value: Form, predicted: Form) -> PageTable:
+    def interval(low: str, high: str, form: Form) -> list[str]:
         ends = zip(shown[low], shown[high], strict=True)
-        return [f"{value(a)} to {value(b)}" if a == a else "" for a, b in ends]
+        return [f"{form(a)} to {form(b)}" if a == a else "" for a, b in ends]
 
     flags = shown["flags"].str.replace(" ", ", ").str.replace("_", " ")
     remarks = (shown["is_check"].map({True: "check, ", False: ""}) + flags).str.strip(", ")
-    ranges = {"90% interval": interval("low", "high"), "of one record": interval("lower", "upper")}
+    end = value if family.is_continuous else partial(written, form=",.6g")
+    ranges = {
+        "90% interval": interval("low", "high", value),
+        "of one record": interval("lower", "upper", end),
+    }
     table = shown.assign(remarks=remarks, records=shown["n_records"], **ranges)
     count = partial(written, form=",.0f")
     forms = {"id": str, "remarks": str, "rank": count, "gebv": value, "90% interval": str}
-    forms |= {"reliability": two_places, "predicted": value, "of one record": str, "records": count}
-    found = tabulated("The best, and the checks", table, forms, 1 + bool((remarks != "").any()))
+    forms |= {"reliability": two_places, "predicted": predicted, "of one record": str}
+    if len(family.classes) <= MOST_CLASSES:
+        forms |= dict.fromkeys(family.class_columns, percent)
+    forms |= {"records": count}
+    note = f"gebv is on the {family.scale} scale, and predicted is the {_predicted(family)}."
+    labels, note = 1 + bool((remarks != "").any()), "" if family.is_continuous else note
+    found = tabulated("The best, and the checks", table, forms, labels, note)
     strong = {(int(row), 0) for row in np.flatnonzero(shown["is_check"])}
     return replace(found, title=found.title if strong else "The best", strong=strong)
 
@@ -134,6 +171,7 @@ def _gains(rows: pd.DataFrame, checks: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame({"share": kept / len(rows), "kept": kept, "mean gebv": means})
     table["gain"] = means - rows["gebv"].mean()
     table["over the checks"] = means - checks["gebv"].mean()
+    table["mean predicted"] = rows["predicted"].cumsum().to_numpy()[kept - 1] / kept
     return table
 
 

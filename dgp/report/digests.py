@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from dgp.errors import InputError
+from dgp.evaluation import likelihoods
 from dgp.evaluation.comparison import compare
 from dgp.evaluation.summary import KEYS, with_constants_at_zero
 from dgp.runs import tables
@@ -19,6 +20,7 @@ SCORES = ["cor", "nrmse", "rmse", "mae", "coverage", "model_size"]
 SUBSET_SCORES = ["cor_means", "cor_tested", "cor_untested", "cor_genotyped", "cor_ungenotyped"]
 SUBSET_SCORES += ["cor_t2", "cor_t1", "cor_t0"]  # of hybrids, by the number of their tested parents
 HERITABILITIES = {"heritability": "Heritability", "heritability_of_means": "Heritability of means"}
+OBSERVED = "observed_"  # begins the heritabilities of a calibrated fit, which has no latent scale
 FINDINGS = ["large_loci", "non_additive"]
 VARIANCES = {
     "var_g": "genetic",
@@ -77,7 +79,9 @@ def digests_of(root: Path, datasets: list[str], summary: pd.DataFrame) -> dict[s
     return {
         "comparison": compare(metrics, summary),
         "scores": _ranges(metrics),
-        "variances": means[means["name"].isin([*VARIANCES, *HERITABILITIES])],
+        "variances": means[
+            means["name"].str.removeprefix(OBSERVED).isin([*VARIANCES, *HERITABILITIES])
+        ],
         "findings": means[means["name"].isin(FINDINGS)],
         "design": mixed[of_design],
         "chains": _flat(chains.agg(["min", "mean", "max"])),
@@ -88,7 +92,7 @@ def digests_of(root: Path, datasets: list[str], summary: pd.DataFrame) -> dict[s
 def _ranges(metrics: pd.DataFrame) -> pd.DataFrame:
     """The least, mean, greatest and SD of each score over folds."""
     groups = with_constants_at_zero(metrics).groupby(KEYS, sort=False)
-    scores = [*SCORES, *(name for name in SUBSET_SCORES if name in metrics)]
+    scores = [*SCORES, *(name for name in (*SUBSET_SCORES, *likelihoods.SCORES) if name in metrics)]
     table = _flat(groups[scores].agg(["min", "mean", "max", "std"]))
     return table.assign(fits=groups.size().to_numpy(), records=groups["n_test"].sum().to_numpy())
 

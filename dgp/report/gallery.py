@@ -9,10 +9,12 @@ from matplotlib.figure import Figure
 
 from dgp.runs.folder import file_name
 
-from .figures import accuracy, data, environments, fits, genome, penalties
+from .figures import accuracy, data, environments, fits, genome, penalties, probabilities
+from .measures import across_datasets, measures_in
 from .run import NothingToDraw, Run
 
 Drawing = Callable[..., Figure]
+BOXES = {"cor": ("cor", "nrmse"), "log_loss": ("log_loss", "auc"), "deviance": ("deviance",)}
 CAPTIONS: dict[Drawing, str] = {
     accuracy.accuracy_and_time: "Times are of all folds, on a logarithmic scale. Fits share some "
     "work, so a single one can take longer than its share.",
@@ -20,6 +22,11 @@ CAPTIONS: dict[Drawing, str] = {
     accuracy.fold_scores: "A box spans the quartiles, with a line at the median and whiskers to "
     "the extremes.",
     accuracy.score_ranges: "Intervals should cover about 90% of the records: the dashed line.",
+    probabilities.calibration: "Held-out records, grouped by their prediction, for each trait's "
+    "best four methods. On the dashed line, predictions come true as often as they say. Bars are "
+    "the best method's standard errors.",
+    probabilities.roc_curves: "Each point is a cut-off for the probability, above which a record "
+    "is called a case. A guess follows the dashed line.",
     accuracy.variance_components: "The genetic share is the heritability.",
     environments.environment_scores: "A dot is a method's mean over the folds.",
     environments.genetic_correlations: "The mean over folds. Where it is low or negative, lines "
@@ -50,25 +57,35 @@ class Exhibit:
     caption: str
 
 
-def _exhibit(draw: Drawing, run: Run, **choices: Any) -> Iterator[Exhibit]:
+def _exhibit(draw: Drawing, run: Run, captioned: bool = True, **choices: Any) -> Iterator[Exhibit]:
     """Yield the figure with its caption, or nothing if the run has no results for it."""
     choices = {key: value for key, value in choices.items() if value is not None}
     words = [file_name(value) for value in choices.values()]
-    caption = "" if choices.get("metric") == "nrmse" else CAPTIONS[draw]
+    caption = CAPTIONS[draw] if captioned else ""
     with suppress(NothingToDraw):
         yield Exhibit("-".join([draw.__name__, *words]), draw(run, **choices), caption)
 
 
 def overview(run: Run) -> Iterator[Exhibit]:
-    if run.summary["method"].nunique() > 1:
-        yield from _exhibit(accuracy.accuracy_and_time, run)
-    if 1 < len(run.datasets) <= accuracy.MOST_PANELS and run.summary["dataset"].duplicated().any():
-        yield from _exhibit(accuracy.dataset_means, run)
+    comparison = run.digest("comparison")
+    shared = across_datasets(comparison) if len(run.datasets) <= accuracy.MOST_PANELS else []
+    for k, metric in enumerate(measures_in(comparison)):
+        choice = {} if metric == "cor" else {"metric": metric}
+        if run.summary["method"].nunique() > 1:
+            yield from _exhibit(accuracy.accuracy_and_time, run, not k, **choice)
+        if metric in shared and run.summary["dataset"].duplicated().any():
+            yield from _exhibit(accuracy.dataset_means, run, True, **choice)
 
 
-def accuracy_of(run: Run, dataset: str) -> Iterator[Exhibit]:
-    for metric in "cor", "nrmse":
-        yield from _exhibit(accuracy.fold_scores, run, dataset=dataset, metric=metric)
+def accuracy_of(run: Run, dataset: str, traits: Sequence[str]) -> Iterator[Exhibit]:
+    """Each of `traits` that is ordinal also gets curves at every threshold."""
+    ranking = measures_in(run.ranked(dataset))
+    for k, metric in enumerate(m for key in ranking for m in BOXES[key]):
+        yield from _exhibit(accuracy.fold_scores, run, not k, dataset=dataset, metric=metric)
+    ordinal = [trait for trait in traits if run.family(dataset, trait).kind == "ordinal"]
+    for draw in (probabilities.calibration, probabilities.roc_curves) if ranking != ["cor"] else ():
+        for trait in None, *ordinal:
+            yield from _exhibit(draw, run, not trait, dataset=dataset, trait=trait)
     yield from _exhibit(environments.environment_scores, run, dataset=dataset)
 
 
@@ -85,8 +102,10 @@ def models_of(run: Run, dataset: str, traits: Sequence[str]) -> Iterator[Exhibit
         drawings.insert(0, accuracy.score_ranges)
     chosen: Sequence[str | None] = [t for t in run.traits(dataset) if t in traits] or [None]
     for trait in chosen:
+        has_classes = run.family(dataset, run.trait(dataset, trait)).classes
+        bare = [accuracy.score_ranges] if has_classes else []  # its caption is on intervals
         for draw in drawings:
-            yield from _exhibit(draw, run, dataset=dataset, trait=trait)
+            yield from _exhibit(draw, run, draw not in bare, dataset=dataset, trait=trait)
 
 
 def data_of(run: Run, dataset: str) -> Iterator[Exhibit]:

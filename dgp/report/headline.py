@@ -6,11 +6,12 @@ import pandas as pd
 
 from dgp.evaluation.comparison import LEVEL, reliability_advice
 
+from .measures import MEASURES
 from .run import Run
 from .tables import standings
 from .words import counted, duration, some_of, written
 
-NEARLY, WIDE = 0.01, 0.05  # gaps in correlation
+NEARLY, WIDE = 0.01, 0.05  # gaps in a score; a deviance's are shares of it
 
 
 def headline(run: Run, answers: list[dict[str, Any]]) -> list[str]:
@@ -19,15 +20,19 @@ def headline(run: Run, answers: list[dict[str, Any]]) -> list[str]:
         return ["No fit has a correlation, so the methods cannot be ranked."]
     table = standings(run).set_index("method")
     first, count = table.index[0], len(scored)
-    mean = written(table.loc[first, "mean"])
+    means = table.loc[first, list(MEASURES)].dropna()
+    stated = some_of([f"a mean {MEASURES[k].name} of {written(v)}" for k, v in means.items()])
     over = f"over {counted(count, 'trait')}" if count > 1 else f"on {scored[0]['trait']}"
     if len(table) == 1:
         rest = "Add methods to the sweep to see whether another does better."
-        return [f"{first} has a mean correlation of {mean} {over}.", rest]
-    comparison = run.digest("comparison")
-    lead = f"{first} has the highest mean correlation, {mean}."
-    if (comparison["metric"] == "cor_pooled").any():
-        lead = f"{first} has the best mean rank by its errors, and a mean correlation of {mean}."
+        return [f"{first} has {stated} {over}.", rest]
+    comparison, measure = run.digest("comparison"), MEASURES[means.index[0]]
+    end = "highest" if measure.sign > 0 else "lowest"
+    lead = f"{first} has the {end} mean {measure.name}, {written(means.iloc[0])}."
+    if len(means) > 1:
+        lead = f"{first} has the best mean rank, with {stated}."
+    elif (comparison["metric"] == "cor_pooled").any():
+        lead = f"{first} has the best mean rank by its errors, and {stated}."
     if comparison["p_holm"].isna().all():
         return [lead, "There are too few folds to test the differences. Add folds or repeats."]
     advice = reliability_advice(comparison, run.sweep["methods"])
@@ -55,26 +60,34 @@ def _ties(table: pd.DataFrame, count: int) -> str:
 
 
 def _faster_rival(table: pd.DataFrame) -> str:
-    """Name a much faster method, if its mean is nearly as high.
+    """Name a much faster method, if its mean is nearly as good.
 
     A tie is not enough, since a weak test ties methods that are far apart.
     """
-    near = table.loc[(table["mean"] - table["mean"].iloc[0]).abs() <= NEARLY, "seconds"]
+    gaps = (table[list(MEASURES)] - table[list(MEASURES)].iloc[0]).abs()
+    gaps["deviance"] /= table["deviance"].iloc[0]
+    gaps = gaps.loc[:, gaps.iloc[0].notna()]
+    near = table.loc[(gaps <= NEARLY).all(axis=1), "seconds"]
     if near.iloc[0] < max(3 * near.min(), 1):
         return ""
     times = f"{duration(near.min())} per trait instead of {duration(near.iloc[0])}"
-    return f" {near.idxmin()} comes within {NEARLY} of its mean, in {times}."
+    margins = dict.fromkeys(f"{NEARLY:.0%}" if k == "deviance" else f"{NEARLY}" for k in gaps)
+    means = "means" if gaps.shape[1] > 1 else "mean"
+    return f" {near.idxmin()} comes within {' or '.join(margins)} of its {means}, in {times}."
 
 
 def _loose_ties(comparison: pd.DataFrame) -> list[str]:
-    """A warning if the test is so weak that a wide gap in correlation counts as a tie."""
-    tied = comparison[(comparison["verdict"] == "tied") & (comparison["metric"] == "cor")]
-    if not (gap := -tied["difference"].min()) > WIDE:
+    """A warning if the test is so weak that a wide gap in r or log-loss counts as a tie."""
+    tied = comparison[comparison["verdict"] == "tied"]
+    tied = tied[tied["metric"].isin(["cor", "log_loss"])]
+    gaps = tied["difference"].abs()
+    if not (gap := gaps.max()) > WIDE:
         return []
+    score = MEASURES[tied.loc[gaps.idxmax(), "metric"]].short
     cure = "more repeats, fewer methods" if tied["folds"].max() < 20 else "fewer methods"
     return [
-        f"Ties are loose here: a gap of {gap:.2f} in r still counts as one. The test sharpens "
-        f"with {cure} or more records."
+        f"Ties are loose here: a gap of {gap:.2f} in {score} still counts as one. The test "
+        f"sharpens with {cure} or more records."
     ]
 
 

@@ -22,6 +22,7 @@ from .figures import canvas
 from .findings import findings
 from .gallery import Exhibit
 from .headline import headline, validation_of
+from .measures import MEASURES, across_datasets, measures_in
 from .run import Run
 
 FORMATS = ("svg", "png")
@@ -140,8 +141,12 @@ def _content(run: Run, illustrated: dict[str, list[str]], shown: Shown) -> dict[
     }
     if not answers:
         return content
-    means = [tables.by_dataset(run, metric) for metric in ("cor", "nrmse") if len(run.datasets) > 1]
+    ranking = measures_in(run.digest("comparison"))
+    metrics = across_datasets(run.digest("comparison"))
+    metrics += ["nrmse"] * ("cor" in metrics)
+    means = [tables.by_dataset(run, metric) for metric in metrics]
     return content | {
+        "measures": {key: MEASURES[key] for key in ranking},
         "findings": findings(run)[:MOST_ANSWERS],
         "overall": tables.overall(run),
         "overview": shown(gallery.overview(run)),
@@ -167,7 +172,7 @@ def _sections(run: Run, illustrated: dict[str, list[str]], shown: Shown) -> list
         section = {"name": name, "entry": run.entries[name], "settings": settings[name]}
         if name in illustrated:
             section["figures"] = {
-                "accuracy": shown(gallery.accuracy_of(run, name)),
+                "accuracy": shown(gallery.accuracy_of(run, name, illustrated[name])),
                 "models": shown(gallery.models_of(run, name, illustrated[name])),
                 "data": shown(gallery.data_of(run, name)),
             }

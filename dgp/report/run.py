@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -18,6 +19,7 @@ from dgp.genotypes.store import is_store
 from dgp.runs.folder import RunFolder
 from dgp.runs.prepared import Prepared
 from dgp.runs.results import Results
+from dgp.study.families import CONTINUOUS, Family
 
 from .digests import batches_of, comparison_of, digests_of, read_rows
 
@@ -63,6 +65,15 @@ class Run:
 
     def trait(self, dataset: str, name: str | None) -> str:
         return _chosen("trait", name, self.traits(dataset))
+
+    def family(self, dataset: str, trait: str) -> Family:
+        known = self.entries[dataset].get("types", {}).get(trait)
+        return Family(known["kind"], tuple(known["classes"])) if known else CONTINUOUS
+
+    def scales(self, table: pd.DataFrame) -> np.ndarray:
+        """The `Family.scale` of each row's trait."""
+        traits = zip(table["dataset"], table["trait"], strict=True)
+        return np.array([self.family(*trait).scale for trait in traits], object)
 
     def method(self, name: str) -> str:
         return _chosen("method", name, list(self.methods))

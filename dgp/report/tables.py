@@ -9,11 +9,13 @@ import pandas as pd
 
 from dgp.evaluation.summary import KEYS, TRAIT
 
-from .digests import HERITABILITIES, SUBSET_SCORES, VARIANCES, shared_traits
+from .digests import HERITABILITIES, OBSERVED, SUBSET_SCORES, VARIANCES, shared_traits
+from .measures import MEASURES, measure_of, measures_in
 from .run import Run
 from .words import ABSENT, duration, measure, probability, written
 
 VERDICTS = {"tied": "tied", "worse": "behind", "better": "smaller error", "unscored": "no score"}
+NAN = float("nan")
 percent = partial(written, form=".0%")
 
 
@@ -38,7 +40,8 @@ def answers(run: Run) -> list[dict[str, Any]]:
     remarks = run.digest("remarks")
     doubtful = set(remarks.loc[remarks["kind"] == "not_converged", KEYS].itertuples(False, None))
     by_trait: dict[tuple[str, str], dict[str, Any]] = {}
-    for row in _records(run.digest("comparison")):
+    table = run.digest("comparison").merge(run.summary.reindex(columns=[*KEYS, "auc"]), on=KEYS)
+    for row in _records(table.assign(measure=measure_of(table))):
         dataset, trait = row["dataset"], row["trait"]
         blank = {"dataset": dataset, "trait": trait, "best": None, "close": [], "behind": []}
         answer = by_trait.setdefault((dataset, trait), blank)
@@ -51,16 +54,21 @@ def answers(run: Run) -> list[dict[str, Any]]:
 
 
 def standings(run: Run) -> pd.DataFrame:
-    """A row per method, best first. Means are over the traits that all methods share."""
+    """A row per method, best first. Means are over the traits that all methods share.
+
+    Each measure that ranks a trait has a column. With several, methods go by their mean rank.
+    """
     comparison = run.digest("comparison")
     shared, _ = shared_traits(comparison)
-    shared = shared.merge(run.summary[[*KEYS, "nrmse"]], on=KEYS)
-    means = shared.groupby("method")[["mean", "nrmse", "seconds", "rank"]].mean()
-    means["sd"] = shared.groupby(["method", "dataset"])["mean"].mean().groupby("method").std()
+    shared, ranking = shared.merge(run.summary[[*KEYS, "nrmse"]], on=KEYS), measures_in(shared)
+    shared = shared.assign(**{k: shared["mean"].where(measure_of(shared) == k) for k in MEASURES})
+    shared["nrmse"] = shared["nrmse"].where(shared["cor"].notna())
+    means = shared.groupby("method")[[*MEASURES, "nrmse", "seconds", "rank"]].mean()
+    means["sd"] = shared.groupby(["method", "dataset"])["cor"].mean().groupby("method").std()
     counts = pd.crosstab(comparison["method"], comparison["verdict"])
     counts = counts.reindex(columns=["best", "tied", "worse"], fill_value=0)
-    by_error = (shared["metric"] == "cor_pooled").any()
-    order = means["rank"] if by_error else -means["mean"]
+    by_rank = len(ranking) != 1 or (shared["metric"] == "cor_pooled").any()
+    order = means["rank"] if by_rank else -MEASURES[ranking[0]].sign * means[ranking[0]]
     return means.join(counts).loc[order.sort_values(kind="stable").index].reset_index()
 
 
@@ -69,9 +77,11 @@ def overall(run: Run) -> PageTable:
     whole = partial(written, form=",")
     columns: dict[str, tuple[str, Callable[[Any], str]]] = {
         "method": ("Method", str),
-        "mean": ("Mean r", written),
+        "cor": ("Mean r", written),
         "sd": ("sd over data sets", written),
         "nrmse": ("Mean NRMSE", written),
+        "log_loss": ("Mean log-loss", written),
+        "deviance": ("Mean deviance", written),
         "best": ("Best on", whole),
         "tied": ("Tied on", whole),
         "worse": ("Behind on", whole),
@@ -88,22 +98,24 @@ def overall(run: Run) -> PageTable:
 
 def by_dataset(run: Run, metric: str) -> PageTable:
     """Means over traits, with the best in bold. The longer list runs down the page."""
-    is_r = metric == "cor"
-    scores = run.digest("comparison") if is_r else run.summary.rename(columns={metric: "mean"})
+    scores, ranks = run.digest("comparison"), metric in MEASURES
+    name, sign = (MEASURES[metric].name, MEASURES[metric].sign) if ranks else ("NRMSE", -1)
+    scores = scores[measure_of(scores) == (metric if ranks else "cor")]
+    if not ranks:
+        scores = run.summary.merge(scores[KEYS]).rename(columns={metric: "mean"})
     scores = scores.dropna(subset="mean")
     # A mean over fewer traits than its neighbours' would not compare with them.
     n_traits = scores.groupby(["dataset", "method"])["trait"].transform("size")
     scores = scores[n_traits == scores.groupby("dataset")["trait"].transform("nunique")]
     means = scores.pivot_table("mean", "dataset", "method", sort=False)
     means = means[run.in_order(means.columns)]
-    best = means.eq(means.max(axis=1) if is_r else means.min(axis=1), axis=0)
+    best = means.eq(means.max(axis=1) if sign > 0 else means.min(axis=1), axis=0)
     best, corner = best & (len(means.columns) > 1), "Data set"
     if len(means.columns) > len(means):
         means, best, corner = means.T, best.T, "Method"
     rows = [[name, *map(written, values)] for name, *values in means.itertuples()]
     strong = {(row, column + 1) for row, column in zip(*best.to_numpy().nonzero(), strict=True)}
-    title = f"Mean {'correlation' if is_r else 'NRMSE'} by data set"
-    return PageTable(title, [corner, *means.columns], rows, 1, strong=strong)
+    return PageTable(f"Mean {name} by data set", [corner, *means.columns], rows, 1, strong=strong)
 
 
 def _table(
@@ -129,34 +141,50 @@ def _span(score: str, form: Callable[[float], str]) -> Callable[[dict[str, Any]]
     """A function that writes a row's mean of `score`, then its range in brackets."""
 
     def cell(row: dict[str, Any]) -> str:
-        low, mean, high = (
-            row.get(f"{score}_{end}", float("nan")) for end in ("min", "mean", "max")
-        )
+        low, mean, high = (row.get(f"{score}_{end}", NAN) for end in ("min", "mean", "max"))
         return f"{form(mean)} ({form(low)} to {form(high)})" if mean == mean else ABSENT
 
     return cell
 
 
-def _accuracy(rows: list[dict[str, Any]]) -> PageTable:
+def _with_sd(score: str) -> Callable[[dict[str, Any]], str]:
+    return lambda row: _with_error(row[f"{score}_mean"], row[f"{score}_std"])
+
+
+def _accuracy(rows: list[dict[str, Any]], ranking: str) -> PageTable:
+    """Of the traits whose methods are ranked by that measure."""
+
     def subset_score(score: str) -> Callable[[dict[str, Any]], str]:
-        return lambda row: written(row.get(f"{score}_mean", float("nan")))
+        return lambda row: written(row.get(f"{score}_mean", NAN))
 
     def gap(row: dict[str, Any]) -> str:
-        if row["metric"] == "cor":
+        if row["metric"] == ranking:
             return _with_error(row["difference"], row["difference_se"])
         return _with_error(row["difference"], row["difference_se"], measure) + " (MSE)"
 
+    scores = {
+        "cor": {
+            "r ± sd": _with_sd("cor"),
+            "Pooled r": lambda row: written(row["cor_pooled"]),
+            **{f"r, {score.removeprefix('cor_')}": subset_score(score) for score in SUBSET_SCORES},
+            "NRMSE ± sd": lambda row: _with_error(row["nrmse"], row["nrmse_std"]),
+        },
+        "log_loss": {
+            "Log-loss ± sd": _with_sd("log_loss"),
+            "AUC ± sd": _with_sd("auc"),
+            "Brier score": subset_score("brier"),
+        },
+        "deviance": {"Deviance ± sd": _with_sd("deviance"), "r ± sd": _with_sd("cor")},
+    }
     columns = {
-        "r ± sd": lambda row: _with_error(row["cor_mean"], row["cor_std"]),
-        "Pooled r": lambda row: written(row["cor_pooled"]),
-        **{f"r, {score.removeprefix('cor_')}": subset_score(score) for score in SUBSET_SCORES},
-        "NRMSE ± sd": lambda row: _with_error(row["nrmse"], row["nrmse_std"]),
+        **scores[ranking],
         "Gap to best ± se": lambda row: gap(row) if pd.notna(row["difference"]) else ABSENT,
         "Holm's p": lambda row: probability(row["p_holm"]),
         "Verdict": lambda row: VERDICTS.get(row["verdict"], row["verdict"]),
         "Time": lambda row: duration(row["seconds"]),
     }
-    return _table("Accuracy and paired tests", rows, columns)
+    title = "Accuracy and paired tests" + MEASURES[ranking].suffix
+    return _table(title, [row for row in rows if row["measure"] == ranking], columns)
 
 
 def _errors(rows: list[dict[str, Any]], markers: int) -> PageTable:
@@ -171,7 +199,13 @@ def _errors(rows: list[dict[str, Any]], markers: int) -> PageTable:
         "Markers in the model": size,
     }
     note = "The mean over folds, and in brackets the least and the greatest."
-    return _table("Errors, coverage and model size", rows, columns, note)
+    blank = dict.fromkeys(["rmse", "mae_mean", "coverage_mean"], NAN)  # for classes
+    rows = [row | blank if row["measure"] == "log_loss" else row for row in rows]
+    rows = [row for row in rows if row["measure"] != "log_loss" or size(row) != ABSENT]
+    has_errors = any(row["measure"] != "log_loss" for row in rows)
+    return _table(
+        "Errors, coverage and model size" if has_errors else "Model size", rows, columns, note
+    )
 
 
 def _gathered(rows: list[dict[str, Any]], by: str) -> list[dict[str, Any]]:
@@ -186,15 +220,26 @@ def _gathered(rows: list[dict[str, Any]], by: str) -> list[dict[str, Any]]:
 def _estimate(name: str, form: Callable[[float], str]) -> Callable[[dict[str, Any]], str]:
     """A function that writes the estimate `name` of a gathered row, with its standard error."""
     return lambda row: (
-        _with_error(row[name]["value"], row[name]["se"], form) if name in row else ABSENT
+        _with_error(row[name]["value"], row[name]["se"] or NAN, form) if name in row else ABSENT
     )
 
 
-def _variances(rows: list[dict[str, Any]]) -> PageTable:
+def _variances(run: Run, dataset: str, rows: list[dict[str, Any]]) -> PageTable:
+    """A method that is calibrated estimates them on the scale that it is given, not the link's."""
+
+    def scale(row: dict[str, Any]) -> str:
+        family = run.family(dataset, row["trait"])
+        if (row["trait"], row["method"]) not in calibrated:
+            return family.scale
+        return "observed" if family.classes else "log(1 + count)"
+
+    calibrated = {(row["trait"], row["method"]) for row in rows if row["name"].startswith(OBSERVED)}
+    rows = [row | {"name": row["name"].removeprefix(OBSERVED)} for row in rows]
     columns = {
         word: _estimate(name, partial(written, form=".2f")) for name, word in HERITABILITIES.items()
     }
     columns |= {word.title(): _estimate(name, measure) for name, word in VARIANCES.items()}
+    columns = ({"Scale": scale} | columns) if run.entries[dataset].get("types") else columns
     note = "Estimates and their standard errors or posterior deviations, each averaged over folds."
     return _table("Variance components", _gathered(rows, "name"), columns, note)
 
@@ -247,6 +292,7 @@ def dataset_tables(run: Run, datasets: list[str]) -> dict[str, list[PageTable]]:
         return rows
 
     joined = run.digest("comparison").merge(run.digest("scores"), on=KEYS)
+    joined["measure"] = measure_of(joined)
     scores = split(joined.merge(run.summary[[*KEYS, "cor_pooled", "nrmse", "rmse"]], on=KEYS))
     variances, design, chains = (
         split(run.summary[KEYS].merge(run.digest(name)))
@@ -254,9 +300,9 @@ def dataset_tables(run: Run, datasets: list[str]) -> dict[str, list[PageTable]]:
     )
     tables = {
         name: [
-            _accuracy(scores[name]),
+            *(_accuracy(scores[name], ranking) for ranking in MEASURES),
             _errors(scores[name], run.entries[name]["markers"]),
-            _variances(variances[name]),
+            _variances(run, name, variances[name]),
             _design(design[name]),
             _chains(chains[name]),
         ]

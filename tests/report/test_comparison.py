@@ -90,5 +90,5 @@ def test_on_a_run(awkward):
         assert_allclose(own["difference"].drop("gblup"), gaps)
     with pytest.raises(dgp.InputError, match="Did you mean 'gblup'"):
         compare_methods(awkward, against="gblub")
-    with pytest.raises(dgp.InputError, match="gives no cor_tested"):
+    with pytest.raises(dgp.InputError, match="give no cor_tested"):
         compare_methods(awkward, "cor_tested")

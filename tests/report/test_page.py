@@ -45,6 +45,7 @@ def test_every_figure_is_exported_as_valid_svg(page):
     drawings = {name for name in dgp.report.__all__ if name.islower()}
     drawings -= {"compare_methods", "write_report", "dataset_means"}
     drawings -= {"environment_scores", "genetic_correlations"}  # this run has no environments
+    drawings -= {"calibration", "roc_curves"}  # and no classes
     assert {path.stem.partition("-")[0] for path in files} == drawings
     assert len(files) == page.read_text(encoding="utf-8").count("<svg")
     texts = {text for path in files for text in ElementTree.parse(path).getroot().itertext()}

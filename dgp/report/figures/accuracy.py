@@ -11,6 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from dgp.errors import unknown
 from dgp.evaluation.summary import KEYS
 from dgp.report.digests import HERITABILITIES, VARIANCES, shared_traits
+from dgp.report.measures import MEASURES, measure_of, measures_in
 from dgp.report.run import NothingToDraw, Run
 from dgp.runs.results import Results
 
@@ -28,6 +29,15 @@ NAMES = {
     "top_overlap": "overlap of the top 10%",
     "coverage": "coverage of 90% intervals",
     "model_size": "markers in the model",
+    "log_loss": "log-loss",
+    "auc": "AUC",
+    "brier": "Brier score",
+    "deviance": "deviance",
+}
+RANGES = {
+    "observed": ("rmse", "mae", "coverage", "model_size"),
+    "liability": ("log_loss", "brier", "auc", "model_size"),
+    "log": ("deviance", "mae", "coverage", "model_size"),
 }
 SHADES = {
     "var_g": ("#39424e", ""),
@@ -70,11 +80,20 @@ def _name(metric: str) -> str:
     return NAMES[metric]
 
 
+def _scored(run: Run, table: pd.DataFrame, metric: str, named: bool = False) -> pd.DataFrame:
+    """The rows that have this score. Classes and counts show `cor` and `nrmse` only if `named`."""
+    if metric not in table:
+        return table.head(0)
+    if metric in ("cor", "nrmse") and not named:
+        table = table[run.scales(table) == "observed"]
+    return table.dropna(subset=metric)
+
+
 @styled
 def fold_scores(
     results: Results | Run,
     dataset: str | None = None,
-    metric: str = "cor",
+    metric: str | None = None,
     trait: str | None = None,
 ) -> Figure:
     """Box plots of a score over the folds, by trait and method.
@@ -85,9 +104,10 @@ def fold_scores(
         From `dgp.run` or `dgp.load_results`.
     dataset : str, optional
         The data set's name; by default the first.
-    metric : str
+    metric : str, optional
         "cor", "spearman", "rmse", "mae", "nrmse", "slope", "top_overlap", "coverage" or
-        "model_size".
+        "model_size"; for classes "log_loss", "auc" or "brier"; for counts "deviance". By default
+        the one that ranks the methods, and "cor" if any trait is continuous.
     trait : str, optional
         The trait's name; by default a panel for each of the first 12.
 
@@ -106,14 +126,16 @@ def fold_scores(
     >>> results = dgp.load_results("comparison")
     >>> figure = dgp.report.fold_scores(results, metric="rmse")
     """
-    run, name = Run.of(results), _name(metric)
+    run = Run.of(results)
     dataset = run.dataset(dataset)
-    wanted = {"trait": run.trait(dataset, trait)} if trait else {}
-    folds = run.read("metrics", dataset, **wanted).dropna(subset=metric)
+    wanted, ranked = {"trait": run.trait(dataset, trait)} if trait else {}, run.ranked(dataset)
+    metric = metric or measures_in(ranked[ranked["trait"] == trait] if trait else ranked)[0]
+    name, folds = _name(metric), run.read("metrics", dataset, **wanted)
+    folds = _scored(run, folds, metric, named=bool(trait))
     figure, slots = _slots(run, folds, "trait", f"{dataset}: {name} by fold", name)
     for panel, row, colour, scores in slots:
         canvas.box(panel, row, scores[metric], colour)
-    if metric in ("cor", "spearman", "top_overlap", "coverage"):
+    if metric in ("cor", "spearman", "top_overlap", "coverage", "auc"):
         canvas.same_x(figure.axes)
     return figure
 
@@ -127,7 +149,8 @@ def dataset_means(results: Results | Run, metric: str = "cor") -> Figure:
     results : Results
         From `dgp.run` or `dgp.load_results`.
     metric : str
-        "cor", "rmse", "mae", "nrmse", "coverage" or "model_size".
+        "cor", "rmse", "mae", "nrmse", "coverage", "model_size", "log_loss", "auc", "brier" or
+        "deviance".
 
     Returns
     -------
@@ -148,7 +171,7 @@ def dataset_means(results: Results | Run, metric: str = "cor") -> Figure:
     if metric not in run.summary:
         raise unknown("averaged metric", metric, [known for known in NAMES if known in run.summary])
     heading, x = f"Mean {name} by data set", f"{name}: mean ± sd over traits"
-    figure, slots = _slots(run, run.summary.dropna(subset=metric), "dataset", heading, x)
+    figure, slots = _slots(run, _scored(run, run.summary, metric), "dataset", heading, x)
     for panel, row, colour, scores in slots:
         mean, sd = scores[metric].mean(), np.nan_to_num(scores[metric].std())
         canvas.ranged(panel, row, mean - sd, mean, mean + sd, colour)
@@ -158,13 +181,16 @@ def dataset_means(results: Results | Run, metric: str = "cor") -> Figure:
 
 
 @styled
-def accuracy_and_time(results: Results | Run) -> Figure:
-    """Each method's mean correlation, its shortfall on each trait, and its computing time.
+def accuracy_and_time(results: Results | Run, metric: str | None = None) -> Figure:
+    """Each method's mean score, its shortfall on each trait, and its computing time.
 
     Parameters
     ----------
     results : Results
         From `dgp.run` or `dgp.load_results`.
+    metric : str, optional
+        "cor" for the continuous traits, "log_loss" for the classes or "deviance" for the counts;
+        by default the first of these that the run has.
 
     Returns
     -------
@@ -173,7 +199,7 @@ def accuracy_and_time(results: Results | Run) -> Figure:
     Raises
     ------
     NothingToDraw
-        If no fit has a correlation.
+        If no fit has that score.
 
     Examples
     --------
@@ -182,14 +208,19 @@ def accuracy_and_time(results: Results | Run) -> Figure:
     >>> figure = dgp.report.accuracy_and_time(results)
     """
     run = Run.of(results)
-    table, _ = shared_traits(run.digest("comparison"))
+    table = run.digest("comparison")
+    if (metric := metric or [*measures_in(table), "cor"][0]) not in MEASURES:
+        raise unknown("ranking metric", metric, MEASURES)
+    name, sign = MEASURES[metric].name, MEASURES[metric].sign
+    table, _ = shared_traits(table[measure_of(table) == metric])
     if table.empty:
-        raise NothingToDraw("No fit of the run has a correlation.")
-    table = table.assign(gap=table["mean"] - table.groupby(KEYS[:2])["mean"].transform("max"))
+        raise NothingToDraw(f"No fit of the run has a {name}.")
+    best = table.groupby(KEYS[:2])["mean"].transform("max" if sign > 0 else "min")
+    table = table.assign(gap=table["mean"] - best)
     groups, colours = table.groupby("method"), canvas.colours(run)
-    means = groups[["mean", "seconds"]].mean().sort_values("mean", ascending=False)
-    titles = ["mean correlation", "gap to each trait's best", "seconds per trait"]
-    heading = "Accuracy beside computing time"
+    means = groups[["mean", "seconds"]].mean().sort_values("mean", ascending=sign < 0)
+    titles = [f"mean {name}", "gap to each trait's best", "seconds per trait"]
+    heading = "Accuracy beside computing time" + MEASURES[metric].suffix
     figure, (accuracy, gaps, time) = canvas.row_panels(heading, titles, list(means.index), gap=0.5)
     for row, (method, mean, seconds) in enumerate(means.itertuples()):
         accuracy.plot(mean, row, "o", color=colours[method])
@@ -199,7 +230,8 @@ def accuracy_and_time(results: Results | Run) -> Figure:
     low, high = means["mean"].min(), means["mean"].max()
     room = max(0.1 - (high - low), 0.2 * (high - low)) / 2
     accuracy.set_xlim(low - room, high + room)
-    gaps.set_xlim(min(1.05 * table["gap"].min(), -0.05), -min(table["gap"].min(), -0.05) / 20)
+    widest = max(table["gap"].abs().max(), 0.05)
+    gaps.set_xlim(*sorted([-sign * 1.05 * widest, sign * widest / 20]))
     canvas.powers_of_ten(time.xaxis)
     return figure
 
@@ -209,6 +241,8 @@ def score_ranges(
     results: Results | Run, dataset: str | None = None, trait: str | None = None
 ) -> Figure:
     """One trait's RMSE, MAE, coverage and model size: their least, mean and greatest.
+
+    Classes have their log-loss, Brier score and AUC instead, and counts deviance in place of RMSE.
 
     Parameters
     ----------
@@ -238,9 +272,7 @@ def score_ranges(
     dataset = run.dataset(dataset)
     trait = run.trait(dataset, trait)
     folds = run.read("metrics", dataset, trait=trait)
-    scores = [
-        score for score in ("rmse", "mae", "coverage", "model_size") if folds[score].notna().any()
-    ]
+    scores = [s for s in RANGES[run.family(dataset, trait).scale] if folds[s].notna().any()]
     if not scores:
         raise NothingToDraw(f"The fits of {trait!r} have no errors that can be measured.")
     methods, colours = run.in_order(folds["method"]), canvas.colours(run)
@@ -262,6 +294,7 @@ def variance_components(results: Results | Run, dataset: str | None = None) -> F
     """Shares of each trait's variance, for the methods that estimate them.
 
     The genetic share is the heritability. The other terms divide the rest by their variances.
+    Classes and counts are shown on the liability or log scale, for the methods that fit on it.
 
     Parameters
     ----------
@@ -288,6 +321,9 @@ def variance_components(results: Results | Run, dataset: str | None = None) -> F
     run = Run.of(results)
     dataset = run.dataset(dataset)
     table = run.fits(dataset)[KEYS].merge(run.digest("variances"))
+    table = table.merge(table.loc[table["name"] == "heritability", KEYS])
+    scales = zip(table["trait"], run.scales(table), strict=True)
+    table["trait"] = [name + f" ({scale})" * (scale != "observed") for name, scale in scales]
     heading, x = f"{dataset}: variance components", "share of the variance, mean over folds"
     figure, slots = _slots(run, table, "trait", heading, x)
     bars = {}

@@ -91,13 +91,14 @@ def panels(
     left: float = 0.75,
     gap: float = 0.55,
     between: float = 0.62,
+    widest: float = 6.5,
 ) -> tuple[Figure, list[Axes]]:
     """A figure with a panel per title. Lengths are in inches, and `x` and `y` label them all."""
     rows = -(-len(titles) // columns)
     columns = -(-len(titles) // rows)
     top, bottom = 0.62 if any(titles) else 0.42, 0.55
     total = top + rows * height + (rows - 1) * between + bottom
-    width = min((WIDTH - left - 0.25 - gap * (columns - 1)) / columns, 6.5)
+    width = min((WIDTH - left - 0.25 - gap * (columns - 1)) / columns, widest)
     figure, axes = Chart((WIDTH, total), facecolor="white"), []
     for k, title in enumerate(titles):
         across, up = left + k % columns * (width + gap), rows - 1 - k // columns

@@ -128,7 +128,7 @@ def normality(results: Results | Run, dataset: str | None = None) -> Figure:
     Raises
     ------
     NothingToDraw
-        If no trait varies, or the run's cache is gone.
+        If no continuous trait varies, or the run's cache is gone.
 
     Examples
     --------
@@ -140,9 +140,10 @@ def normality(results: Results | Run, dataset: str | None = None) -> Figure:
     dataset = run.dataset(dataset)
     trial, _ = run.prepared(dataset).records()
     recorded = {t: y[~np.isnan(y)] for t, y in zip(trial.traits, trial.responses, strict=True)}
-    traits = [name for name, y in recorded.items() if len(set(y)) > 1][:MOST_TRAITS]
+    traits = [name for name, y in recorded.items() if len(set(y)) > 1]
+    traits = [name for name in traits if run.family(dataset, name).is_continuous][:MOST_TRAITS]
     if not traits:
-        raise NothingToDraw(f"No trait of {dataset!r} varies.")
+        raise NothingToDraw(f"No continuous trait of {dataset!r} varies.")
     transformed = run.entries[dataset]["transforms"]
     titles = [name + " (transformed)" * (transformed[name] != "none") for name in traits]
     heading = f"{dataset}: normality of the traits"

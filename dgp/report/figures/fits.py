@@ -12,6 +12,7 @@ from .canvas import INK, PALE, styled
 
 MOST_PANELS, MOST_TRAITS, MOST_DRAWS = 12, 8, 250
 TRACED = {"heritability": "heritability", "var_e": "residual variance", "pi": "π"}
+TRACED |= {"threshold_1": "first threshold"}
 
 
 @styled
@@ -36,7 +37,7 @@ def residuals(
     Raises
     ------
     NothingToDraw
-        If the run has no finished fits.
+        If the run has no finished fits, or only those of classes.
 
     Examples
     --------
@@ -47,6 +48,7 @@ def residuals(
     run = Run.of(results)
     dataset = run.dataset(dataset)
     ranked = run.ranked(dataset)
+    ranked = ranked[run.scales(ranked) != "liability"]
     if trait:
         fits = ranked[ranked["trait"] == run.trait(dataset, trait)].head(MOST_PANELS)
         heading, titles = f"{dataset}, {trait}: residuals", list(fits["method"])
@@ -54,6 +56,8 @@ def residuals(
         fits = ranked.drop_duplicates("trait").head(MOST_TRAITS)
         heading = f"{dataset}: residuals of each trait's best method"
         titles = list(fits["trait"] + ": " + fits["method"])
+    if fits.empty:
+        raise NothingToDraw("Classes have no residuals to draw. See `calibration`.")
     wanted = {key: fits[key].unique().tolist() for key in ("trait", "method")}
     table = run.read("predictions", dataset, repeat=1, **wanted)
     figure, axes = canvas.panels(heading, titles, 1.5, x="predicted", y="observed − predicted")
@@ -116,7 +120,8 @@ def traces(
         raise NothingToDraw(f"The run keeps no such chains for {dataset!r}.")
     with path.open("rb") as file, h5py.File(file) as chains:
         posterior = chains["posterior"]
-        names = [name for name in TRACED if name in posterior]
+        unit = "var_e" if "threshold_1" in posterior else ""  # a liability's, so it is always 1
+        names = [name for name in TRACED if name in posterior and name != unit]
         names += [name for name in posterior if name.startswith("effect:")][:1]
         draws = {TRACED.get(n, n.replace(":", " of ", 1)): posterior[n][()] for n in names}
     fit = fits.iloc[0]
