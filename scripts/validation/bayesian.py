@@ -149,7 +149,7 @@ def prevalence(data: Path, output: Path) -> Claims:
         for method, rows in results.read("predictions").groupby("method"):
             found = estimates.value[estimates.method == method].mean()
             tenths = rows.groupby(pd.qcut(rows.predicted, 10), observed=True)
-            gap = (tenths.predicted.mean() - tenths.observed.mean()).abs().max()
+            gap = (tenths["predicted"].mean() - tenths["observed"].mean()).abs().max()
             figures = f"heritability {found:.3f}, and each tenth calibrated within {gap:.3f}"
             yield f"{share:.0%}, {method}: {figures}", abs(found - 0.4) < 0.05 and gap < 0.02
 
