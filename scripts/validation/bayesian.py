@@ -32,14 +32,21 @@ SELECTING = ["bayesb", "spike_slab", "bslmm"]
 
 
 def joint(data: Path, output: Path) -> Claims:
-    """The joint-distribution test of each marker sampler, with 64,000 replicates."""
+    """The joint-distribution test of each marker sampler, with 64,000 replicates.
+
+    One of so many p-values may be small by chance. Such a test is carried on to four times the
+    replicates, which dilutes a chance and sharpens a fault.
+    """
     sys.path.append(str(Path(__file__).parents[2]))
     from tests.gibbs_support import PRIORS, joint_test
 
     for (name, prior), classes in product(PRIORS.items(), (False, True)):
-        found = joint_test(prior, rounds=4000, iterations=48, seed=1, classes=classes)
-        least, name = min(found.values()), name + ", of classes" * classes
-        yield f"{name}: the least of {len(found)} p-values is {least:.4f}", least > 1e-4
+        for rounds in 4000, 16_000:
+            found = joint_test(prior, rounds, iterations=48, seed=1, classes=classes)
+            if (least := min(found.values())) > 1e-4:
+                break
+        where = f"{name}{', of classes' * classes}, {16 * rounds:,} replicates"
+        yield f"{where}: the least of {len(found)} p-values is {least:.4f}", least > 1e-4
 
 
 def convergence(results: Any) -> None:
