@@ -19,6 +19,7 @@ from dgp.simulation.population import Simulation
 from dgp.study.dataset import Dataset, QualityControl, Reading
 from dgp.study.splits import Validation
 from dgp.sweep.estimate import Estimate
+from tests.support import Study
 from tests.trials.made_up import Lines, compound
 
 FUNCTIONS = [
@@ -88,6 +89,11 @@ def comparison(tmp_path_factory):
         "methods": ["gxe"],
     }
     dgp.run(trials, folder / "trials", report=False)
+    study = Study(folder)
+    study.phenotypes["height"] = study.phenotypes["height"] > 22
+    study.save()
+    sweep = study.sweep(["gblup"], {"folds": 2}, traits=["height"], weights=None)
+    dgp.run(sweep, folder / "classes", report=False)
     return dgp.run(path, folder / "comparison", report=False).path
 
 
@@ -96,7 +102,7 @@ def comparison(tmp_path_factory):
 )
 def test_the_example_runs(public, comparison, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in "comparison", "trials":
+    for name in "comparison", "trials", "classes":
         shutil.copytree(comparison.parent / name, name)
     example = doctest.DocTestParser().get_doctest(
         inspect.getdoc(public), {}, named(public), None, 0
