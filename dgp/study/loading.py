@@ -1,6 +1,6 @@
 """From a data set's entry to its joined genotypes, relationships and records."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
@@ -8,34 +8,30 @@ from pathlib import Path
 import numpy as np
 
 from dgp.errors import InputError, first_few
-from dgp.formats import Frame, Input, Table, companions, read_matrix, read_table
-from dgp.formats.files import NoSuchPart
+from dgp.formats import Frame, Table, read_matrix, read_table
 from dgp.genotypes.markers import Markers
 from dgp.genotypes.store import Genotypes, is_store, write_store
-from dgp.io.files import is_remote, read_arrays, write_arrays, write_text
-from dgp.io.fingerprints import fingerprint, of_files
+from dgp.io.files import read_arrays, write_arrays, write_text
+from dgp.io.fingerprints import fingerprint
 from dgp.notices import inform, warn
-from dgp.simulation.population import simulate
 
 from .ancestry import Herd, herd_of
-from .cached import COPIED, copy_of_table, reading_key, store_at
+from .cached import COPIED, copy_of_table, store_at
 from .dataset import FILE_KEYS, Dataset
 from .declared import with_declared_roles, with_id_column
 from .environments import with_covariates
 from .exclusions import Exclusions
 from .forgotten import refuse_forgotten_column
 from .hybrids import Hybrids, kinship, parent_calls, parents_in
-from .importing import distrusting, given_store, import_files
-from .locations import cache_folder, located
+from .importing import distrusting
 from .matching import positions, shared_ids, spelt_like, warn_of_near_levels
+from .opening import Opened, find_files, fingerprint_of, open_files
 from .parentage import list_parent_conflicts
 from .pedigree import read_pedigree
 from .quality import chosen_markers, refuse_traits_among_markers, screen
 from .records import check_first_column_has_the_ids, make_trial, possible_checks, record_ids
 from .roles import columns_in_use
 from .trial import Trial
-
-Paths = Mapping[str, Sequence[Input]]  # by key; only genotypes can have several
 
 
 @dataclass(frozen=True)
@@ -65,16 +61,6 @@ class Loaded:
         kept = np.argsort(samples)[np.count_nonzero(samples < 0) :]
         markers = self.herd.markers.select(samples[kept])
         return replace(self, trial=self.trial.of_individuals(kept), markers=markers, herd=None)
-
-
-@dataclass(frozen=True)
-class _Opened:
-    """What a data set's files turned out to hold, before anything is joined."""
-
-    genotypes: Genotypes | None
-    relationship: Input | None
-    fingerprints: Mapping[str, str]
-    pedigree: Input | None = None
 
 
 @dataclass(frozen=True)
@@ -115,8 +101,8 @@ class _Parental:
 def load(dataset: Dataset, cache: Path, groups: Sequence[str] = ()) -> Loaded:
     """Read and join a data set. Raw genotypes are imported to `cache`, unless they are there."""
     with distrusting(location for key in FILE_KEYS for location in dataset.locations(key)):
-        paths, options = _paths(dataset, cache), dataset.read_options()
-        fingerprints = {key: _fingerprint_of(key, files) for key, files in paths.items()}
+        paths, options = find_files(dataset, cache), dataset.read_options()
+        fingerprints = {key: fingerprint_of(key, files) for key, files in paths.items()}
         fingerprints.pop("map", None)  # no fit depends on it
         table = read_table(paths["phenotypes"][0], dataset.phenotype_table, options)
         table = table.spelt_as([*dataset.named_columns, *groups])
@@ -126,7 +112,7 @@ def load(dataset: Dataset, cache: Path, groups: Sequence[str] = ()) -> Loaded:
         dataset = with_id_column(table, dataset)
         row_ids = record_ids(table, dataset)
         named = parents_in(table, dataset.parents).ravel() if dataset.parents else row_ids
-        opened = _open(dataset, paths, fingerprints, cache, set(named.tolist()))
+        opened = open_files(dataset, paths, fingerprints, cache, set(named.tolist()))
         if "pedigree" in paths:
             opened = replace(opened, pedigree=paths["pedigree"][0])
         loaded = _join(dataset, opened, table, row_ids, cache, groups)
@@ -143,7 +129,7 @@ def load(dataset: Dataset, cache: Path, groups: Sequence[str] = ()) -> Loaded:
 
 def _join(
     dataset: Dataset,
-    opened: _Opened,
+    opened: Opened,
     table: Table,
     row_ids: np.ndarray,
     cache: Path,
@@ -251,105 +237,6 @@ def _tell_of(trial: Trial, dataset: Dataset) -> None:
         )
     for column, labels in trial.groupings().items():
         warn_of_near_levels(column, labels)
-
-
-def _paths(dataset: Dataset, cache: Path) -> Paths:
-    wanted = {key: dataset.inputs(key) for key in FILE_KEYS if dataset.inputs(key)}
-    # One R file may hold everything.
-    found = {at: located(at) for at in dict.fromkeys(sum(wanted.values(), ()))}
-    absent = [str(a) for a in found.values() if not isinstance(a, Frame) and not a.exists()]
-    if dataset.obtain and absent:
-        raise InputError(
-            f"The data set {dataset.name} must be fetched by hand. {dataset.obtain.strip()} "
-            f"dgp looks for {' and '.join(absent)}."
-        )
-    paths = {key: [found[at] for at in locations] for key, locations in wanted.items()}
-    if dataset.simulated:
-        options = dataset.simulated.model_dump()
-        local_cache = cache_folder() if is_remote(cache) else cache
-        if not (folder := local_cache / f"simulated-{fingerprint(options)}").exists():
-            simulate(folder, **options)
-        paths["genotypes"] = [folder / "genotypes.bed"]
-        paths["phenotypes"] = [folder / "phenotypes.csv"]
-        if dataset.simulated.generations > 1:
-            paths["pedigree"] = [folder / "pedigree.csv"]
-    return paths
-
-
-def _fingerprint_of(key: str, paths: Sequence[Input]) -> str:
-    if len(paths) > 1:
-        return fingerprint([_fingerprint_of(key, [path]) for path in paths])
-    if isinstance(path := paths[0], Frame):
-        return path.fingerprint()
-    if is_remote(path):  # a store, whose server may not list its files
-        genotypes = Genotypes(path)
-        blocks = (fingerprint(calls) for _, calls in genotypes.varying_markers().blocks())
-        labels = genotypes.sample_id, genotypes.read("marker_id").tolist()
-        return fingerprint(genotypes.ploidy, *labels, *blocks)
-    if path.is_dir():
-        return of_files(sorted(filter(Path.is_file, path.rglob("*"))))
-    if key != "genotypes" and not path.exists():
-        raise InputError(f"The {key} file {path} does not exist.")
-    return of_files([path] if key == "pedigree" else companions(path))  # herd.ped has no map
-
-
-def _open(
-    dataset: Dataset,
-    paths: Paths,
-    fingerprints: Mapping[str, str],
-    cache: Path,
-    known_ids: set[str],
-) -> _Opened:
-    """Open the genotypes. If their file has only a relationship matrix, use it as that."""
-    relationship = paths["relationship"][0] if "relationship" in paths else None
-    if not (files := paths.get("genotypes")):
-        return _Opened(None, relationship, fingerprints)
-    if given := given_store(files, dataset):
-        return _Opened(given, relationship, fingerprints)
-    content = fingerprints["genotypes"]
-    try:
-        genotypes, key = _imported(files, content, dataset, cache, known_ids)
-    except NoSuchPart:
-        if not _can_stand_for_markers(files, dataset):
-            raise
-    else:
-        return _Opened(genotypes, relationship, {**fingerprints, "genotypes": key})
-    inform(
-        f"{Path(str(files[0])).name} holds no markers, so a relationship matrix stands for them."
-    )
-    others = {key: value for key, value in fingerprints.items() if key != "genotypes"}
-    if relationship is not None:
-        return _Opened(None, relationship, others)
-    return _Opened(None, files[0], others | {"relationship": content})
-
-
-def _imported(
-    files: Sequence[Input], content: str, dataset: Dataset, cache: Path, known_ids: set[str]
-) -> tuple[Genotypes, str]:
-    """The files' store in the cache, and a fingerprint of their `content` and how it was read."""
-    key = fingerprint(content, reading_key(dataset))
-    if is_store(store := store_at(cache, key)):
-        cached = Genotypes(store)
-        if dataset.by_position or not known_ids.isdisjoint(cached.sample_id.tolist()):
-            return cached, key
-        # The store has none of these IDs, which may mean that the table was read the wrong way
-        # round. Import it again under another name, since another data set may use this one.
-        key = fingerprint(key, sorted(known_ids))
-        if is_store(store := store_at(cache, key)):
-            return Genotypes(store), key
-    return import_files(files, store, dataset, known_ids), key
-
-
-def _can_stand_for_markers(files: Sequence[Input], dataset: Dataset) -> bool:
-    """Whether the genotype file holds a relationship matrix, and nothing needs markers."""
-    declined = "relationship" in dataset.model_fields_set and not dataset.relationship
-    if declined or dataset.pedigree or dataset.qc or dataset.components or len(files) > 1:
-        return False
-    try:
-        read_matrix(files[0], dataset.relationship_matrix)
-    except InputError:
-        return False
-    return True
 
 
 def _drawn(

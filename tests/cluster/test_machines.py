@@ -19,7 +19,7 @@ from dgp.io import files, shortages
 from dgp.runs import lease
 from dgp.runs.folder import RunFolder
 from dgp.runs.monitor import TaskMonitor, running_units
-from dgp.study import loading
+from dgp.study import opening
 from tests.support import assert_same_results
 
 
@@ -134,5 +134,5 @@ def test_a_heartbeat_that_cannot_be_written_or_read_stops_nothing(tmp_path, monk
 def test_a_dry_run_borrows_the_store_without_a_symbolic_link(study, monkeypatch):
     study.run(methods=["gblup"])
     monkeypatch.delattr(os, "symlink")
-    monkeypatch.setattr(loading, "import_files", None)
+    monkeypatch.setattr(opening, "import_files", None)
     assert dgp.run(study.sweep(), study.folder / "out", dry_run=True).done == 12
