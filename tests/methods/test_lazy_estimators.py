@@ -160,9 +160,8 @@ def test_beyond_memory_no_kernel_is_held_and_the_answers_stay(name, monkeypatch)
     monkeypatch.setattr(fitting, "LIMITS", Limits(most_in_memory=0))
     monkeypatch.setattr(population, "marker_kernel", never)
     model = pickle.loads(pickle.dumps(clone(dense).fit(lazy[:200], y[:200])))
-    most = 0.1 if name == "auto" else 0.05  # auto samples, and here has one background of three
     for method, values in zip(methods, expected, strict=True):
-        assert np.sqrt(np.mean((getattr(model, method)(lazy[200:]).compute() - values) ** 2)) < most
+        assert np.sqrt(np.mean((getattr(model, method)(lazy[200:]).compute() - values) ** 2)) < 0.05
 
 
 def test_reliabilities_are_sampled_where_the_kernel_is_not_factorised(monkeypatch):

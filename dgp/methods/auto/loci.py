@@ -1,7 +1,7 @@
 """The loci and one background's variances, each fitted given the other."""
 
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .iterative import ProductFactor
 
 ROUNDS, ROUND_SWEEPS, FINAL_SWEEPS = 4, 12, 200
+KEPT_LONGER = 5  # times the final sweeps, for a model that is kept: less chance in its ranking
 DRAWS_FOR_VARIANCES = 3
 SETTLED = 0.25  # a change in log ratio that is not worth another factorisation
 SMALL = 0.1  # of the trait's variance; loci that explain less leave the variances as they are
@@ -160,7 +161,9 @@ class LociFit:
             self.factor.gram(np.column_stack([self.shortlist.calls, self.response])) / self.genetic
         )
         self._among = np.ascontiguousarray(gram[:-1, :-1])
-        self.posterior = self.chain.run(self._among, gram[-1, :-1].copy(), sweeps, rng)
+        longer = KEPT_LONGER if self.background.batch.final and sweeps == FINAL_SWEEPS else 1
+        found = self.chain.run(self._among, gram[-1, :-1].copy(), longer * sweeps, rng)
+        self.posterior = replace(found, draws=found.draws[::longer])
 
     def left_out_errors(self) -> np.ndarray:
         """Each record's leave-one-out error given the loci. NaN if it alone sets a fixed effect."""
