@@ -11,9 +11,9 @@ from dask.task_spec import DataNode
 
 from dgp.cluster.sizes import available_memory
 from dgp.methods.candidates import by_effects, for_candidates
-from dgp.models.batch import Batch, Fit, Predictor, Records, TrainingSet
+from dgp.models.batch import Batch, Fit, Prediction, Predictor, Records, TrainingSet
+from dgp.models.calibration import CALIBRATION_FOLDS, InnerFold, calibrated
 from dgp.models.method import Method, succeeded
-from dgp.models.outcomes import calibrate
 from dgp.models.route import MIXED
 from dgp.models.training import marker_effects, stratified_folds, training_set
 from dgp.planning.resources import LIMITS, Resources
@@ -22,10 +22,9 @@ from dgp.planning.shape import Shape
 from dgp.relationships.genomic.cache import KernelCache
 from dgp.relationships.genomic.dispatcher import Dispatcher
 from dgp.relationships.genomic.kinds import Base, is_coding
-from dgp.relationships.population import Population
+from dgp.relationships.population import Population, Targets
 from dgp.study.records import FEWEST_RECORDS
 from dgp.sweep.dispatch import with_streams
-from dgp.sweep.fold import CALIBRATION_FOLDS
 
 
 @dataclass(frozen=True)
@@ -84,13 +83,15 @@ def _calibrated(fit: Fit, method: Method, batch: Batch, linked: TrainingSet) -> 
     masks = [folds == fold for fold in np.unique(folds[folds >= 0])]
     masks = [held for held in masks if np.sum(~held) >= FEWEST_RECORDS and np.ptp(y[~held])]
     sets = [training_set(records[~held], y[~held], records[held], *seeds)[0] for held in masks]
-    predicted = np.full(len(y), y.mean())  # where a record cannot be left out
-    inner = Batch(batch.population, sets, route=replace(batch.route, error_draws=0))
-    for k, found in method.fit(inner) if sets else ():
-        predictor = succeeded(found).predictor
-        predicted[masks[k]] = predictor.predict(batch.population, sets[k].held_out).predicted
-    link, calibration = calibrate(linked, y, predicted)
-    return replace(fit, link=link, calibration=calibration)
+    inner = [
+        InnerFold(held, each, partial(_held_out, each))
+        for held, each in zip(masks, sets, strict=True)
+    ]
+    return calibrated(fit, method, batch, linked, y, inner)
+
+
+def _held_out(training: TrainingSet, fit: Fit, targets: Targets) -> Prediction:
+    return fit.predictor.predict(targets, training.held_out)
 
 
 @dataclass

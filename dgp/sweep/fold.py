@@ -10,16 +10,16 @@ import numpy as np
 from dgp.evaluation.scoring import SEEN, Scored, deviations
 from dgp.io.fingerprints import seed_from
 from dgp.models.batch import Batch, Fit, FitError, Note, Prediction, Predictor, TrainingSet
+from dgp.models.calibration import CALIBRATION_FOLDS, InnerFold, calibrated
 from dgp.models.design import design_terms, records_of
-from dgp.models.method import Method, succeeded
+from dgp.models.method import Method
 from dgp.models.null import NullFit
-from dgp.models.outcomes import Outcome, as_continuous, calibrate, linked_set
+from dgp.models.outcomes import Outcome, as_continuous, linked_set
 from dgp.models.predictors import widened
 from dgp.models.training import AveragedPredictor, Averaging, averaged, training_set
 from dgp.planning.cells import Cell
 from dgp.planning.terms import null_solver
 from dgp.relationships.population import Targets
-from dgp.solvers.linear.mixed import NotConverged
 from dgp.study.design import FIXED
 from dgp.study.families import Family
 from dgp.study.splits import UNUSED, Splits
@@ -29,8 +29,6 @@ from dgp.study.trial import Trial
 
 from .setting import setting_of
 from .sides import at_one_level, design_notes, held_out_records, lost_effects, rows_of
-
-CALIBRATION_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class Fold:
     notes: list[Note]
     family: Family
     values: np.ndarray  # of the training records, checks included, as the trait has them
-    inner: "Callable[[], InnerFolds] | None"  # where the method's fit must be calibrated
+    inner: Callable[[], list[InnerFold]] | None  # where the method's fit must be calibrated
 
     @classmethod
     def of(
@@ -64,7 +62,7 @@ class Fold:
         *,
         links: bool = True,
     ) -> "Fold":
-        """Unless it `links`, a class or a count is continuous even to a method with its link."""
+        """With `links` false, even a method that has a link gets the trait as continuous."""
         family, (train, test, checks) = trial.family(cell.trait), rows_of(trial, splits, cell)
         links &= family.kind in method.families
         thin = thin_factors(trial, cell.trait, train) if links and family.classes else []
@@ -130,18 +128,9 @@ class Fold:
         """With a link, if it is a continuous fit of a class or a count. That takes further fits."""
         if not self.inner:
             return fit
-        folds, given = self.inner(), self.unaveraged.response
-        held_out = np.full(len(given), given.mean())  # where an inner fold cannot be fitted
-        sets, route = [fold.training for _, fold in folds], replace(batch.route, error_draws=0)
-        for k, found in method.fit(Batch(batch.population, sets, route=route)) if sets else ():
-            rows, fold = folds[k]
-            held_out[rows] = fold.predict(succeeded(found), batch.population).predicted
+        given = self.unaveraged.response
         linked = linked_set(self.unaveraged, self.family, self.values[: len(given)])
-        try:
-            link, calibration = calibrate(linked, given, held_out)
-        except NotConverged as error:
-            raise FitError(str(error)) from None
-        return replace(fit, link=link, calibration=calibration)
+        return calibrated(fit, method, batch, linked, given, self.inner())
 
     def outcome(self, fit: Fit) -> Outcome | None:
         values = self.values[: len(self.unaveraged.response)] if self.inner else self.values
@@ -211,12 +200,9 @@ class Fold:
         )
 
 
-InnerFolds = list[tuple[np.ndarray, Fold]]  # each with its places among the training records
-
-
 def _inner_folds(
     trial: Trial, cell: Cell, seed: int, method: Method, used: np.ndarray, test: np.ndarray
-) -> InnerFolds:
+) -> list[InnerFold]:
     """Stratified folds of individuals, or of records if those to predict are mostly tested."""
     train = used[used < len(trial.individual)]
     tested = np.isin(trial.individual[test], trial.individual[train])
@@ -235,5 +221,5 @@ def _inner_folds(
         with suppress(FitError):  # such as when it holds the only case
             inner = cell._replace(repeat=repeat, fold=number)
             fold = Fold.of(trial, splits, inner, seed, method, links=False)
-            found.append((np.searchsorted(train, fold.rows), fold))
+            found.append(InnerFold(np.searchsorted(train, fold.rows), fold.training, fold.predict))
     return found
