@@ -205,7 +205,9 @@ def _compute(
     graph: dict[Hashable, Task] = {shared: Task(shared, _with_matrices, *inputs)}
     on_gpu = []
     for key, group in zip(keys, groups, strict=True):
-        given = DataNode(None, group), DataNode(None, caches), executor.workers
+        # A cluster takes longer to hand out a small product than one worker takes to do it.
+        alone = group.route.self_contained and not isinstance(executor, Threads)
+        given = DataNode(None, group), DataNode(None, caches), 1 if alone else executor.workers
         graph[key] = Task(key, _fit, TaskRef(shared), *given)
         if population.device == "cuda" and group.method.uses_device:
             on_gpu.append(key)

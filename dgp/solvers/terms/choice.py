@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-AT_ONCE = 64  # vectors that are solved together
+AT_ONCE = 64  # vectors that are solved or multiplied together
 
 
 @dataclass(frozen=True)

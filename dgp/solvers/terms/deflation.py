@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .choice import AT_ONCE
+
 LOST = 1e-5  # of the largest eigenvalue of N'KN: directions that K does not have
-AT_ONCE = 64  # vectors
 Product = Callable[[np.ndarray], np.ndarray]  # of (units, vectors)
 
 

@@ -16,9 +16,8 @@ from scipy.linalg import solve_triangular
 from dgp.solvers.linear.lapack import cholesky, lower_gram, lower_times, whiten
 from dgp.solvers.linear.mixed import ErrorModel
 
+from .choice import AT_ONCE
 from .model import Prior, Solved
-
-AT_ONCE = 64  # vectors in a sparse solution
 
 
 def spans(count: int) -> Iterator[slice]:
