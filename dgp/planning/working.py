@@ -287,7 +287,8 @@ def _reml_terms(work: Workload) -> int:
     units = shape.records if needs.crossed else shape.training
     equations, system = _sparse_equations(shape), _system(shape, solver, units)
     if solver.name == "krylov":  # the inner folds have equations of their own
-        return 2 * equations + system + krylov_bytes(work, units) + draws_bytes(work)
+        reweighted = (equations + system) * shape.linked  # by a link, in each of its rounds
+        return 2 * equations + system + reweighted + krylov_bytes(work, units) + draws_bytes(work)
     kernels = 8 * units**2 * needs.terms
     earlier = equations + kernels + system if shape.levels else system // 2
     earlier *= _has_earlier_fit(work)
