@@ -255,7 +255,8 @@ def _loci_streamed(work: Workload) -> int:
         solver = sums_bytes(work) + 12 * p**2 + 5 * shortlist
     else:
         solver = _sparse_equations(work.shape) + krylov_bytes(work, t) + 10 * shortlist
-    return max(one_run_bytes(work), solver + work.decoded_bytes(8, t) + draws_bytes(work))
+    decoded = work.decoded_bytes(8, t) * (work.shape.final or not work.route.is_in_marker_space)
+    return max(one_run_bytes(work), solver + decoded + draws_bytes(work))
 
 
 def _sparse_equations(shape: Shape) -> int:
