@@ -133,7 +133,7 @@ def test_failed_cells_give_status_1(cli, study):
     study.save()
     result = cli("run", *FILES, "--trait", "rare", "--method", "gblup", "-o", "out")
     assert result.exit_code == 1
-    assert "constant in the training set" in result.stderr
+    assert "training records are all of one class" in result.stderr
 
 
 def truncated_bed(study):

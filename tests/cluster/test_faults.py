@@ -32,7 +32,6 @@ def test_a_killed_worker_is_replaced_and_all_listen_on_loopback(study):
 
 
 @pytest.mark.parametrize(("n_markers", "route"), [(4400, "tiles"), (300, "markers")])
-@pytest.mark.usefixtures("forked")
 def test_workers_killed_during_a_streamed_batch_change_nothing(tmp_path, n_markers, route):
     from dgp.cluster.distributed import local_client
 

@@ -163,7 +163,7 @@ def test_inbred_lines_have_no_dominance():
 @pytest.mark.parametrize("coding", ["additive", "standardized", "dominance"])
 @pytest.mark.parametrize("missing", [0, 0.05, 0.3])
 def test_a_candidates_row_of_the_kernel_is_the_same_among_any_others(coding, missing):
-    training = markers_of(random_calls(1, 70, 333, missing=missing), chunks=(37, 11))
+    training = markers_of(random_calls(1, 210, 333, missing=missing), chunks=(37, 11))
     calls = random_calls(2, 40, 333)
     calls[np.random.default_rng(0).random(calls.shape) < np.linspace(-0.1, 0.4, 40)] = -1
     calls[5, 3] = 3  # beyond what two bits hold

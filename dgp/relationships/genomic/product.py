@@ -13,6 +13,7 @@ from dgp.genotypes.markers import Markers
 from . import bitplanes
 from .coding import Coding, coded_blocks, divisor
 
+MOST_IN_DOUBLE = 2**16  # calls of a training set; bit planes would save it little, and cost digits
 TILE = 2048
 Graph = dict[Hashable, Any]
 Tile = tuple[int, int]
@@ -117,8 +118,10 @@ def cross_kernel(rows: Markers, columns: Markers, coding: Coding) -> np.ndarray:
     """The kernel between two sets of individuals that have the same markers and means.
 
     A row does not depend on which others are computed with it. It is taken from bit planes if
-    its own calls suit them, and otherwise in float64.
+    its own calls suit them and the columns are many, and otherwise in float64.
     """
+    if columns.n_individuals * columns.n_markers <= MOST_IN_DOUBLE:
+        return _cross_in_double(rows, columns, coding) / divisor(columns, coding)
     counted, products = bitplanes.cross_product(rows, columns, coding)
     if not counted.all():
         total = np.empty((rows.n_individuals, columns.n_individuals))
