@@ -65,7 +65,11 @@ def test_a_pair_works_or_is_refused_at_once(features, works, tmp_path, request):
     results = study.run(tmp_path / "run", client)
     metrics = results.read("metrics")
     assert results.read("failures").to_dict("records") == []
-    assert set(metrics["method"]) == set(study.methods) and (metrics["cor"] > 0.1).all()
+    assert set(metrics["method"]) == set(study.methods)
+    # On so few records the lasso may select no marker. It then says so, and has no correlation.
+    is_empty = metrics["cor"].isna() & (metrics["method"] == "lasso")
+    assert is_empty.sum() == results.read("notes")["message"].str.contains("no marker was").sum()
+    assert (metrics["cor"][~is_empty] > 0.1).all()
     if "Beyond memory" in features:
         assert metrics["route"][~metrics["method"].isin(IN_MEMORY)].str.contains(" on ").all()
     if THOROUGH or "Beyond memory" in features:
