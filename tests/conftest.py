@@ -8,6 +8,11 @@ import pytest
 START_METHOD = "distributed.worker.multiprocessing-method"
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not os.environ.get("DGP_TEST_SLOW"):
+        pytest.skip("it is slow, and DGP_TEST_SLOW is not set")
+
+
 def pytest_collection_finish():
     """All that the imports made lives on, so the garbage collector need not visit it again."""
     gc.freeze()

@@ -52,6 +52,7 @@ def test_the_table_has_every_pair():
 
 
 @pytest.mark.parametrize(("features", "works"), list(cases()))
+@pytest.mark.slow
 def test_a_pair_works_or_is_refused_at_once(features, works, tmp_path, request):
     study = Pairing(features, THOROUGH)
     client = request.getfixturevalue("cluster") if "Cluster" in features else None

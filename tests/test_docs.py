@@ -128,6 +128,7 @@ def recipes(tmp_path, monkeypatch):
         monkeypatch.setitem(ESTIMATORS, estimator, name)
 
 
+@pytest.mark.slow
 def test_the_recipe_adds_a_term(recipes, tmp_path):
     trials = FieldTrials(0, lines=40, trials=3, shape=(6, 8), markers=30, field=0, block=0)
     plots = trials.plots[trials.plots.id.str.startswith("L")].copy()

@@ -31,6 +31,7 @@ def test_a_killed_worker_is_replaced_and_all_listen_on_loopback(study):
     assert len(before) == 2 and tiles() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("n_markers", "route"), [(4400, "tiles"), (300, "markers")])
 def test_workers_killed_during_a_streamed_batch_change_nothing(tmp_path, n_markers, route):
     from dgp.cluster.distributed import local_client
