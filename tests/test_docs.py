@@ -99,6 +99,7 @@ def write_vcf(path, markers, calls):
 # The tutorial has a test of its own, on the real mice.
 @pages_with("sh", "python", but=["tutorial.md"])
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.slow
 def test_the_examples_run(page, files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "files"))
     (X, y), sex = small_data(), np.arange(80) % 2

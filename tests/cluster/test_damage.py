@@ -76,6 +76,7 @@ def test_each_damaged_file_is_found_and_no_other(study):
     assert not repair.discard_unsound(paths) and all(map(Path.exists, paths))
 
 
+@pytest.mark.slow
 def test_damaged_chains_are_run_again(study, monkeypatch):
     methods = [{"method": "bayesc", "chains": 2, "iterations": 60, "burn_in": 20}]
     calm = study.run("calm", methods, {"folds": 2})

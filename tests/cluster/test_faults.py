@@ -15,6 +15,7 @@ from tests.routes import run_within
 from tests.support import assert_same_results
 
 
+@pytest.mark.slow
 def test_a_killed_worker_is_replaced_and_all_listen_on_loopback(study):
     def tiles():
         return {path: path.stat().st_ino for path in study.folder.glob("out/cache/kernels/*/*")}
@@ -82,6 +83,7 @@ def test_a_second_run_is_refused_until_the_first_is_killed(study):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_ctrl_c_does_not_wait_for_a_fit(study, stop):
     run = GatedRun(study)
     with run.started("--workers", "1") as client:
@@ -93,6 +95,7 @@ def test_ctrl_c_does_not_wait_for_a_fit(study, stop):
 
 
 @pytest.mark.usefixtures("forked")
+@pytest.mark.slow
 def test_a_task_that_kills_its_workers_fails_only_its_own_cells(study, monkeypatch):
     import dask
 

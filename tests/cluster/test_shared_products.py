@@ -57,6 +57,7 @@ def client(forked):
 
 @pytest.mark.parametrize("driver", [False, True] if EVERY_ROUTE else [False])
 @pytest.mark.parametrize("route", ROUTES if EVERY_ROUTE else ["passes"])
+@pytest.mark.slow
 def test_a_killed_worker_changes_nothing(tmp_path, client, route, driver):
     method, limits, task = ROUTES[route]
     sweep = Study(tmp_path, 150, 20).sweep([method], {"scheme": "holdout", "repeats": 1})

@@ -37,6 +37,7 @@ def data():
 
 
 @pytest.mark.parametrize("name", ["OLS", "Lasso", "BayesA", "GDBLUP"])
+@pytest.mark.slow
 def test_scikit_learns_checks(name):
     """All of them take minutes, and are in scripts/validation/classifiers.py."""
     for result in check_estimator(quick(name), on_skip=None, on_fail=None):

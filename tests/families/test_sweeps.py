@@ -159,6 +159,7 @@ def test_small_herds_do_not_stretch_the_liability(tmp_path):
     assert flock.fit(covariates=["herd"]).predict()["predicted"].notna().all()
 
 
+@pytest.mark.slow
 def test_beyond_memory_gives_nearly_the_same(tmp_path):
     sweep = Flock(150).sweep(["gblup"], {"folds": 2})
     exact, streamed = (

@@ -122,6 +122,7 @@ def write_panel(folder, layout, n_markers, n_samples=1000):
 
 
 @pytest.mark.parametrize("layout", ["bed", "vcf", "samples", "markers"])
+@pytest.mark.slow
 def test_memory_does_not_follow_the_number_of_calls(tmp_path, layout):
     def peak(n_markers):
         path = write_panel(tmp_path, layout, n_markers, 4000)

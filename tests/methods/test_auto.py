@@ -104,6 +104,7 @@ def test_epistasis_is_predicted_and_kept_out_of_the_breeding_values():
     assert np.corrcoef(values, additive[TEST])[0, 1] > 0.85
 
 
+@pytest.mark.slow
 def test_a_polygenic_trait_loses_little_and_noise_gives_no_locus():
     gains, found, covered = [], [], []
     for seed in range(10):

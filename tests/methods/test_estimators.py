@@ -43,6 +43,7 @@ def data():
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "GDBLUP"])
+@pytest.mark.slow
 def test_scikit_learns_checks(name):
     check_estimator(quick(name), expected_failed_checks=EXCEPTIONS, on_skip=None)
 

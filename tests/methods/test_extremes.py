@@ -111,6 +111,7 @@ IN_MEMORY = {
 
 @pytest.mark.parametrize("route", [*IN_MEMORY, "tiles", "patterns", "store"])
 @pytest.mark.parametrize(("heritability", "p", "decades"), CASES)
+@pytest.mark.slow
 def test_gblup_equals_the_textbook(tmp_path, route, heritability, p, decades):
     population, training = case(heritability, p, decades)
     held = population if route in IN_MEMORY else streamed(population, route, tmp_path)

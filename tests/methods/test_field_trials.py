@@ -153,6 +153,7 @@ def results(tmp_path_factory):
 
 
 @pytest.mark.parametrize("method", METHODS_HERE)
+@pytest.mark.slow
 def test_every_method_takes_the_design_and_sees_no_held_out_plot(results, method):
     summary = results.summary().query("dataset == 'designed'").set_index("method")
     assert summary.cor["gblup"] > 0.35
@@ -171,6 +172,7 @@ def test_the_correlation_is_the_mean_within_trials(results):
     assert not rows.id.str.startswith("Check").any()
 
 
+@pytest.mark.slow
 def test_products_alone_give_the_dense_fit_within_the_probes_error(tmp_path):
     sweep = {
         "datasets": [LARGER.keys()],
@@ -239,6 +241,7 @@ def test_a_sparse_fixed_design_gives_what_the_dense_one_does(
         assert_allclose(found[expected.index], expected, atol=2e-3)
 
 
+@pytest.mark.slow
 def test_a_trait_without_signal_gains_nothing_from_the_design(tmp_path):
     datasets = [
         FieldTrials(seed, lines=140, g=0, own=0, block=3, field=3).keys(name=f"noise{seed}")
@@ -250,6 +253,7 @@ def test_a_trait_without_signal_gains_nothing_from_the_design(tmp_path):
     assert (results.summary().groupby("method").cor.mean().abs() < 0.08).all()
 
 
+@pytest.mark.slow
 def test_a_rough_trend_in_an_unreplicated_trial_leaves_the_lines_their_values():
     covered = []
     for seed in range(12):

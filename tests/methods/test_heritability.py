@@ -102,6 +102,7 @@ def test_a_records_heritability_and_a_means_have_their_own_names(lines, method):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("name", BAYESIAN)
+@pytest.mark.slow
 def test_the_priors_claim_no_heritability_for_noise_unless_bglrs_are_asked_for(name):
     X, noises = small_data(200, 200)[0], np.random.default_rng(3).normal(size=(4, 200))
     weak, bglr = (

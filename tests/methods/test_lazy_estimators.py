@@ -129,6 +129,7 @@ def test_a_pickle_outlives_the_temporary_store(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("forked")
+@pytest.mark.slow
 def test_workers_elsewhere_serve_a_fit_and_a_prediction():
     from dgp.cluster.distributed import local_client
 
@@ -150,6 +151,7 @@ STREAMED = {
 
 
 @pytest.mark.parametrize("name", STREAMED)
+@pytest.mark.slow
 def test_beyond_memory_no_kernel_is_held_and_the_answers_stay(name, monkeypatch):
     rng = np.random.default_rng(2)
     X = rng.binomial(2, rng.uniform(0.2, 0.8, 80), (260, 80))
@@ -172,6 +174,7 @@ def test_reliabilities_are_sampled_where_the_kernel_is_not_factorised(monkeypatc
     assert 1e-4 < np.sqrt(np.mean((model.reliability(CALLS) - exact) ** 2)) < 0.03
 
 
+@pytest.mark.slow
 def test_a_large_array_is_never_held_whole():
     def block(block_id):
         return np.random.default_rng(block_id).integers(0, 3, (200, 2500)).astype(float)

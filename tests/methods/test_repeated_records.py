@@ -98,6 +98,7 @@ def results(tmp_path_factory):
 
 
 @pytest.mark.parametrize("method", [*METHODS_HERE, "mixture"])
+@pytest.mark.slow
 def test_every_method_predicts_and_covers_single_records(results, method):
     summary = results.summary().query("dataset == 'plain'").set_index("method")
     assert summary.cor["gblup"] > 0.3

@@ -69,6 +69,7 @@ def exact_list(folder, method, **keys):
         ("ols", STREAMED, {}),
     ],
 )
+@pytest.mark.slow
 def test_a_saved_model_ranks_as_the_exact_one_does(folder, tmp_path, method, limits, keys):
     candidates = folder / "genotypes.bed"
     exact = exact_list(folder, method, **keys)
@@ -86,6 +87,7 @@ def test_a_saved_model_ranks_as_the_exact_one_does(folder, tmp_path, method, lim
 
 
 @pytest.mark.parametrize("ratio", [0.001, 1, 30])
+@pytest.mark.slow
 def test_sampled_reliabilities_are_right_at_given_variances(folder, ratio):
     method = {"method": "gblup", "variances": {"g": 1, "e": ratio}}
     exact, found = (

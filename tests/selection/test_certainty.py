@@ -39,6 +39,7 @@ def population(request):
     ["gblup", "geblup", "ridge", {"method": "bayesc", **SHORT}],
     ids=str,
 )
+@pytest.mark.slow
 def test_errors_follow_the_missing_calls(tmp_path, population, method):
     X, genetic, y = population
     model = dgp.fit(written(X[:400], tmp_path / "old.csv"), traits(y[:400]), method=method)

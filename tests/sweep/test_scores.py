@@ -35,6 +35,7 @@ def blocks(tmp_path_factory):
 
 
 @pytest.mark.parametrize("method", METHODS_HERE)
+@pytest.mark.slow
 def test_small_blocks_invent_no_accuracy(blocks, method):
     row = blocks.summary().set_index("method").loc[method]
     assert abs(row.cor) < 0.12 and abs(row.cor_pooled) < 0.12  # two standard errors
