@@ -73,4 +73,15 @@ def fields(bench: Bench) -> Iterator[str]:
         )
 
 
-BENCHMARKS = [many_levels, fields]
+def means(bench: Bench) -> Iterator[str]:
+    for lines, records, trials in (10_000, 20_000, 1), (2500, 200_000, 40):
+        table = plots(bench.simulated(lines, 10), records, 10, trials)
+        given = "--phenotypes", table, "--trait", "in_field", "--environment", "env"
+        for words, options in ("", ()), (", spatial", ("--spatial", "row,column")):
+            output = "-o", bench.scratch(".csv")
+            ours = bench.dgp("means", *given, "--random", "row", *options, *output)
+            work = f"`dgp means`, {lines:,} lines, {records:,} plots in blocks{words}"
+            yield without_peer(work, ours.seconds, f"{ours.gigabytes:.2f} GB")
+
+
+BENCHMARKS = [many_levels, fields, means]
