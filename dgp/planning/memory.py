@@ -21,8 +21,9 @@ BASELINE = 380_000_000  # Python, the libraries that any method may import, and 
 LIBRARY_BYTES: dict[SolverFamily, int] = {
     "network": 190_000_000,  # PyTorch
     "external": 50_000_000,  # scikit-learn
-    "gibbs": 150_000_000,  # the compiler, in a first run
+    "gibbs": 230_000_000,  # the compiler, in a first run
 }
+LIABILITY_BYTES = 330_000_000  # the same, for any sampler of classes
 LABEL_BYTES = 300  # of a marker or an individual: its names and statistics
 ENTRY_BYTES = 150  # of the phenotype table: as text, and in the trial and its file
 ROW_BYTES = 200  # of a result table, as arrays and again in Arrow
@@ -77,7 +78,10 @@ def _members(work: Workload) -> list[Workload]:
 
 
 def _libraries(work: Workload) -> int:
-    return max(LIBRARY_BYTES.get(member.method.needs().family, 0) for member in _members(work))
+    families = {member.method.needs().family for member in _members(work)}
+    if work.shape.linked and families & {"gibbs", "eigenbasis"}:
+        return LIABILITY_BYTES
+    return max(LIBRARY_BYTES.get(family, 0) for family in families)
 
 
 def _data(shape: Shape) -> int:

@@ -216,6 +216,14 @@ def test_a_method_that_declares_nothing_has_room_for_an_eigendecomposition():
     assert found.bytes == pytest.approx(BASELINE + 52 * 40_000**2, rel=0.001)
 
 
+@pytest.mark.parametrize(
+    ("method", "linked", "first_peak"),
+    [("bayesb", False, 0.60e9), ("bayesb", True, 0.67e9), ("bayesian_gblup", True, 0.70e9)],
+)
+def test_a_sampler_has_room_to_be_compiled(method, linked, first_peak):
+    assert route(method, shape(300, 1000, linked=linked)).bytes > first_peak
+
+
 def test_a_trait_with_few_records_keeps_its_own_route(study):
     study.phenotypes.iloc[:45, 1] = np.nan
     study.save()

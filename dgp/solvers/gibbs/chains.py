@@ -140,7 +140,8 @@ class Chains:
 
     def run(self, start: int, stop: int, burn_in: int) -> None:
         """Start at a multiple of REFRESH at first, and after writing to `state`."""
-        model = self.prior, self.design, self.rows, self.grams, self.data, self.latent
+        latent = self.latent if len(self.latent.classes) else None
+        model = self.prior, self.design, self.rows, self.grams, self.data, latent
         state = self.effects, self.scalars, self.scratch, self.tally
         iterate(*model, *state, self.windows, (start, stop), burn_in)
 

@@ -157,7 +157,7 @@ def iterate(
     rows: Rows,
     grams: Grams,
     data: Data,
-    latent: Liabilities,
+    latent: Liabilities | None,
     effects: Effects,
     scalars: Scalars,
     scratch: Scratch,
@@ -166,21 +166,24 @@ def iterate(
     span: tuple[int, int],
     burn_in: int,
 ) -> None:
-    """Run the iterations in `span`. Strides are tuned during burn-in only."""
+    """Run the iterations in `span`. Strides are tuned during burn-in only.
+
+    A continuous trait has no `latent`, so numba leaves the liabilities' steps uncompiled.
+    """
     old, new, streams, numbers = scratch.old, scratch.new, scalars.streams, scratch.numbers
     # What a refused sweep must put back. Only classes change their scales within one.
     changing = new, effects.value, effects.included, rows.residual, effects.scale
     before = old, scratch.effects[0], scratch.effects[1], scratch.columns[0], scratch.effects[2]
-    classed, thresholded = prior.family == CLASSES, len(latent.classes) > 0
+    classed = prior.family == CLASSES
     n_changing = 5 if classed else 4
     for iteration in range(span[0], span[1]):
         afresh = iteration % REFRESH == 0
         tuning = 2 / (iteration + 16) ** 0.5 if iteration < burn_in else 0.0
-        if afresh and thresholded:
+        if afresh and latent is not None:
             fill(data.response, 0.0)
         if afresh:
             _refresh(design, rows, data, scalars.fixed, effects.value)
-        if thresholded:
+        if latent is not None:
             draw_liabilities(
                 prior,
                 rows,
@@ -217,10 +220,10 @@ def iterate(
         if prior.n_free > 1:
             given_effects(prior, data, effects, scalars, numbers)
         stretch(prior, rows, data, effects.value, scalars, numbers)
-        if thresholded:
+        if latent is not None:
             fixed_precisions(latent, scalars, scratch.fixed_precision)
         _draw_fixed(rows, data, scalars, get(new, PRECISION), scratch.fixed_precision)
-        if not thresholded:
+        if latent is None:
             draw_residual_variance(prior, rows, data, scalars, numbers)
         if 2 * iteration >= burn_in:  # the second half of burn-in shows which effects are large
             _count(effects, scalars.fixed, tally)
